@@ -1,0 +1,1 @@
+"""trueup: a declarative orchestrator for OpenStack."""
