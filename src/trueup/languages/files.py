@@ -1,0 +1,102 @@
+"""The one way in which a language reads files. All that it reads is kept in the stack's Inputs."""
+
+import codecs
+import os
+import re
+import urllib.parse
+
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.inputs import Inputs
+
+MAX_FILE_BYTES = 16 * 2**20
+URL_TIMEOUT = 30
+_BYTE_ORDER_MARKS = [(codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")]
+
+
+def is_url(path: str) -> bool:
+    return bool(re.match(r"https?://", path))
+
+
+def beside(origin: str, reference: str) -> str:
+    """The path or URL that `reference` means when the file `origin` names it."""
+    if is_url(origin) or is_url(reference):
+        return urllib.parse.urljoin(origin, reference)
+    if reference.startswith("file://"):
+        reference = urllib.parse.unquote(reference.removeprefix("file://"))
+    return os.path.normpath(os.path.join(os.path.dirname(origin), reference))
+
+
+class Files:
+    """Reads from `inputs` what it holds already, and the rest from the disk or the web."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+
+    def content(self, path: str, span: Span | None = None) -> bytes:
+        content = self._fetch(path, span)
+        if content is None:
+            raise TrueupError(Diagnostic(f"there is no file {path}", span))
+        return content
+
+    def text(self, path: str, span: Span | None = None) -> str:
+        """UTF-8, or UTF-16 with a byte order mark. Line ends stay as they are."""
+        return decode(self.content(path, span), path)
+
+    def is_file(self, path: str) -> bool:
+        return self._fetch(path, None) is not None
+
+    def listing(self, folder: str) -> list[str] | None:
+        """The sorted names in a folder, with `/` after those of folders. None if it is no folder."""
+        if folder not in self.inputs.listings:
+            try:
+                names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(self.absolute(folder)))
+            except (FileNotFoundError, NotADirectoryError, ValueError):
+                names = None
+            except OSError as error:
+                raise TrueupError(f"cannot read {folder}: {error.strerror}") from None
+            self.inputs.listings[folder] = names
+        return self.inputs.listings[folder]
+
+    def absolute(self, path: str) -> str:
+        return os.path.abspath(os.path.join(self.inputs.directory, path))
+
+    def _fetch(self, path: str, span: Span | None) -> bytes | None:
+        if path not in self.inputs.files:
+            try:
+                content = _download(path) if is_url(path) else _read(self.absolute(path))
+            except (OSError, ValueError) as error:
+                reason = getattr(error, "strerror", None) or getattr(error, "reason", error)
+                raise TrueupError(Diagnostic(f"cannot read {path}: {reason}", span)) from None
+            if content is not None and len(content) > MAX_FILE_BYTES:
+                raise TrueupError(Diagnostic(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", span))
+            self.inputs.files[path] = content
+        return self.inputs.files[path]
+
+
+def decode(content: bytes, path: str) -> str:
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = content[: error.start].split(b"\n")
+        span = Span(path, len(before), len(before[-1]) + 1)
+        raise TrueupError(Diagnostic(f"{path} is not UTF-8 text", span, "Save it as UTF-8.")) from None
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return None
+
+
+def _download(url: str) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=URL_TIMEOUT) as reply:
+            return bytes(reply.read(MAX_FILE_BYTES + 1))
+    except HTTPException as error:
+        raise ValueError(f"the server's reply is broken ({type(error).__name__})") from None

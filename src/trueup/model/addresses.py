@@ -1,0 +1,27 @@
+"""Addresses name resources as the user wrote them; keys name objects.
+
+A resource's main object has the resource's address as its key. Its inline objects are `ADDRESS/PART`.
+"""
+
+import re
+from collections.abc import Iterable
+
+_SEPARATORS = ("/", ".", "[")
+
+
+def part_key(address: str, part: str) -> str:
+    return f"{address}/{part}"
+
+
+def is_within(key: str, address: str) -> bool:
+    """Whether `key` is that address, or a part, member or instance of it."""
+    return key == address or (key.startswith(address) and key[len(address)] in _SEPARATORS)
+
+
+def moved(key: str, old: str, new: str) -> str:
+    return new + key[len(old) :] if is_within(key, old) else key
+
+
+def is_covered(key: str, globs: Iterable[str]) -> bool:
+    """Whether a glob names the object or something that contains it. Only `*` is special."""
+    return any(re.match(".*".join(map(re.escape, glob.split("*"))) + r"($|[/.\[])", key) for glob in globs)

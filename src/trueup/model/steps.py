@@ -1,0 +1,94 @@
+"""A plan, as data."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.objects import Change, Output
+from trueup.model.values import Value
+
+Action = Literal["create", "update", "delete", "release", "mark", "gate"]
+"""`release` unmarks an object and leaves it in the cloud. `mark` follows a move. A `gate` only orders others."""
+
+
+class FieldChange(Struct):
+    """Safe to show: a secret value is `Secret(None)`."""
+
+    field: str
+    before: Value
+    after: Value
+    effect: Change = Change.UPDATE
+    drift: bool = False
+    """The cloud moved; the template did not."""
+
+
+class Step(Struct, kw_only=True):
+    id: str
+    action: Action
+    key: str
+    resource: str
+    kind: str = ""
+    reason: str = ""
+    changes: list[FieldChange] = []
+    """For a create that replaces nothing, the stated fields. For a delete, what identifies the object."""
+    span: Span | None = None
+    token: str = ""
+    """The record that the step works on; for a create, one that an earlier run left open."""
+    physical_id: str = ""
+    replacing: bool = False
+    """One half of a replacement. The other half has the same key."""
+    interrupts: str = ""
+    """The server, one that is staying, that this step stops or takes a disk or NIC from."""
+    loses_data: str = ""
+    """What is lost, if anything is."""
+    after: list[str] = []
+    """Steps that must succeed first."""
+    follows: list[str] = []
+    """Steps that must end first, well or not."""
+    host: str = ""
+    """The step whose call does this one's work too. This one then only checks and completes it."""
+    lock: str = ""
+    """Steps with the same lock run one at a time."""
+    outage: str = ""
+    """Steps with the same outage count as one unavailable server, from the first until the last."""
+
+
+class Drift(Struct, kw_only=True):
+    """A difference between what was applied and what the cloud holds."""
+
+    key: str
+    kind: str
+    message: str
+    repaired: bool = False
+    hint: str = ""
+
+
+class Plan(Struct, kw_only=True):
+    stack: str
+    steps: list[Step] = []
+    """In an order in which they could run, gates included."""
+    drift: list[Drift] = []
+    diagnostics: list[Diagnostic] = []
+    deferred: list[str] = []
+    """Resources that wait for a later round."""
+    at_risk: dict[str, str] = {}
+    """Existing objects of deferred resources that may be deleted, with the data that would be lost."""
+    outputs: dict[str, Output] = {}
+    """Safe to show, as a FieldChange is."""
+    labels: dict[str, str] = {}
+    """Names for the ids that appear in changes."""
+    unchanged: int = 0
+
+    @property
+    def work(self) -> list[Step]:
+        return [step for step in self.steps if step.action != "gate"]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.work or self.deferred)
+
+    @property
+    def losses(self) -> dict[str, str]:
+        """Every key that needs consent, with what it would lose."""
+        return self.at_risk | {step.key: step.loses_data for step in self.steps if step.loses_data}

@@ -1,0 +1,95 @@
+"""Values as they pass from a language to the engine: JSON, plus unknowns and secrets at any depth."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+Value = Any
+Json = dict[str, Any]
+
+
+class Unknown(Struct, frozen=True):
+    """A value that only apply can tell. `id_of` is set when it is exactly that object's id."""
+
+    sources: frozenset[str] = frozenset()
+    id_of: str | None = None
+
+
+class Secret(Struct, frozen=True):
+    """A value that no plan, log, event or error may show."""
+
+    value: Value
+
+    def __repr__(self) -> str:
+        return "Secret(...)"
+
+
+class Pinnable(str):
+    """The id that a query such as "the most recent image" gives today.
+
+    An existing object keeps the id that it was made with for as long as `query` is unchanged.
+    """
+
+    query: str
+
+    def __new__(cls, text: str, query: str) -> "Pinnable":
+        made = super().__new__(cls, text)
+        made.query = query
+        return made
+
+
+UNKNOWN = Unknown()
+
+
+def id_of(key: str) -> Unknown:
+    return Unknown(frozenset([key]), key)
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """Every scalar and Unknown in a value, those inside secrets too."""
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from leaves(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item)
+    elif isinstance(value, Secret):
+        yield from leaves(value.value)
+    else:
+        yield value
+
+
+def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
+    """A copy with `change` applied to everything that is not a list or a map."""
+    if isinstance(value, dict):
+        return {name: map_leaves(item, change) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_leaves(item, change) for item in value]
+    return change(value)
+
+
+def is_known(value: Value) -> bool:
+    return not any(isinstance(leaf, Unknown) for leaf in leaves(value))
+
+
+def unknown_from(*values: Value) -> Unknown:
+    """The Unknown that anything computed from these values is."""
+    return Unknown(frozenset(key for leaf in leaves(values) if isinstance(leaf, Unknown) for key in leaf.sources))
+
+
+def secrets_in(value: Value) -> Iterator[Secret]:
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from secrets_in(item)
+
+
+def has_secret(value: Value) -> bool:
+    return any(True for _ in secrets_in(value))
+
+
+def reveal(value: Value) -> Value:
+    """A copy with every Secret unwrapped."""
+    return map_leaves(value, lambda leaf: reveal(leaf.value) if isinstance(leaf, Secret) else leaf)
