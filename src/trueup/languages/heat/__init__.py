@@ -1,0 +1,1 @@
+"""Heat's template language: HOT and CloudFormation style."""
