@@ -1,0 +1,157 @@
+"""The syntax tree. Chains (`a + b + c`, `a.b[c].d`) are flat, so only real nesting makes a tree deep."""
+
+from __future__ import annotations
+
+import json
+from fractions import Fraction
+
+from msgspec import Struct
+
+from trueup.model.diagnostics import Diagnostic, Span
+
+
+class Expression(Struct, frozen=True):
+    span: Span
+
+
+class Literal(Expression, frozen=True):
+    """A number, a bool, null, or a string without interpolation."""
+
+    value: str | int | Fraction | bool | None
+
+
+class Template(Expression, frozen=True):
+    """Parts to join as text. One that is nothing but `${x}` is parsed as `x` itself."""
+
+    parts: list[Expression]
+
+
+class TemplateIf(Expression, frozen=True):
+    condition: Expression
+    then: Template
+    otherwise: Template
+
+
+class TemplateFor(Expression, frozen=True):
+    key_name: str | None
+    value_name: str
+    collection: Expression
+    body: Template
+
+
+class TupleOf(Expression, frozen=True):
+    items: list[Expression]
+
+
+class ObjectOf(Expression, frozen=True):
+    """A bare name as a key is a Literal."""
+
+    items: list[tuple[Expression, Expression]]
+
+
+class Variable(Expression, frozen=True):
+    name: str
+
+
+class GetAttribute(Struct, frozen=True):
+    span: Span
+    name: str
+
+
+class GetIndex(Struct, frozen=True):
+    span: Span
+    key: Expression
+
+
+class Splat(Struct, frozen=True):
+    """`[*]` or `.*`, with the steps that it applies to each element."""
+
+    span: Span
+    each: list[Step]
+
+
+Step = GetAttribute | GetIndex | Splat
+
+
+class Traversal(Expression, frozen=True):
+    source: Expression
+    steps: list[Step]
+
+
+class Call(Expression, frozen=True):
+    name: str
+    arguments: list[Expression]
+    expands_last: bool = False
+
+
+class Unary(Expression, frozen=True):
+    operator: str
+    operand: Expression
+
+
+class Operation(Expression, frozen=True):
+    """Binary operators, applied from left to right."""
+
+    first: Expression
+    rest: list[tuple[str, Expression]]
+
+
+class Conditional(Expression, frozen=True):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+class For(Expression, frozen=True):
+    """Makes an object if it has a `key`, else a tuple."""
+
+    key_name: str | None
+    value_name: str
+    collection: Expression
+    key: Expression | None
+    value: Expression
+    condition: Expression | None
+    groups: bool
+
+
+class Attribute(Struct, frozen=True):
+    """`name = expression`. `span` is that of the name."""
+
+    span: Span
+    name: str
+    expression: Expression
+
+
+class Block(Struct, frozen=True):
+    """`span` covers the type and the labels."""
+
+    span: Span
+    type: str
+    labels: list[str]
+    body: Body
+    label_spans: list[Span] = []
+
+
+class Body(Struct, frozen=True):
+    span: Span
+    attributes: dict[str, Attribute]
+    blocks: list[Block]
+
+
+class File(Struct, frozen=True):
+    body: Body
+    warnings: list[Diagnostic] = []
+
+
+class Reference(Struct, frozen=True):
+    """A name and the constant steps after it: `a.b[0]["c"][d].e` is ("a", "b", 0, "c")."""
+
+    span: Span
+    parts: tuple[str | int, ...]
+
+    def __str__(self) -> str:
+        steps = (
+            f".{part}" if isinstance(part, str) and part.replace("-", "_").isidentifier() else f"[{json.dumps(part)}]"
+            for part in self.parts[1:]
+        )
+        return f"{self.parts[0]}{''.join(steps)}"

@@ -1,0 +1,191 @@
+"""HCL's values: plain Python, with three subclasses for the collections that have an element type."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from trueup.languages.terraform.hcl.errors import EvaluationError
+from trueup.languages.terraform.hcl.numbers import is_number, normal, number_text
+from trueup.languages.terraform.hcl.types import (
+    ANY,
+    BOOL,
+    NUMBER,
+    STRING,
+    Type,
+    list_of,
+    map_of,
+    object_of,
+    set_of,
+    tuple_of,
+)
+from trueup.model.values import Secret, Unknown, Value, has_secret, is_known, map_leaves, unknown_from
+
+
+class ListValue(list[Value]):
+    def __init__(self, items: Iterable[Value] = (), element: Type = ANY) -> None:
+        super().__init__(items)
+        self.element = element
+
+
+class SetValue(list[Value]):
+    """Distinct and in Terraform's order. Elements with unknowns come last, and may turn out to be equal."""
+
+    def __init__(self, items: Iterable[Value] = (), element: Type = ANY) -> None:
+        items = list(items)
+        known = {identity(item): item for item in reversed(items) if is_known(item)}
+        pending: list[Value] = []
+        for item in items:
+            if not is_known(item) and not (is_id(item) and item in pending):
+                pending.append(item)
+        super().__init__([*sorted(known.values(), key=_set_order), *pending])
+        self.element = element
+
+
+class MapValue(dict[str, Value]):
+    def __init__(self, items: Mapping[str, Value] | Iterable[tuple[str, Value]] = (), element: Type = ANY) -> None:
+        super().__init__(items)
+        self.element = element
+
+
+def type_of(value: Value) -> Type:
+    if isinstance(value, str):
+        return STRING
+    if isinstance(value, bool):
+        return BOOL
+    if isinstance(value, int | Fraction):
+        return NUMBER
+    if isinstance(value, ListValue):
+        return list_of(value.element)
+    if isinstance(value, SetValue):
+        return set_of(value.element)
+    if isinstance(value, MapValue):
+        return map_of(value.element)
+    if isinstance(value, list):
+        return tuple_of(map(type_of, value))
+    if isinstance(value, dict):
+        return object_of({name: type_of(item) for name, item in value.items()})
+    return type_of(value.value) if isinstance(value, Secret) else ANY
+
+
+def describe(value: Value) -> str:
+    """What sort of value this is, for a message. It tells nothing of the content."""
+    return "null" if unwrap(value)[0] is None else describe_type(type_of(value))
+
+
+def describe_type(wanted: Type) -> str:
+    if wanted.kind == "any":
+        return "a value of any type"
+    if wanted.kind in ("list", "set", "map") and wanted.element.kind != "any":
+        return f"a {wanted.kind} of {wanted.element.kind}"
+    return "an object" if wanted.kind == "object" else f"a {wanted.kind}"
+
+
+def is_id(value: Value) -> bool:
+    """Whether this is an object's future id, which is a string and neither null nor empty."""
+    return isinstance(value, Unknown) and value.id_of is not None
+
+
+def is_sequence(value: Value) -> bool:
+    """Whether this is a list or a tuple."""
+    return isinstance(value, list) and not isinstance(value, SetValue)
+
+
+def entries(collection: Value) -> list[tuple[Value, Value]]:
+    """The keys and elements, in the order of `for`."""
+    if isinstance(collection, dict):
+        return [(name, collection[name]) for name in sorted(collection)]
+    if isinstance(collection, SetValue):
+        return [(item, item) for item in collection]
+    if isinstance(collection, list):
+        return list(enumerate(collection))
+    raise EvaluationError(f"a collection is required, not {describe(collection)}")
+
+
+def identity(value: Value) -> Hashable:
+    """Equal for known values that are equal and whose types are the same."""
+    if isinstance(value, Secret):
+        return identity(value.value)
+    if isinstance(value, list):
+        return type(value), tuple(map(identity, value))
+    if isinstance(value, dict):
+        return type(value), frozenset((name, identity(item)) for name, item in value.items())
+    return isinstance(value, bool), value
+
+
+def equal(left: Value, right: Value) -> bool:
+    return identity(left) == identity(right) and type_of(left) == type_of(right)
+
+
+def unwrap(value: Value) -> tuple[Value, bool]:
+    """The value without its outer Secret, and whether it had one."""
+    secret = isinstance(value, Secret)
+    while isinstance(value, Secret):
+        value = value.value
+    return value, secret
+
+
+def mark(value: Value, secret: bool = True) -> Value:
+    return Secret(value) if secret and not isinstance(value, Secret) else value
+
+
+def unmark(value: Value) -> Value:
+    """The value with no Secret at any depth."""
+    return _map_items(unwrap(value)[0], unmark) if has_secret(value) else value
+
+
+def unknown_like(*values: Value) -> Value:
+    """What is computed from these values, one of which is unknown. It is secret if one of them is."""
+    return mark(unknown_from(*values), has_secret(values))
+
+
+def to_plain(value: Value) -> Value:
+    """The engine's form: sets become lists, and fractions become floats."""
+    return map_leaves(value, _plain_leaf)
+
+
+def from_plain(value: Value) -> Value:
+    """HCL's form of JSON: tuples and objects. `convert` makes lists, sets and maps of them."""
+    if isinstance(value, Secret):
+        return mark(from_plain(value.value))
+    if isinstance(value, float):
+        return normal(value)
+    return _map_items(list(value) if isinstance(value, tuple) else value, from_plain)
+
+
+def _plain_leaf(leaf: Value) -> Value:
+    if isinstance(leaf, Secret):
+        return Secret(to_plain(unmark(leaf)))
+    if isinstance(leaf, Fraction):
+        return float(leaf) if abs(leaf) < 2**53 else round(leaf)
+    return leaf
+
+
+def _map_items(value: Value, change: Callable[[Value], Value]) -> Value:
+    if isinstance(value, ListValue | SetValue):
+        return type(value)(map(change, value), value.element)
+    if isinstance(value, list):
+        return [change(item) for item in value]
+    if isinstance(value, dict):
+        changed = {name: change(item) for name, item in value.items()}
+        return MapValue(changed, value.element) if isinstance(value, MapValue) else changed
+    return value
+
+
+def _set_order(value: Value) -> tuple[int, Any]:
+    if value is None:
+        return 3, 0
+    if isinstance(value, str):
+        return 0, value
+    return (1, value) if isinstance(value, int | Fraction) else (2, _order_text(value))
+
+
+def _order_text(value: Value) -> str:
+    """Terraform orders structures in a set by a text of this shape, so [10] comes before [2]."""
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    if isinstance(value, MapValue):
+        return "{" + "".join(f"{_order_text(name)}:{_order_text(item)};" for name, item in entries(value)) + "}"
+    if isinstance(value, dict | list):
+        items = "".join(f"{_order_text(item)};" for _, item in entries(value))
+        return f"[{items}]" if isinstance(value, ListValue | SetValue) else f"<{items}>"
+    return number_text(value) if is_number(value) else "~" if value is None else "T" if value else "F"
