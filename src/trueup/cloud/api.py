@@ -1,0 +1,129 @@
+"""One service's API: its address, its microversions and its JSON."""
+
+import asyncio
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import aiohttp
+
+from trueup.cloud.identity import Identity
+from trueup.cloud.transport import Stream, Transport
+from trueup.model.cloud import BASELINE, CloudError, Microversion, Query, Service
+from trueup.model.diagnostics import TrueupError
+from trueup.model.values import Json
+
+_MAJOR_VERSION = {"compute": "v2.1", "volume": "v3", "network": "v2.0", "image": "v2"}
+_ENDPOINT = re.compile(r"(?i)(https?://[^/]+.*?)(/v\d+(?:\.\d+)?(/[^/]+)?)?")
+
+
+def _dotted(version: Microversion) -> str:
+    return f"{version[0]}.{version[1]}"
+
+
+def _encode(query: Query) -> str:
+    def text(value: Any) -> str:
+        return json.dumps(value) if isinstance(value, bool | dict) else str(value)
+
+    pairs = [
+        (name, text(each))
+        for name, value in query.items()
+        for each in (value if isinstance(value, list | tuple) else [value])
+        if each is not None
+    ]
+    return urlencode(pairs, quote_via=quote, safe=":,")
+
+
+class Api:
+    """Calls assume the baseline microversion. Only a cloud that refuses it, or a question, costs a discovery."""
+
+    def __init__(self, service: Service, identity: Identity, session: aiohttp.ClientSession) -> None:
+        url = identity.endpoints[service]
+        parts = _ENDPOINT.fullmatch(url)
+        if not parts:
+            raise TrueupError(f"The {service} endpoint must start with https:// or http://, and it is {url!r}.")
+        self._service = service
+        self._root = parts[1]
+        # Cinder wants the project in the address before 3.67, and takes it ever after.
+        project = parts[3] or (f"/{identity.place.project_id}" if service == "volume" else "")
+        self._base = f"{self._root}/{_MAJOR_VERSION[service]}{project}"
+        self._transport = Transport(service, url, identity, session)
+        self._highest: Microversion | None = None if service in BASELINE else (0, 0)
+        self._discovering = asyncio.Lock()
+
+    async def highest(self) -> Microversion:
+        async with self._discovering:
+            if self._highest is None:
+                self._highest = await self._discover()
+        return self._highest
+
+    async def _discover(self) -> Microversion:
+        major = _MAJOR_VERSION[self._service]
+        headers = {"Accept": "application/json"}
+        try:
+            reply = await self._transport.request("GET", f"{self._root}/{major}/", f"/{major}/", headers)
+        except CloudError as error:
+            if error.status >= 500 or not error.status:
+                raise
+            reply = await self._transport.request("GET", f"{self._root}/", "/", headers)
+        document = reply.json if isinstance(reply.json, dict) else {}
+        entries = document.get("versions") or [document.get("version") or {}]
+        texts = [str(entry.get("max_version") or entry.get("version")) for entry in entries]
+        found = [re.fullmatch(rf"({major[1]})\.(\d+)", text) for text in texts]
+        return max(((int(each[1]), int(each[2])) for each in found if each), default=(0, 0))
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        query: Query | None = None,
+        version: Microversion | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Json:
+        sent = {"Accept": "application/json"}
+        if body is not None:
+            is_patch = method == "PATCH" and self._service == "image"
+            sent["Content-Type"] = "application/openstack-images-v2.1-json-patch" if is_patch else "application/json"
+        sent |= {name.title(): value for name, value in (headers or {}).items()}
+        content = None if body is None else json.dumps(body).encode()
+        url = self._url(path, query)
+        while True:
+            chosen = self._version_headers(method, path, version)
+            try:
+                reply = await self._transport.request(method, url, path, chosen | sent, content)
+            except CloudError as error:
+                if error.status != 406 or not chosen:
+                    raise
+                await self.highest()
+                if self._version_headers(method, path, version) == chosen:
+                    raise
+            else:
+                return reply.json if isinstance(reply.json, dict) else {}
+
+    async def put_stream(self, path: str, stream: Stream) -> None:
+        headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
+        await self._transport.request("PUT", self._url(path, None), path, headers, stream)
+
+    def _url(self, path: str, query: Query | None) -> str:
+        url = self._base + quote(path, safe="/%?&=:,@+")
+        text = _encode(query or {})
+        return f"{url}{'&' if '?' in url else '?'}{text}" if text else url
+
+    def _version_headers(self, method: str, path: str, version: Microversion | None) -> dict[str, str]:
+        if self._service not in BASELINE:
+            return {}
+        if version and self._highest is not None and version > self._highest:
+            offer = f"at most {_dotted(self._highest)}" if any(self._highest) else "none"
+            reason = f"needs microversion {_dotted(version)}, and this cloud offers {offer}"
+            raise CloudError(f"{self._service} {method} {path} {reason}.", status=406, reason=reason)
+        baseline = BASELINE[self._service]
+        version = version or min(baseline, self._highest or baseline)
+        if not any(version):
+            return {}
+        headers = {"OpenStack-API-Version": f"{self._service} {_dotted(version)}"}
+        if self._service == "compute" and version < (2, 27):
+            headers["X-OpenStack-Nova-API-Version"] = _dotted(version)
+        return headers

@@ -1,0 +1,104 @@
+"""`model.cloud.Cloud`, over HTTP."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from trueup.cloud import reading
+from trueup.cloud.api import Api
+from trueup.cloud.batching import Batch, create_one
+from trueup.cloud.identity import Identity
+from trueup.cloud.polling import Poller
+from trueup.cloud.sources import open_source
+from trueup.cloud.transport import new_session
+from trueup.model.cloud import CloudError, Collection, Microversion, Query, Service
+from trueup.model.values import Json
+
+
+class Client:
+    def __init__(self, identity: Identity) -> None:
+        self.place = identity.place
+        self._identity = identity
+        self._session = new_session(identity.reply_timeout)
+        self._apis: dict[Service, Api] = {}
+        self._pollers: dict[tuple[Service, str, str], Poller] = {}
+        self._batches: dict[tuple[str, str], Batch] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._session.close()
+
+    @property
+    def project_id(self) -> str:
+        return self.place.project_id
+
+    def offers(self, service: Service) -> bool:
+        return service in self._identity.endpoints
+
+    async def highest(self, service: Service) -> Microversion:
+        return await self._api(service).highest() if self.offers(service) else (0, 0)
+
+    async def call(
+        self,
+        service: Service,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Query | None = None,
+        version: Microversion | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Json:
+        return await self._api(service).call(method.upper(), path, body, query, version, headers)
+
+    async def create(self, collection: Collection, item: Json, *, batch: str | None = None) -> Json:
+        api = self._api(collection.service)
+        if batch is None or collection.service != "network":
+            return await create_one(api, collection, item)
+        key = (collection.path, batch)
+        if key not in self._batches or not self._batches[key].is_open:
+            self._batches[key] = Batch(api, collection)
+            self._own(self._batches[key].task)
+        return await self._batches[key].add(item)
+
+    async def get(self, collection: Collection, id: str) -> Json | None:
+        return await reading.get(self._api(collection.service), collection, id)
+
+    async def find(self, collection: Collection, query: Query | None = None) -> list[Json]:
+        return await reading.find(self._api(collection.service), collection, query)
+
+    async def get_many(self, collection: Collection, ids: Iterable[str], stack: str) -> dict[str, Json | None]:
+        wanted = list(dict.fromkeys(ids))
+        found: dict[str, Json | None] = {}
+        if wanted:
+            for id, item in (await reading.get_many(self._api(collection.service), collection, wanted, stack)).items():
+                if isinstance(item, CloudError):
+                    raise item
+                found[id] = item
+        return found
+
+    async def poll(self, collection: Collection, id: str, stack: str, waited: float) -> Json | None:
+        key = (collection.service, collection.path, stack)
+        if key not in self._pollers:
+            self._pollers[key] = Poller(self._api(collection.service), collection, stack)
+            self._own(self._pollers[key].task)
+        return await self._pollers[key].poll(id, waited)
+
+    async def upload(self, service: Service, path: str, source: str) -> None:
+        await self._api(service).put_stream(path, lambda: open_source(source))
+
+    def _own(self, task: asyncio.Task[None]) -> None:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _api(self, service: Service) -> Api:
+        if service not in self._apis:
+            if not self.offers(service):
+                reason = f"The cloud's catalog has no {service} service in the region {self.place.region!r}."
+                # A refusal, since nothing was done; but not a 404, which would mean that an object is gone.
+                raise CloudError(reason, status=400, reason=reason, type="EndpointNotFound")
+            self._apis[service] = Api(service, self._identity, self._session)
+        return self._apis[service]

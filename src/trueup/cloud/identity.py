@@ -1,0 +1,211 @@
+"""The token and the catalog, and how to reach the cloud: TLS and proxies."""
+
+import asyncio
+import os
+import re
+import ssl
+import warnings
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from keystoneauth1 import exceptions as keystone_errors
+from keystoneauth1.identity.base import BaseIdentityPlugin
+from keystoneauth1.session import Session
+
+from trueup.cloud.replies import Reply, describe, root_cause
+from trueup.cloud.settings import Settings
+from trueup.cloud.timing import TIMING, Backoff
+from trueup.model.cloud import CloudError, Service
+from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
+from trueup.model.records import Place
+from trueup.version import VERSION
+
+USER_AGENT = f"trueup/{VERSION}"
+CERTIFICATE_HINT = "If the cloud has its own certificate authority, name its file as cacert or OS_CACERT."
+_SERVICE_TYPES: dict[Service, str] = {
+    "compute": "compute",
+    "volume": "block-storage",
+    "network": "network",
+    "image": "image",
+}
+
+
+def with_hint(error: CloudError, hint: str) -> CloudError:
+    error.diagnostics = [Diagnostic(str(error), hint=hint)]
+    return error
+
+
+def proxy_for(url: str) -> str | None:
+    """By the rules of `requests`, which carries the login and all of `openstack`'s calls."""
+    proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+
+
+def normal_auth_url(url: str) -> str:
+    parts = urlsplit(url)
+    scheme, host = parts.scheme.lower(), parts.netloc.rpartition("@")[2].lower()
+    host = host.removesuffix(":443" if scheme == "https" else ":80")
+    return f"{scheme}://{host}{re.sub(r'(/+v3|/+v2[.]0)?/*$', '', parts.path, count=1)}"
+
+
+class Identity:
+    place: Place
+    endpoints: dict[Service, str]
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            verify, self._cert = settings.region.get_requests_verify_args()
+        self._verify = False if str(verify).lower() == "false" else True if str(verify).lower() == "true" else verify
+        if self._verify is False:
+            warnings.filterwarnings("ignore", message="Unverified HTTPS request")
+        try:
+            self.reply_timeout = float(settings.region.config.get("api_timeout") or TIMING.reply_timeout)
+        except (TypeError, ValueError):
+            raise TrueupError("api_timeout must be a number of seconds.") from None
+        self._http = requests.Session()
+        self._http.trust_env = not settings.isolated
+        self._login: asyncio.Task[None] | None = None
+        self.headers: dict[str, str] = {}
+        """What proves who we are. A new login makes a new dict."""
+
+    def close(self) -> None:
+        if self._login:
+            self._login.cancel()
+        self._http.close()
+
+    def proxy_for(self, url: str) -> str | None:
+        return None if self._settings.isolated else proxy_for(url)
+
+    @cached_property
+    def tls(self) -> ssl.SSLContext:
+        authority = self._verify if isinstance(self._verify, str) else None
+        if not authority and not self._settings.isolated:
+            authority = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+        authority = authority or requests.utils.DEFAULT_CA_BUNDLE_PATH
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        what = f"The CA file {authority}"
+        try:
+            if self._verify is False:
+                context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            elif os.path.isdir(authority):
+                context.load_verify_locations(capath=authority)
+            else:
+                context.load_verify_locations(authority)
+            if self._cert:
+                files = (self._cert,) if isinstance(self._cert, str) else self._cert
+                what = f"The client certificate {' with the key '.join(files)}"
+                context.load_cert_chain(*files)
+        except OSError as error:
+            raise TrueupError(f"{what} cannot be used: {root_cause(error)}") from error
+        return context
+
+    async def log_in(self) -> None:
+        if self._settings.auth_url.lower().startswith("https"):
+            _ = self.tls  # A bad file gets its own message, not that of a failed handshake.
+        await self._fetch_token()
+        self._read_catalog()
+
+    async def renew(self, rejected: dict[str, str]) -> None:
+        """Log in again, once for all who were turned away with the same token."""
+        if rejected is not self.headers:
+            return
+        if not self._login or self._login.done():
+            self._login = asyncio.create_task(self._fetch_token())
+        await asyncio.shield(self._login)
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(
+            auth=self._settings.plugin,
+            session=self._http,
+            verify=self._verify,
+            cert=self._cert,
+            user_agent=USER_AGENT,
+            timeout=min(self.reply_timeout, 2 * TIMING.connect_timeout),
+        )
+
+    async def _fetch_token(self) -> None:
+        backoff = Backoff()
+        while True:
+            self._settings.plugin.invalidate()
+            try:
+                self.headers = dict(await asyncio.to_thread(self._session.get_auth_headers) or {})
+                return
+            except (keystone_errors.ClientException, OSError, ValueError) as error:
+                failure, patience, retry_after = self._judge(error)
+                pause = backoff.pause(patience, retry_after) if patience else None
+                if pause is None:
+                    raise failure from error
+            await asyncio.sleep(pause)
+
+    def _judge(self, error: Exception) -> tuple[CloudError, float, float | None]:
+        """The error to show, how long to go on trying first, and the pause that the cloud asked for."""
+        what = f"The login at {self._settings.auth_url}"
+        if isinstance(error, keystone_errors.DiscoveryFailure) and isinstance(error.__context__, Exception):
+            error = error.__context__
+        response = getattr(error, "response", None)
+        if response is not None:
+            reply = Reply(response.status_code, response.headers, response.content)
+            status, (kind, reason) = reply.status, reply.fault()
+            if status < 400:
+                status, reason = 502, "the reply is not a token"
+            message = describe(what, status, reason, reply.request_id)
+            failure = CloudError(message, status=status, reason=reason, type=kind, request_id=reply.request_id)
+            if reply.status == 500:
+                return failure, TIMING.error_patience, None
+            if reply.status > 500 or reply.status == 429 or (self.headers and reply.is_proxy_page):
+                return failure, TIMING.patience, reply.retry_after
+            check = "the user, the password or secret, the project and their domains" if status == 401 else "auth_url"
+            return with_hint(failure, f"Check {check}."), 0, None
+        reason = root_cause(error)
+        if not isinstance(error, keystone_errors.ConnectionError | keystone_errors.DiscoveryFailure):
+            return CloudError(f"{what} failed: {reason}", reason=reason), 0, None
+        failure = CloudError(describe(what, 0, reason), reason=reason)
+        if isinstance(error, keystone_errors.SSLError) and "certificate" in reason.lower():
+            return with_hint(failure, CERTIFICATE_HINT), 0, None
+        if self.headers:
+            return failure, TIMING.patience, None
+        hint = "Check auth_url, and your network, VPN and proxy settings."
+        return with_hint(failure, hint), 0 if reason == "timed out" else TIMING.first_contact_patience, None
+
+    def _read_catalog(self) -> None:
+        plugin, config = self._settings.plugin, self._settings.region
+        access: Any = plugin.auth_ref if isinstance(plugin, BaseIdentityPlugin) else None
+        project_id = access.project_id if access else config.config["auth"].get("project_id")
+        if not project_id:
+            raise TrueupError("The login is not for a project.", hint="Set project_name or OS_PROJECT_NAME.")
+        region = config.get_region_name() or ""
+        self.endpoints = {}
+        for service, service_type in _SERVICE_TYPES.items():
+            # With no region chosen, the first service decides it for the rest.
+            wanted = config.get_region_name(service_type) or region
+            found = access and self._catalog_entry(access.service_catalog, service_type, wanted)
+            region = region or (found and found.region_name) or ""
+            if url := config.get_endpoint(service_type) or (found and found.catalog_url):
+                self.endpoints[service] = re.sub(r"[%$]\((project|tenant)_id\)s", project_id, url).rstrip("/")
+        if not self.endpoints:
+            entries = (access and access.service_catalog.catalog) or []
+            regions = sorted({str(each.get("region")) for entry in entries for each in entry.get("endpoints", [])})
+            raise TrueupError(
+                f"The cloud's catalog has no {config.get_interface()} endpoints in the region {region!r}.",
+                hint=""
+                if region in regions
+                else f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip(),
+            )
+        self.place = Place(normal_auth_url(self._settings.auth_url), region, str(project_id))
+
+    def _catalog_entry(self, catalog: Any, service_type: str, region: str) -> Any:
+        config = self._settings.region
+        try:
+            return catalog.endpoint_data_for(
+                service_type=config.get_service_type(service_type),
+                service_name=config.get_service_name(service_type),
+                interface=config.get_interface(service_type) or "public",
+                region_name=region or None,
+            )
+        except keystone_errors.EndpointNotFound:
+            return None

@@ -1,0 +1,21 @@
+"""How the caller says which cloud to use."""
+
+from msgspec import Struct
+
+from trueup.model.values import Json
+
+
+class Login(Struct):
+    """From weakest to strongest: clouds.yaml, OS_* variables, `defaults`, `settings`."""
+
+    cloud: str | None = None
+    """A name in clouds.yaml, as `--os-cloud` gives it."""
+    settings: Json = {}
+    """As in one cloud of clouds.yaml. What belongs under `auth` may also stand beside it."""
+    defaults: Json = {}
+    """A template's own settings, plus `cloud`. Not used when `cloud` or `isolated` is given."""
+    isolated: bool = False
+    """Only `settings` count: no file, OS_* variable or proxy variable is read."""
+
+    def __repr__(self) -> str:
+        return f"Login(cloud={self.cloud!r}, ...)"

@@ -1,0 +1,82 @@
+"""Read what came back, from a service or from a proxy in front of it."""
+
+import html
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import msgspec
+
+_LONGEST_REASON = 700
+
+
+class Reply:
+    """`headers` must ignore case."""
+
+    def __init__(self, status: int, headers: Mapping[str, str], content: bytes) -> None:
+        self.status, self.headers, self.content = status, headers, content
+        try:
+            self.json: Any = msgspec.json.decode(content) if content else None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            self.json = None
+
+    @property
+    def request_id(self) -> str:
+        return self.headers.get("X-OpenStack-Request-ID") or self.headers.get("X-Compute-Request-ID") or ""
+
+    @property
+    def is_proxy_page(self) -> bool:
+        """Whether something other than the service wrote it. Its 404 then says nothing about any object."""
+        if self.json is not None or self.request_id:
+            return False
+        return self.content.lstrip().startswith((b"<", b"404 page not found", b"default backend"))
+
+    @property
+    def retry_after(self) -> float | None:
+        text = self.headers.get("Retry-After", "").strip()
+        if re.fullmatch(r"\d+(\.\d+)?", text):
+            return float(text)
+        try:
+            return max(0, parsedate_to_datetime(text).timestamp() - time.time())
+        except ValueError:
+            return None
+
+    def fault(self) -> tuple[str, str]:
+        """The type of error and the reason for it."""
+        kind, detail = "", self.json
+        if isinstance(detail, dict) and "message" not in detail and detail:
+            kind, detail = next(iter(detail.items()))
+        if isinstance(detail, dict) and detail.get("message"):
+            kind = str(detail.get("type") or detail.get("title") or kind)
+            return kind, _plain(f"{detail['message']} {detail.get('detail') or ''}")
+        text = detail if isinstance(detail, str) else self.content.decode(errors="replace")
+        return kind, _plain(text)
+
+
+def _plain(text: str) -> str:
+    text = text[:50_000]
+    if text.lstrip().startswith("<"):
+        text = re.sub(r"(?is)<(head|script|style)\b.*?</\1>|<[^<>]*>", " ", text)
+    # Glance puts breaks in its JSON. Other angle brackets there are part of the message.
+    text = " ".join(html.unescape(re.sub(r"<br\s*/?>", " ", text)).split())
+    return text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "..."
+
+
+def describe(what: str, status: int, reason: str, request_id: str = "") -> str:
+    outcome = f"failed with {status}" if status else "got no reply"
+    return f"{what} {outcome}" + (f": {reason}" if reason else "") + (f" (request {request_id})" if request_id else "")
+
+
+def root_cause(error: BaseException) -> str:
+    """What went wrong with a connection, without the layers that libraries wrap it in."""
+    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        if not isinstance(inner, Exception) or isinstance(error, TimeoutError):
+            break
+        error = inner
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return getattr(error, "verify_message", "") or getattr(error, "strerror", "") or str(error) or type(error).__name__

@@ -1,0 +1,219 @@
+"""Turn a Login, clouds.yaml and OS_* into one cloud's settings, as the `openstack` command does."""
+
+import getpass
+import json
+import os
+import re
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from keystoneauth1 import exceptions as keystone_errors
+from keystoneauth1 import loading
+from msgspec import Struct
+from openstack.config import loader as sdk
+from openstack.config.cloud_region import CloudRegion
+from openstack.exceptions import ConfigException
+
+from trueup.cloud.login import Login
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
+from trueup.model.values import Json, reveal
+
+# Settings of the connection. All others are for the auth plugin.
+_CONNECTION = re.compile(
+    r"auth_type|auth_methods|profile|cacert|cert|key|insecure|verify|api_timeout|default_domain|.+_endpoint"
+    r"|(.+_)?(region_name|interface|endpoint_type|endpoint_override|service_type|service_name|api_version)"
+)
+_SYNONYMS = {
+    "tenant_id": "project_id",
+    "tenant_name": "project_name",
+    "auth_token": "token",
+    "auth_plugin": "auth_type",
+    "endpoint_type": "interface",
+}
+# Two ways to name one thing. Whoever states one overrules the other from a weaker source.
+_NAME_AND_ID = [
+    ("username", "user_id"),
+    ("project_name", "project_id"),
+    ("user_domain_name", "user_domain_id"),
+    ("project_domain_name", "project_domain_id"),
+    ("application_credential_name", "application_credential_id"),
+]
+_HOW_TO_CONFIGURE = (
+    "Pass --os-cloud NAME, or source your project's openrc file. To try trueup with no cloud: --sandbox."
+)
+
+
+class Settings(Struct):
+    region: CloudRegion
+    plugin: Any
+    """keystoneauth1's auth plugin."""
+    auth_url: str
+    isolated: bool
+
+
+def resolve(login: Login) -> Settings:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _resolve(login)
+    except (ConfigException, keystone_errors.AuthPluginException) as error:
+        raise TrueupError(f"The cloud's settings cannot be used: {error}") from error
+    except (AttributeError, LookupError, TypeError, ValueError, OSError) as error:
+        # openstacksdk checks no shapes, so a list where a map belongs surfaces as one of these.
+        raise TrueupError(
+            f"The cloud's settings are malformed: {error}", hint="Compare them with the clouds.yaml from your cloud."
+        ) from error
+
+
+def _resolve(login: Login) -> Settings:
+    environment = {} if login.isolated else _flat(_os_variables())
+    template = {} if login.isolated or login.cloud else _flat(login.defaults)
+    explicit = template | _flat(login.settings)
+    name = login.cloud or explicit.get("cloud") or environment.get("cloud")
+    if login.isolated or ("auth_url" in explicit and not login.cloud and "cloud" not in explicit):
+        name = None
+    # The variables may be for some other cloud than the one that a template names.
+    stated = explicit if "cloud" in explicit else environment | explicit
+    stated.pop("cloud", None)
+
+    if login.isolated or (not name and "auth_url" in stated):
+        config = sdk.OpenStackConfig(load_yaml_config=False, load_envvars=False)
+    else:
+        config = _read_files()
+        name = _choose_cloud(config, name)
+    region = config.get_one(
+        name,
+        validate=False,
+        auth={key: value for key, value in stated.items() if not _CONNECTION.fullmatch(key)},
+        **{key: value for key, value in stated.items() if _CONNECTION.fullmatch(key)},
+    )
+    options = _flat(region.config)
+    for pair in _NAME_AND_ID:
+        for given, other in (pair, pair[::-1]):
+            if given in explicit and other not in explicit:
+                options.pop(other, None)
+    if "password" in environment:
+        options.setdefault("password", environment["password"])
+    plugin = _load_plugin(options, may_ask=not login.isolated)
+    return Settings(region, plugin, str(options.get("auth_url") or options.get("endpoint", "")), login.isolated)
+
+
+def _os_variables() -> Json:
+    return {name[3:].lower(): value for name, value in os.environ.items() if name.startswith("OS_")}
+
+
+def _flat(settings: Json) -> Json:
+    """One level, one spelling, and nothing that is empty."""
+    merged = reveal(settings | (settings.get("auth") or {}))
+    merged.pop("auth", None)
+    spelt = {key.replace("-", "_"): value for key, value in merged.items() if value not in (None, "")}
+    renamed = {new: spelt.pop(old) for old, new in _SYNONYMS.items() if old in spelt}
+    return renamed | spelt
+
+
+def _read_files() -> sdk.OpenStackConfig:
+    return sdk.OpenStackConfig(
+        config_files=_first_file("OS_CLIENT_CONFIG_FILE", sdk.CONFIG_FILES),
+        secure_files=_first_file("OS_CLIENT_SECURE_FILE", sdk.SECURE_FILES),
+        load_envvars=False,
+    )
+
+
+def _first_file(variable: str, usual: list[str]) -> list[str]:
+    """The file that counts. openstacksdk would pass over a broken one in silence, and use the next."""
+    for path in [os.environ.get(variable, ""), *usual]:
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            _check_syntax(path)
+            return [path]
+    return []
+
+
+def _check_syntax(path: str) -> None:
+    def broken(problem: object, line: int = 1, column: int = 1) -> TrueupError:
+        # No excerpt: the line may hold a password.
+        return TrueupError(Diagnostic(f"{Path(path).name} cannot be read: {problem}", Span(path, line, column)))
+
+    try:
+        text = Path(path).read_text(encoding="utf-8")
+        content = json.loads(text) if path.endswith(".json") else yaml.load(text, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        raise broken(error.problem, *((mark.line + 1, mark.column + 1) if mark else ())) from None
+    except json.JSONDecodeError as error:
+        raise broken(error.msg, error.lineno, error.colno) from None
+    except (yaml.YAMLError, ValueError):
+        raise broken("it is not UTF-8 text") from None
+    clouds = content.get("clouds", {}) if isinstance(content, dict) else content and [content]
+    if clouds and not (isinstance(clouds, dict) and all(isinstance(each, dict) for each in clouds.values())):
+        raise broken("`clouds` must map each cloud's name to its settings")
+
+
+def _choose_cloud(config: sdk.OpenStackConfig, name: str | None) -> str:
+    # With no cloud in any file, openstacksdk makes one up.
+    names = [str(each) for each in config.get_cloud_names() if each != "defaults" or name == each]
+    listed = f"{config.config_filename or config.secure_config_filename} has: {', '.join(names)}."
+    if not name and len(names) == 1:
+        return names[0]
+    if not name:
+        hint = f"Pass --os-cloud NAME or set OS_CLOUD. {listed}" if names else _HOW_TO_CONFIGURE
+        raise TrueupError("No cloud is chosen." if names else "No cloud is configured.", hint=hint)
+    if name in names:
+        return name
+    if names:
+        raise TrueupError(f"There is no cloud named {name!r}.", hint=f"{did_you_mean(name, names)} {listed}".strip())
+    place = os.environ.get("OS_CLIENT_CONFIG_FILE") or "clouds.yaml here, in ~/.config/openstack or in /etc/openstack"
+    raise TrueupError(f"There is no cloud named {name!r}.", hint=f"No cloud was found in {place}.")
+
+
+def _auth_type(options: Json) -> str:
+    chosen = str(options.get("auth_type", "password"))
+    if chosen == "password" and "password" not in options:
+        if "application_credential_secret" in options:
+            return "v3applicationcredential"
+        if "token" in options:
+            chosen = "token"
+    # The generic plugins spend a request on learning what the address already says.
+    if chosen in ("password", "token") and str(options.get("auth_url")).rstrip("/").endswith("/v3"):
+        return f"v3{chosen}"
+    return chosen
+
+
+@cache
+def _plugin_loader(auth_type: str) -> Any:
+    try:
+        return type(loading.get_plugin_loader(auth_type))
+    except keystone_errors.NoMatchingPlugin:
+        hint = did_you_mean(auth_type, loading.get_available_plugin_names())
+        raise TrueupError(f"There is no auth_type {auth_type!r}.", hint=hint) from None
+
+
+def _load_plugin(options: Json, may_ask: bool) -> Any:
+    auth_type = _auth_type(options)
+    loader = _plugin_loader(auth_type)()
+    if auth_type == "v3multifactor":
+        loader._methods = options.get("auth_methods")  # Its options depend on them, and it has no other way in.
+    if not auth_type.startswith("v2") and not str(options.get("auth_url")).rstrip("/").endswith("/v2.0"):
+        for owner, name in (("user", "username"), ("project", "project_name")):
+            if name in options and not options.keys() & {f"{owner}_domain_id", f"{owner}_domain_name"}:
+                options[f"{owner}_domain_id"] = options.get("default_domain", "default")
+
+    values: Json = {}
+    for option in loader.get_options():
+        names = [option.dest, *(each.name.replace("-", "_") for each in [option, *option.deprecated])]
+        value = next((options[name] for name in names if name in options), None)
+        if value is None and option.prompt and may_ask and sys.stdin and sys.stdin.isatty():
+            value = getpass.getpass(option.prompt)
+        if value is not None:
+            values[option.dest] = str(value) if isinstance(value, int) and option.type is str else value
+        elif option.required or (option.dest == "password" and auth_type.endswith("password")):
+            hint = f"Set auth.{option.dest} in clouds.yaml or secure.yaml, or set OS_{option.dest.upper()}."
+            raise TrueupError(f"The cloud's settings lack {option.dest}.", hint=hint)
+    if "auth_url" in values and not re.match(r"https?://[^/]", values["auth_url"], re.IGNORECASE):
+        raise TrueupError(f"auth_url must start with https:// or http://, and it is {values['auth_url']!r}.")
+    if auth_type.startswith("v3") and "auth_url" in values and not re.search(r"/v3\b", values["auth_url"]):
+        values["auth_url"] = values["auth_url"].rstrip("/") + "/v3"
+    return loader.load_from_options(**values)

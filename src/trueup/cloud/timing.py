@@ -1,0 +1,57 @@
+"""Every time constant of the client, in seconds, and the retry schedule that they make."""
+
+import random
+import time
+from dataclasses import dataclass
+
+
+@dataclass
+class Timing:
+    connect_timeout: float = 15
+    reply_timeout: float = 90
+    """The longest silence within a reply. `api_timeout` in clouds.yaml overrides it."""
+    keep_alive: float = 3
+    """Below Apache's 5 s, so that a POST is not sent down a connection that the server is closing."""
+    patience: float = 120
+    """How long a service may stay away."""
+    error_patience: float = 20
+    """How long to retry a plain 500, which is more often a bug than an outage."""
+    first_contact_patience: float = 1.5
+    """How long to retry a login address that has never answered, which is more often a typo than an outage."""
+    first_retry: float = 0.25
+    longest_retry: float = 5
+    longest_retry_after: float = 60
+    """The most that a Retry-After header can make us wait."""
+    notice_after: float = 3
+    """How long a service is away before the log says so."""
+    first_poll: float = 0.02
+    longest_poll: float = 1
+    longest_rest: float = 5
+    """The longest pause that a slow API earns between two polls."""
+    batch_window: float = 0.015
+    """A bulk request leaves once no item has joined it for this long."""
+
+
+TIMING = Timing()
+"""Read at each use, so tests may change it."""
+
+
+class Backoff:
+    """The pauses between the attempts of one request."""
+
+    MIN_RETRIES = 2
+
+    def __init__(self) -> None:
+        self.retries = 0
+        self._first_failure: float | None = None
+
+    def pause(self, patience: float, retry_after: float | None = None, since: float | None = None) -> float | None:
+        """How long to wait before the next attempt, or None to give up. `since` is when the trouble began."""
+        now = time.monotonic()
+        if self._first_failure is None:
+            self._first_failure = now
+        if self.retries >= self.MIN_RETRIES and now - min(self._first_failure, since or now) >= patience:
+            return None
+        ceiling = min(TIMING.longest_retry, TIMING.first_retry * 2.0 ** min(self.retries, 30))
+        self.retries += 1
+        return min(retry_after or 0, TIMING.longest_retry_after) + random.uniform(ceiling / 2, ceiling)
