@@ -57,7 +57,9 @@ def _convert(value: Value, wanted: Type) -> Value:
         return _to_primitive(value, wanted)
     if kind in ("list", "set") and isinstance(value, list):
         items, element = _to_elements(value, enumerate(value), wanted.element)
-        return ListValue(items, element) if kind == "list" else mark(SetValue(unmark(items), element), has_secret(items))
+        return (
+            ListValue(items, element) if kind == "list" else mark(SetValue(unmark(items), element), has_secret(items))
+        )
     if kind == "map" and isinstance(value, dict):
         items, element = _to_elements(value, value.items(), wanted.element)
         return MapValue(zip(value, items, strict=True), element)

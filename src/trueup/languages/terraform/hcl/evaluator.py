@@ -1,0 +1,325 @@
+"""Expressions to values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from trueup.languages.terraform.hcl import operators, syntax
+from trueup.languages.terraform.hcl.conversion import common_type, convert, require
+from trueup.languages.terraform.hcl.errors import EvaluationError, static_error
+from trueup.languages.terraform.hcl.lexer import canonical
+from trueup.languages.terraform.hcl.parser import parse_template
+from trueup.languages.terraform.hcl.scope import Scope
+from trueup.languages.terraform.hcl.structure import leading_reference
+from trueup.languages.terraform.hcl.syntax import Expression, Reference, Step
+from trueup.languages.terraform.hcl.types import ANY, BOOL, NUMBER, STRING, Type
+from trueup.languages.terraform.hcl.values import (
+    ListValue,
+    SetValue,
+    describe,
+    entries,
+    mark,
+    type_of,
+    unknown_like,
+    unwrap,
+)
+from trueup.model.diagnostics import Span, did_you_mean
+from trueup.model.values import UNKNOWN, Secret, Unknown, Value, has_secret, is_known, unknown_from
+
+
+def evaluate(expression: Expression, scope: Scope) -> Value:
+    try:
+        return _value(expression, scope)
+    except RecursionError:
+        raise static_error("this value is nested too deeply", expression.span) from None
+
+
+def render_template(text: str, path: str, scope: Scope) -> Value:
+    """A string, or an Unknown or Secret. A template that is nothing but `${x}` gives `x`, whatever its type."""
+    return evaluate(parse_template(text, path), scope)
+
+
+def _value(node: Expression, scope: Scope) -> Value:
+    try:
+        return _RULES[type(node)](node, scope)
+    except EvaluationError as error:
+        raise error.at(node.span) from None
+
+
+def _typed(value: Value, wanted: Type, span: Span, role: str) -> Value:
+    try:
+        return require(None if unwrap(value)[0] is None else value, wanted)
+    except EvaluationError as error:
+        raise error.at(span, f"{role}: ") from None
+
+
+def _attempt(node: Expression, scope: Scope) -> tuple[Value, EvaluationError | None]:
+    """The value, or an Unknown and the error, for a part whose faults count only if it is needed."""
+    try:
+        return _value(node, scope), None
+    except EvaluationError as error:
+        return UNKNOWN, error
+
+
+# Names and steps
+
+
+def _resolve(reference: Reference, scope: Scope) -> tuple[Value, int]:
+    name = str(reference.parts[0])
+    if name in scope.variables:
+        return scope.variables[name], 1
+    if scope.resolve is None:
+        raise EvaluationError(
+            f"there is no variable {name!r} here", reference.span, did_you_mean(name, scope.variables)
+        )
+    return scope.resolve(reference)
+
+
+def _variable(node: syntax.Variable, scope: Scope) -> Value:
+    return _resolve(Reference(node.span, (node.name,)), scope)[0]
+
+
+def _traversal(node: syntax.Traversal, scope: Scope) -> Value:
+    reference = leading_reference(node)
+    source, used = _resolve(reference, scope) if reference else (_value(node.source, scope), 1)
+    return _follow(source, node.steps[used - 1 :], scope)
+
+
+def _follow(value: Value, steps: Sequence[Step], scope: Scope) -> Value:
+    for step in steps:
+        try:
+            if isinstance(step, syntax.GetAttribute):
+                value = operators.get_attribute(value, step.name)
+            elif isinstance(step, syntax.GetIndex):
+                value = operators.get_index(value, _value(step.key, scope))
+            else:
+                value = _splat(value, step.each, scope)
+        except EvaluationError as error:
+            raise error.at(step.span) from None
+    return value
+
+
+def _splat(source: Value, each: list[Step], scope: Scope) -> Value:
+    source, secret = unwrap(source)
+    if isinstance(source, Unknown) and source.id_of is None:
+        return mark(source, secret)
+    items = source if isinstance(source, list) else [] if source is None else [source]
+    with _discreet(secret):
+        results = [_follow(item, each, scope) for item in items]
+    if isinstance(source, ListValue | SetValue):
+        results = ListValue(results, common_type(results) if results else _type_after(source.element, each))
+    return mark(results, secret)
+
+
+def _type_after(start: Type, steps: list[Step]) -> Type:
+    for step in steps:
+        if start.kind in ("list", "map") and not isinstance(step, syntax.Splat):
+            start = start.element
+        else:
+            start = start.attributes.get(step.name, ANY) if isinstance(step, syntax.GetAttribute) else ANY
+    return start
+
+
+@contextmanager
+def _discreet(secret: bool) -> Iterator[None]:
+    """The elements of a secret collection carry no mark of their own, so an error might quote them."""
+    try:
+        yield
+    except EvaluationError as error:
+        if secret:
+            raise EvaluationError("this fails for an element of a sensitive collection", error.span) from None
+        raise
+
+
+# Operators
+
+
+def _unary(node: syntax.Unary, scope: Scope) -> Value:
+    wanted = NUMBER if node.operator == "-" else BOOL
+    typed = _typed(_value(node.operand, scope), wanted, node.operand.span, f"the operand of {node.operator}")
+    operand, secret = unwrap(typed)
+    if isinstance(operand, Unknown):
+        return unknown_like(typed)
+    return mark(-operand if node.operator == "-" else not operand, secret)
+
+
+def _operation(node: syntax.Operation, scope: Scope) -> Value:
+    left = _value(node.first, scope)
+    for symbol, operand in node.rest:
+        role = f"the operand of {symbol}"
+        if symbol in ("&&", "||"):
+            left = _logical(symbol, _typed(left, BOOL, node.first.span, role), operand, scope)
+            continue
+        right = _value(operand, scope)
+        if symbol in ("==", "!="):
+            same = operators.equals(left, right)
+            left = mark(same if isinstance(same, Unknown) else same == (symbol == "=="), has_secret([left, right]))
+        else:
+            numbers = _typed(left, NUMBER, node.first.span, role), _typed(right, NUMBER, operand.span, role)
+            left = operators.calculate(symbol, *numbers)
+    return left
+
+
+def _logical(symbol: str, left: Value, operand: Expression, scope: Scope) -> Value:
+    """A left side that decides the result hides a fault on the right, as in `x != null && x.a`."""
+    decisive = symbol == "||"
+    right, error = _attempt(operand, scope)
+    secret = has_secret([left, right])
+    if unwrap(left)[0] is decisive:
+        return mark(decisive, secret)
+    if error and is_known(left):
+        raise error
+    right = _typed(right, BOOL, operand.span, f"the operand of {symbol}")
+    if unwrap(right)[0] is decisive:
+        return mark(decisive, secret)
+    return mark(not decisive, secret) if is_known([left, right]) else unknown_like(left, right)
+
+
+def _conditional(node: syntax.Conditional | syntax.TemplateIf, scope: Scope) -> Value:
+    condition, secret = unwrap(_typed(_value(node.condition, scope), BOOL, node.condition.span, "the condition"))
+    (then, then_error), (otherwise, otherwise_error) = _attempt(node.then, scope), _attempt(node.otherwise, scope)
+    error = None if isinstance(condition, Unknown) else then_error if condition else otherwise_error
+    if error:
+        raise error
+    wanted = common_type([then, otherwise], "both results of a conditional")
+    if isinstance(condition, Unknown):
+        return mark(unknown_like(condition, then, otherwise), secret)
+    secret = secret or isinstance(then, Secret) or isinstance(otherwise, Secret)
+    chosen = then if condition else otherwise
+    return mark(chosen if type_of(chosen) == wanted else convert(chosen, wanted), secret)
+
+
+# Collections
+
+
+def _object(node: syntax.ObjectOf, scope: Scope) -> Value:
+    keys = [_key(key, scope) for key, _ in node.items]
+    values = [_value(value, scope) for _, value in node.items]
+    if not is_known(keys):
+        return unknown_like(keys, values)
+    return mark({unwrap(key)[0]: value for key, value in zip(keys, values, strict=True)}, has_secret(keys))
+
+
+def _key(node: Expression, scope: Scope) -> Value:
+    return _typed(_value(node, scope), STRING, node.span, "the key")
+
+
+def _rounds(node: syntax.For | syntax.TemplateFor, collection: Value, scope: Scope) -> Iterator[Scope]:
+    if not isinstance(collection, list | dict):
+        raise EvaluationError(f"for needs a collection, not {describe(collection)}", node.collection.span)
+    for key, item in entries(collection):
+        yield scope.child({node.key_name: key, node.value_name: item} if node.key_name else {node.value_name: item})
+
+
+def _for(node: syntax.For, scope: Scope) -> Value:
+    collection, secret = unwrap(_value(node.collection, scope))
+    if isinstance(collection, Unknown):
+        return mark(unknown_from(collection), secret)
+    conditions, keys, values = [], [], []
+    with _discreet(secret):
+        for inner in _rounds(node, collection, scope):
+            if node.condition:
+                conditions.append(_typed(_value(node.condition, inner), BOOL, node.condition.span, "the condition"))
+                if unwrap(conditions[-1])[0] is not True:
+                    continue
+            if node.key:
+                keys.append(_key(node.key, inner))
+            values.append(_value(node.value, inner))
+    secret = secret or has_secret([conditions, keys])
+    if not is_known([conditions, keys]):
+        return mark(unknown_like(conditions, keys, values), secret)
+    return mark(_gather(node, keys, values, secret) if node.key else values, secret)
+
+
+def _gather(node: syntax.For, keys: list[Value], values: list[Value], secret: bool) -> dict[str, Value]:
+    groups: dict[str, list[Value]] = {}
+    for key, value in zip(keys, values, strict=True):
+        name = unwrap(key)[0]
+        if name in groups and not node.groups:
+            message = "two elements give the same key" + ("" if secret else f" {name!r}")
+            raise EvaluationError(message, (node.key or node).span, "Put ... after the value to group them.")
+        groups.setdefault(name, []).append(value)
+    return groups if node.groups else {name: group[0] for name, group in groups.items()}
+
+
+# Templates
+
+
+def _template(node: syntax.Template, scope: Scope) -> Value:
+    return _joined([_typed(_value(part, scope), STRING, part.span, "in a template") for part in node.parts])
+
+
+def _template_for(node: syntax.TemplateFor, scope: Scope) -> Value:
+    collection, secret = unwrap(_value(node.collection, scope))
+    if isinstance(collection, Unknown):
+        return mark(unknown_from(collection), secret)
+    with _discreet(secret):
+        return mark(_joined([_value(node.body, inner) for inner in _rounds(node, collection, scope)]), secret)
+
+
+def _joined(parts: list[Value]) -> Value:
+    parts = [part for part in parts if part != ""]
+    if len(parts) == 1:
+        return parts[0]
+    if not is_known(parts):
+        return unknown_like(parts)
+    return mark(canonical("".join(unwrap(part)[0] for part in parts)), has_secret(parts))
+
+
+# Calls
+
+
+def _call(node: syntax.Call, scope: Scope) -> Value:
+    from trueup.languages.terraform.functions import call
+
+    name = node.name.removeprefix("core::")
+    if name in ("try", "can"):
+        return _try(node, scope) if name == "try" else _can(node, scope)
+    arguments = [_value(argument, scope) for argument in node.arguments]
+    spans = [argument.span for argument in node.arguments]
+    if node.expands_last:
+        (last, secret), span = unwrap(arguments.pop()), spans.pop()
+        if isinstance(last, Unknown):
+            return mark(unknown_like(arguments, last), secret)
+        if not isinstance(last, list):
+            raise EvaluationError(f"... expands a list, a set or a tuple, not {describe(last)}", span)
+        arguments += [mark(item, secret) for item in last]
+        spans += [span] * len(last)
+    return call(name, arguments, spans, node.span, scope.host)
+
+
+def _try(node: syntax.Call, scope: Scope) -> Value:
+    """What holds an unknown may yet fail, so the whole result is unknown."""
+    problems = []
+    for argument in node.arguments:
+        value, error = _attempt(argument, scope)
+        if error is None:
+            return value if is_known(value) or isinstance(unwrap(value)[0], Unknown) else unknown_like(value)
+        problems.append(error.message)
+    raise EvaluationError(
+        f"every argument of try() fails: {'; '.join(problems)}" if problems else "try() needs arguments"
+    )
+
+
+def _can(node: syntax.Call, scope: Scope) -> Value:
+    if len(node.arguments) != 1:
+        raise EvaluationError(f"can() takes 1 argument, not {len(node.arguments)}")
+    value, error = _attempt(node.arguments[0], scope)
+    return error is None if error or is_known(value) else unknown_from(value)
+
+
+_RULES: dict[type[Expression], Callable[[Any, Scope], Value]] = {
+    syntax.Literal: lambda node, scope: node.value,
+    syntax.TupleOf: lambda node, scope: [_value(item, scope) for item in node.items],
+    syntax.ObjectOf: _object,
+    syntax.Variable: _variable,
+    syntax.Traversal: _traversal,
+    syntax.Unary: _unary,
+    syntax.Operation: _operation,
+    syntax.Conditional: _conditional,
+    syntax.For: _for,
+    syntax.Template: _template,
+    syntax.TemplateIf: _conditional,
+    syntax.TemplateFor: _template_for,
+    syntax.Call: _call,
+}

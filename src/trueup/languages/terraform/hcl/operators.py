@@ -1,0 +1,110 @@
+"""What operators and indexes do to values."""
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+
+from trueup.languages.terraform.hcl.conversion import require
+from trueup.languages.terraform.hcl.errors import EvaluationError
+from trueup.languages.terraform.hcl.numbers import Number, normal
+from trueup.languages.terraform.hcl.types import NUMBER, STRING
+from trueup.languages.terraform.hcl.values import (
+    MapValue,
+    SetValue,
+    describe,
+    equal,
+    is_id,
+    mark,
+    unknown_like,
+    unwrap,
+)
+from trueup.model.diagnostics import did_you_mean
+from trueup.model.values import Unknown, Value, has_secret, is_known, unknown_from
+
+
+def _divide(left: Number, right: Number) -> Number:
+    if not right:
+        raise EvaluationError("division by zero")
+    return Fraction(left) / right
+
+
+def _remainder(left: Number, right: Number) -> Number:
+    """It has the sign of `left`, and is `left` itself where `right` is zero."""
+    return left - right * int(Fraction(left) / right) if right else left
+
+
+ARITHMETIC: dict[str, Callable[[Number, Number], Number]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": _remainder,
+}
+COMPARISONS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
+
+
+def calculate(symbol: str, left: Value, right: Value) -> Value:
+    """Arithmetic or comparison, of operands that are numbers already."""
+    if not is_known([left, right]):
+        return unknown_like(left, right)
+    numbers = unwrap(left)[0], unwrap(right)[0]
+    result = COMPARISONS[symbol](*numbers) if symbol in COMPARISONS else normal(ARITHMETIC[symbol](*numbers))
+    return mark(result, has_secret([left, right]))
+
+
+def equals(left: Value, right: Value) -> bool | Unknown:
+    if is_known([left, right]):
+        return equal(left, right)
+    one, other = unwrap(left)[0], unwrap(right)[0]
+    return False if _surely_differ(one, other) or _surely_differ(other, one) else unknown_from(left, right)
+
+
+def _surely_differ(one: Value, other: Value) -> bool:
+    if isinstance(other, Unknown):
+        return is_id(other) and (one is None or one == "")
+    if isinstance(one, Unknown):
+        return False
+    if not isinstance(one, list | dict) or type(one) is not type(other):
+        return True
+    return len(one) != len(other) and not isinstance(one, SetValue)
+
+
+def get_attribute(source: Value, name: str) -> Value:
+    source, secret = unwrap(source)
+    if isinstance(source, Unknown):
+        return mark(unknown_from(source), secret)
+    if isinstance(source, dict):
+        return mark(_entry(source, name, secret), secret)
+    hint = f"Pick one element with [0], or take it from all with [*].{name}." if isinstance(source, list) else ""
+    raise EvaluationError(f"{describe(source)} has no attribute {name!r}", hint=hint)
+
+
+def get_index(source: Value, key: Value) -> Value:
+    (source, source_secret), (key, key_secret) = unwrap(source), unwrap(key)
+    secret = source_secret or key_secret
+    if key is None:
+        raise EvaluationError("an index cannot be null")
+    if isinstance(source, SetValue):
+        raise EvaluationError("a set has no indexes", hint="Use tolist() or a for expression.")
+    if not isinstance(source, list | dict | Unknown):
+        raise EvaluationError(f"{describe(source)} cannot be indexed")
+    if isinstance(source, Unknown) or isinstance(key, Unknown):
+        return mark(unknown_from(source, key), secret or has_secret(source))
+    if isinstance(source, dict):
+        return mark(_entry(source, require(key, STRING), secret), secret)
+    position = require(key, NUMBER)
+    if not isinstance(position, int) or position < 0:
+        raise EvaluationError("an index must be a whole number, 0 or more")
+    if position >= len(source):
+        detail = "" if secret else f": it is {position}, and the length is {len(source)}"
+        raise EvaluationError(f"the index is out of range{detail}")
+    return mark(source[position], secret)
+
+
+def _entry(source: dict[str, Value], name: str, secret: bool) -> Value:
+    if name in source:
+        return source[name]
+    lacks = "the map has no key" if isinstance(source, MapValue) else "the object has no attribute"
+    if secret:
+        raise EvaluationError(f"{lacks} of this name")
+    raise EvaluationError(f"{lacks} {name!r}", hint=did_you_mean(name, source))

@@ -1,0 +1,196 @@
+"""What can be told from a tree without evaluating it."""
+
+from collections.abc import Collection, Iterator
+
+from trueup.languages.terraform.hcl import syntax
+from trueup.languages.terraform.hcl.errors import static_error
+from trueup.languages.terraform.hcl.parser import add_attribute, parse_expression
+from trueup.languages.terraform.hcl.syntax import (
+    Attribute,
+    Block,
+    Body,
+    Expression,
+    Literal,
+    ObjectOf,
+    Reference,
+    Step,
+    Traversal,
+    TupleOf,
+    Variable,
+)
+from trueup.model.diagnostics import Span, TrueupError
+
+_IN_RESOURCE = {"lifecycle": 0, "provisioner": 1, "connection": 0, "dynamic": 1}
+_CONDITIONS = {"precondition": 0, "postcondition": 0}
+_LANGUAGE_BLOCKS: dict[str, dict[str, int]] = {
+    "file": {
+        **dict.fromkeys(["terraform", "locals", "moved", "removed", "import"], 0),
+        **dict.fromkeys(["variable", "output", "module", "provider", "check"], 1),
+        **dict.fromkeys(["resource", "data", "ephemeral"], 2),
+    },
+    "terraform": {"required_providers": 0, "backend": 1, "cloud": 0, "encryption": 0, "provider_meta": 1},
+    "variable": {"validation": 0},
+    "output": _CONDITIONS,
+    "lifecycle": _CONDITIONS,
+    "check": {"data": 2, "assert": 0},
+    "dynamic": {"content": 0},
+    "provisioner": {"connection": 0},
+    **dict.fromkeys(["resource", "data", "ephemeral", "removed"], _IN_RESOURCE),
+    **{name: {} for name in ["locals", "module", "required_providers", "values"]},
+}
+"""For each block of Terraform's own language, the blocks inside it and how many labels they have."""
+
+
+def references(expression: Expression, bound: Collection[str] = ()) -> list[Reference]:
+    """Every use of a name that neither `bound` nor a `for` within the expression defines, in order."""
+    found = []
+    pending = [(expression, frozenset(bound))]
+    while pending:
+        node, names = pending.pop()
+        if (reference := leading_reference(node)) and reference.parts[0] not in names:
+            found.append(reference)
+        children = [(child, names) for child in _children(node)]
+        if isinstance(node, syntax.For | syntax.TemplateFor):
+            inner = names | {node.value_name, node.key_name or ""}
+            children = [(node.collection, names), *((child, inner) for child, _ in children)]
+        pending += reversed(children)
+    return found
+
+
+def leading_reference(node: Expression) -> Reference | None:
+    """The name that a variable or a traversal starts with, and the constant steps after it."""
+    if isinstance(node, Variable):
+        return Reference(node.span, (node.name,))
+    if not (isinstance(node, Traversal) and isinstance(node.source, Variable)):
+        return None
+    parts: list[str | int] = [node.source.name]
+    first = last = node.source.span
+    for step in node.steps:
+        part = _constant(step)
+        if part is None:
+            break
+        parts.append(part)
+        last = step.span
+    return Reference(Span(first.file, first.line, first.column, last.end_line, last.end_column), tuple(parts))
+
+
+def as_reference(expression: Expression) -> Reference | None:
+    """The path that an expression spells, bare or in quotes. None if it is anything more."""
+    node = unquoted(expression)
+    reference = leading_reference(node)
+    if reference and isinstance(node, Traversal) and len(reference.parts) <= len(node.steps):
+        return None
+    return reference
+
+
+def unquoted(expression: Expression) -> Expression:
+    """The expression inside a string, which is how JSON and old configurations write types and references."""
+    if isinstance(expression, Literal) and isinstance(expression.value, str):
+        try:
+            return parse_expression(expression.value, expression.span.file, lambda start, end: expression.span)
+        except TrueupError:
+            pass
+    return expression
+
+
+def as_items(expression: Expression) -> list[Expression] | None:
+    return expression.items if isinstance(expression, TupleOf) else None
+
+
+def as_blocks(attribute: Attribute) -> list[Block] | None:
+    """The blocks that an argument spells out. None if its shape takes evaluation to tell."""
+    objects = [each for each in _one_or_many(attribute.expression) if isinstance(each, ObjectOf)]
+    if len(objects) < len(_one_or_many(attribute.expression)):
+        return None
+    if not all(isinstance(key, Literal) for each in objects for key, _ in each.items):
+        return None
+    return [Block(attribute.span, attribute.name, [], body_of(each, "nested")) for each in objects]
+
+
+def as_object(block: Block) -> Expression:
+    """A block's content as an object. Each label is one more object around it."""
+    members = dict(block.body.attributes)
+    for inner in block.body.blocks:
+        add_attribute(members, Attribute(inner.span, inner.type, as_object(inner)))
+    made = ObjectOf(block.body.span, [(Literal(each.span, each.name), each.expression) for each in members.values()])
+    for label in reversed(block.labels):
+        made = ObjectOf(block.body.span, [(Literal(block.span, label), made)])
+    return made
+
+
+def body_of(members: ObjectOf, block_type: str) -> Body:
+    """An object with constant keys, as the body of a block of this type."""
+    label_counts = _LANGUAGE_BLOCKS.get(block_type, {"dynamic": 1})
+    attributes: dict[str, Attribute] = {}
+    blocks: list[Block] = []
+    for key, value in _named(members):
+        name = str(key.value)
+        if name in label_counts:
+            blocks += _blocks(key, [], label_counts[name], value)
+        else:
+            add_attribute(attributes, Attribute(key.span, name, value))
+    return Body(members.span, attributes, blocks)
+
+
+def _blocks(header: Literal, labels: list[Literal], label_count: int, value: Expression) -> Iterator[Block]:
+    block_type = str(header.value)
+    for each in _one_or_many(value):
+        if isinstance(each, Literal) and each.value is None:
+            continue
+        if not isinstance(each, ObjectOf):
+            raise static_error(f"expected an object here, for a {block_type} block", each.span)
+        if len(labels) < label_count:
+            for label, inner in _named(each):
+                yield from _blocks(header, [*labels, label], label_count, inner)
+        else:
+            names, spans = [str(label.value) for label in labels], [label.span for label in labels]
+            yield Block([header, *labels][-1].span, block_type, names, body_of(each, block_type), spans)
+
+
+def _named(members: ObjectOf) -> Iterator[tuple[Literal, Expression]]:
+    for key, value in members.items:
+        if not isinstance(key, Literal):
+            raise static_error("this name cannot be computed", key.span)
+        if key.value != "//":
+            yield key, value
+
+
+def _one_or_many(expression: Expression) -> list[Expression]:
+    return expression.items if isinstance(expression, TupleOf) else [expression]
+
+
+def _constant(step: Step) -> str | int | None:
+    if isinstance(step, syntax.GetAttribute):
+        return step.name
+    key = step.key.value if isinstance(step, syntax.GetIndex) and isinstance(step.key, Literal) else None
+    return key if isinstance(key, str | int) and not isinstance(key, bool) else None
+
+
+def _children(node: Expression) -> list[Expression]:
+    """The expressions directly inside, but for a traversal's variable and the collection of a `for`."""
+    match node:
+        case syntax.Template(_, items) | TupleOf(_, items) | syntax.Call(_, _, items):
+            return items
+        case ObjectOf():
+            return [each for pair in node.items for each in pair]
+        case Traversal():
+            return [*([] if isinstance(node.source, Variable) else [node.source]), *_keys(node.steps)]
+        case syntax.Unary():
+            return [node.operand]
+        case syntax.Operation():
+            return [node.first, *(operand for _, operand in node.rest)]
+        case syntax.Conditional() | syntax.TemplateIf():
+            return [node.condition, node.then, node.otherwise]
+        case syntax.For():
+            return [each for each in (node.key, node.value, node.condition) if each]
+        case syntax.TemplateFor():
+            return [node.body]
+    return []
+
+
+def _keys(steps: list[Step]) -> Iterator[Expression]:
+    for step in steps:
+        if isinstance(step, syntax.GetIndex):
+            yield step.key
+        elif isinstance(step, syntax.Splat):
+            yield from _keys(step.each)
