@@ -1,0 +1,48 @@
+"""Comparing and checking IP addresses, whichever way they are spelt."""
+
+import ipaddress
+
+from trueup.model.values import Json, Value
+
+
+def canonical_network(text: Value) -> Value:
+    try:
+        return str(ipaddress.ip_network(text, strict=False)) if isinstance(text, str) else text
+    except ValueError:
+        return text
+
+
+def canonical_address(text: Value) -> Value:
+    try:
+        return str(ipaddress.ip_address(text)) if isinstance(text, str) else text
+    except ValueError:
+        return text
+
+
+def same_network(wanted: Value, live: Value) -> bool:
+    return bool(canonical_network(wanted) == canonical_network(live))
+
+
+def same_address(wanted: Value, live: Value) -> bool:
+    return bool(canonical_address(wanted or None) == canonical_address(live or None))
+
+
+def canonical_entries(entries: list[Json] | None) -> list[Json]:
+    """For lists of maps whose values are addresses, networks, MACs or ids."""
+    return [{name: canonical_network(str(value).lower()) for name, value in entry.items()} for entry in entries or []]
+
+
+def network_fault(text: Value) -> str:
+    try:
+        ipaddress.ip_network(str(text), strict=False)
+    except ValueError:
+        return "is not a network such as 192.0.2.0/24"
+    return ""
+
+
+def address_fault(text: Value) -> str:
+    try:
+        ipaddress.ip_address(str(text or "::"))
+    except ValueError:
+        return "is not an IP address"
+    return ""

@@ -1,0 +1,125 @@
+"""Everything that can be listed or named in the cloud."""
+
+import json
+
+from trueup.model.cloud import Collection, Query
+from trueup.model.marks import STACK_PROPERTY
+from trueup.model.values import Json
+
+FLAVOR_SIZES = ("vcpus", "ram", "disk", "ephemeral", "swap")
+
+
+def flavor_facts(flavor: Json) -> Json:
+    """A server shows its flavor's name and sizes but no id, so a flavor resolves to all of them."""
+    sizes = {"ephemeral": flavor.get("OS-FLV-EXT-DATA:ephemeral")} | flavor
+    name = flavor.get("name") or flavor.get("original_name")
+    return {"id": flavor.get("id"), "name": name} | {size: int(sizes.get(size) or 0) for size in FLAVOR_SIZES}
+
+
+def _by_name(name: str) -> Query:
+    return {"name": name}
+
+
+def _by_name_pattern(name: str) -> Query:
+    """Nova takes a name as its database's kind of regular expression."""
+    return {"name": "".join(character if character.isalnum() else "." for character in name)}
+
+
+def _unwrap_keypair(item: Json) -> Json:
+    keypair: Json = item.get("keypair", item)
+    return keypair | {"id": keypair["name"]}
+
+
+def neutron(name: str, singular: str = "", *, path: str = "", plural: str = "", name_field: str = "name") -> Collection:
+    singular = singular or name
+    return Collection(
+        name=name,
+        service="network",
+        path=path or f"/{singular.replace('_', '-')}s",
+        plural=plural or f"{singular}s",
+        singular=singular,
+        by_ids=lambda ids: {"id": ids},
+        name_field=name_field,
+        name_filter=lambda text: {name_field: text},
+    )
+
+
+def _cinder(name: str) -> Collection:
+    return Collection(
+        name=name,
+        service="volume",
+        path=f"/{name}s",
+        list_path=f"/{name}s/detail",
+        plural=f"{name}s",
+        singular=name,
+        by_stack=(lambda stack: {"metadata": json.dumps({STACK_PROPERTY: stack})}) if name == "volume" else None,
+        name_filter=_by_name,
+        pinned=name != "volume",
+    )
+
+
+SERVERS = Collection(
+    name="server",
+    service="compute",
+    path="/servers",
+    list_path="/servers/detail",
+    plural="servers",
+    singular="server",
+    by_stack=lambda stack: {"tags": stack},
+    name_filter=_by_name_pattern,
+)
+FLAVORS = Collection(
+    name="flavor",
+    service="compute",
+    path="/flavors",
+    list_path="/flavors/detail",
+    plural="flavors",
+    singular="flavor",
+    small=True,
+    canonical=flavor_facts,
+    pinned=True,
+)
+KEYPAIRS = Collection(
+    name="keypair",
+    service="compute",
+    path="/os-keypairs",
+    plural="keypairs",
+    singular="keypair",
+    small=True,
+    unwrap=_unwrap_keypair,
+    pinned=True,
+)
+SERVER_GROUPS = Collection(
+    name="server_group",
+    service="compute",
+    path="/os-server-groups",
+    plural="server_groups",
+    singular="server_group",
+    small=True,
+)
+VOLUMES, SNAPSHOTS, BACKUPS = _cinder("volume"), _cinder("snapshot"), _cinder("backup")
+VOLUME_TYPES = Collection(
+    name="volume_type",
+    service="volume",
+    path="/types",
+    plural="volume_types",
+    singular="volume_type",
+    small=True,
+    canonical=lambda body: body["name"],
+)
+IMAGES = Collection(
+    name="image",
+    service="image",
+    path="/images",
+    plural="images",
+    by_ids=lambda ids: {"id": "in:" + ",".join(ids), "limit": len(ids) + 1},
+    name_filter=_by_name,
+    pinned=True,
+)
+NETWORKS, SUBNETS, PORTS, ROUTERS = neutron("network"), neutron("subnet"), neutron("port"), neutron("router")
+SECURITY_GROUPS, RULES = neutron("security_group"), neutron("rule", "security_group_rule")
+FLOATING_IPS = neutron("floating_ip", "floatingip", name_field="floating_ip_address")
+SUBNETPOOLS = neutron("subnetpool")
+QOS_POLICIES = neutron("qos_policy", "policy", path="/qos/policies", plural="policies")
+
+COLLECTIONS = {value.name: value for value in list(globals().values()) if isinstance(value, Collection)}

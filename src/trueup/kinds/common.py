@@ -1,0 +1,103 @@
+"""Small pieces that several kinds share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from trueup.model.cloud import CloudError, Collection, Microversion, Service
+from trueup.model.fields import Field, target
+from trueup.model.kind import Draft, Finding, Job, StepError
+from trueup.model.values import Json, Value
+
+MAX_TEXT = 255
+
+
+def same_members(wanted: Value, live: Value) -> bool:
+    """Each wanted item is met by a live item of its own. A map is met by one that has at least its entries."""
+    left = list(live or [])
+    for item in sorted(wanted or [], key=lambda item: -len(item) if isinstance(item, dict) else 0):
+        met = next((i for i, other in enumerate(left) if _covers(other, item)), None)
+        if met is None:
+            return False
+        del left[met]
+    return not left
+
+
+def _covers(live: Value, wanted: Value) -> bool:
+    if isinstance(wanted, dict):
+        return all(live.get(name) == value for name, value in wanted.items())
+    return bool(live == wanted)
+
+
+def same_text(wanted: Value, live: Value) -> bool:
+    return bool((wanted or "") == (live or ""))
+
+
+def at_most(length: int) -> Callable[[Value], str]:
+    return lambda text: f"is longer than {length} characters" if len(str(text)) > length else ""
+
+
+def _metadata_fault(metadata: Json) -> str:
+    too_long = [name for name, value in metadata.items() if max(len(name), len(str(value))) > MAX_TEXT]
+    return f"has an entry, {too_long[0][:40]!r}, longer than {MAX_TEXT} characters" if too_long else ""
+
+
+NAME = Field(default="", same=same_text, fault=at_most(MAX_TEXT))
+METADATA = Field(default={}, shared="always", fault=_metadata_fault)
+TAGS = Field(default=[], shared="always", same=same_members)
+EXTRA = Field(readable=False)
+"""Attributes of API extensions, passed on as they are."""
+
+
+def wanted_whole(job: Job, fields: dict[str, Field], name: str, live: Value) -> Value:
+    return target(fields[name], job.fields[name], job.record.fields.get(name), live)
+
+
+def map_edits(job: Job, name: str, live: Json) -> tuple[Json, list[str]]:
+    """The entries to set and the keys to remove, in a map that we share with others."""
+    wanted = target(METADATA, job.fields[name], job.record.fields.get(name), live)
+    return {key: value for key, value in wanted.items() if live.get(key) != value}, [k for k in live if k not in wanted]
+
+
+def stated(**values: Value) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except CloudError as error:
+        if error.status != 404:
+            raise
+
+
+def existing(collection: Collection, id: str, body: Json | None) -> Json:
+    if body is None:
+        raise StepError(f"{collection.name.replace('_', ' ')} {id} is gone")
+    return body
+
+
+async def wait_for(job: Job, collection: Collection, id: str, done: Callable[[Json], bool]) -> Json:
+    """Wait on an object that must not vanish meanwhile."""
+    return existing(collection, id, await job.wait(collection, id, lambda body: body is None or done(body)))
+
+
+async def current(job: Job, collection: Collection, id: str) -> Json:
+    return existing(collection, id, await job.fresh(collection, id))
+
+
+def delete_from(collection: Collection) -> Callable[[Job], Value]:
+    async def delete(job: Job) -> None:
+        with unless_gone():
+            await job.cloud.call(collection.service, "DELETE", f"{collection.path}/{quote(job.id, safe='')}")
+
+    return delete
+
+
+def needs_version(draft: Draft, service: Service, version: Microversion, what: str, field: str = "") -> list[Finding]:
+    highest = draft.sight.highest(service)
+    if highest is None or highest >= version:
+        return []
+    has, needs = (".".join(map(str, each)) for each in (highest, version))
+    return [Finding(f"{what} needs {service} API {needs}, and this cloud has {has}", field)]

@@ -1,0 +1,129 @@
+import uuid
+from collections.abc import Iterator
+
+from trueup.kinds.collections import IMAGES
+from trueup.kinds.common import METADATA, NAME, TAGS, current, delete_from, map_edits, wait_for, wanted_whole
+from trueup.model.cloud import Cloud, CloudError
+from trueup.model.fields import Field
+from trueup.model.kind import Draft, Finding, Job, Kind, StepError
+from trueup.model.marks import Mark, without_mark_properties
+from trueup.model.objects import Change
+from trueup.model.records import Record
+from trueup.model.values import Json
+
+_PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+_FAILED = ("killed", "deleted", "pending_delete")
+_CORE = {"id", "status", "owner", "size", "virtual_size", "checksum", "created_at", "updated_at", "self", "file"}
+_CORE |= {"schema", "stores", "locations", "direct_url", "os_hidden", "os_hash_algo", "os_hash_value"}
+
+_FIELDS = {
+    "name": NAME,
+    "source": Field(Change.REPLACE, readable=False),  # a URL or a local file
+    "id": Field(Change.REPLACE),
+    "disk_format": Field(Change.REPLACE, required=True),
+    "container_format": Field(Change.REPLACE, required=True),
+    "min_disk": Field(default=0),
+    "min_ram": Field(default=0),
+    "visibility": Field(default="shared"),
+    "protected": Field(default=False),
+    "hidden": Field(default=False, wire="os_hidden"),
+    "tags": TAGS,
+    "properties": METADATA,
+}
+
+
+def _id(record: Record) -> str:
+    """Glance takes the id from us and never gives it out twice, so a twin cannot arise."""
+    return str(record.fields.get("id") or uuid.uuid5(uuid.NAMESPACE_OID, record.token))
+
+
+def _properties(live: Json) -> Json:
+    names = live.keys() - _CORE - _FIELDS.keys()
+    return {name: live[name] for name in sorted(names) if not name.startswith(("os_glance", "owner_specified."))}
+
+
+async def _create(job: Job) -> str:
+    plain = {_FIELDS[name].wire or name: v for name, v in job.fields.items() if name not in ("source", "properties")}
+    body = job.fields.get("properties", {}) | plain | job.mark.properties | {"id": _id(job.record)}
+    return str(job.saw(IMAGES, await job.cloud.call("image", "POST", IMAGES.path, body))["id"])
+
+
+async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
+    live = await cloud.get(IMAGES, _id(record))
+    return [live] if live and mark.properties.items() <= live.items() else []
+
+
+async def _offers_web_download(job: Job) -> bool:
+    try:
+        return "web-download" in (await job.cloud.call("image", "GET", "/info/import"))["import-methods"]["value"]
+    except CloudError as error:
+        if error.is_refusal:
+            return False
+        raise
+
+
+def _has_failed(live: Json) -> bool:
+    """A failed import goes back to `queued`."""
+    return live["status"] in _FAILED or (live["status"] == "queued" and bool(live.get("os_glance_failed_import")))
+
+
+async def _finish(job: Job) -> None:
+    if not (source := job.fields.get("source")):
+        return
+    live = await current(job, IMAGES, job.id)
+    if live["status"] == "queued" and not live.get("os_glance_import_task"):
+        if source.startswith(("http://", "https://")) and await _offers_web_download(job):
+            request = {"method": {"name": "web-download", "uri": source}}
+            await job.cloud.call("image", "POST", f"/images/{job.id}/import", request)
+        else:
+            await job.cloud.upload("image", f"/images/{job.id}/file", source)
+    live = await wait_for(job, IMAGES, job.id, lambda live: live["status"] == "active" or _has_failed(live))
+    if live["status"] != "active":
+        raise StepError(f"Glance could not import {source}", hint="Check that the cloud can reach it, and its format.")
+
+
+async def _patch(job: Job, added: Json, removed: list[str]) -> None:
+    def path(name: str) -> str:
+        return "/" + name.replace("~", "~0").replace("/", "~1")
+
+    edits = [{"op": "add", "path": path(name), "value": value} for name, value in added.items()]
+    edits += [{"op": "remove", "path": path(name)} for name in removed]
+    if edits:
+        job.saw(IMAGES, await job.cloud.call("image", "PATCH", f"/images/{job.id}", edits, headers=_PATCH))
+
+
+async def _update(job: Job) -> None:
+    live = await current(job, IMAGES, job.id)
+    have = _properties(without_mark_properties(live))
+    added, removed = map_edits(job, "properties", have) if "properties" in job.changed else ({}, [])
+    for name in job.changed - {"properties"}:
+        added[_FIELDS[name].wire or name] = wanted_whole(job, _FIELDS, name, live.get(name))
+    await _patch(job, added, removed)
+
+
+async def _set_mark(job: Job, mark: Mark | None) -> None:
+    if live := await job.fresh(IMAGES, job.id):
+        stale = [] if mark else [name for name in job.mark.properties if name in live]
+        await _patch(job, mark.properties if mark else {}, stale)
+
+
+def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "delete" and draft.live.get("protected"):
+        yield Finding("the image is protected", hint="Apply it with protection off first.")
+
+
+IMAGE = Kind(
+    name="image",
+    fields=_FIELDS,
+    collection=IMAGES,
+    create=_create,
+    finish=_finish,
+    update=_update,
+    delete=delete_from(IMAGES),
+    set_mark=_set_mark,
+    find=_find,
+    read=lambda live: {"properties": _properties(live)},
+    present=lambda body, _: without_mark_properties(body),
+    is_stillborn=_has_failed,
+    check=_check,
+)

@@ -1,0 +1,120 @@
+"""What all of Neutron's marked objects have in common. A kind of this family is a table of fields."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from trueup.kinds.common import (
+    EXTRA,
+    MAX_TEXT,
+    TAGS,
+    at_most,
+    current,
+    delete_from,
+    same_text,
+    unless_gone,
+    wanted_whole,
+)
+from trueup.model.cloud import Cloud, Collection
+from trueup.model.fields import Field
+from trueup.model.kind import Job, Kind, Operation
+from trueup.model.marks import SUFFIX_LENGTH, Mark, marked_text, unmarked_text
+from trueup.model.records import Record
+from trueup.model.values import Json
+
+COMMON_FIELDS = {
+    "description": Field(default="", same=same_text, fault=at_most(MAX_TEXT - SUFFIX_LENGTH)),
+    "tags": TAGS,
+    "extra": EXTRA,
+}
+
+
+async def put(job: Job, collection: Collection, live: Json, changes: Json) -> Json:
+    """Update an object, unless someone changed it since it was read."""
+    guard = {"If-Match": f"revision_number={live['revision_number']}"} if "revision_number" in live else {}
+    path = f"{collection.path}/{live['id']}"
+    reply = await job.cloud.call("network", "PUT", path, {collection.singular: changes}, headers=guard)
+    return job.saw(collection, reply[collection.singular])
+
+
+def neutron_kind(
+    collection: Collection,
+    own_fields: dict[str, Field],
+    *,
+    encode: Callable[[Json], Json] = lambda body: body,
+    bulk: Callable[[Json], str] | None = None,
+    settle: Operation | None = None,
+    **hooks: Any,
+) -> Kind:
+    """`encode` gives a request its last touches; `settle` runs after a create or an update.
+
+    A field whose `wire` is "-" is left to `settle`.
+    """
+    fields = own_fields | COMMON_FIELDS
+
+    def request(values: Json, mark: Mark | None) -> Json:
+        body = {fields[name].wire or name: value for name, value in values.items()}
+        extra = body.get("extra") or {}
+        body = {name: value for name, value in body.items() if name not in ("tags", "extra", "-")}
+        if mark:
+            body["description"] = marked_text(values.get("description"), mark)
+        return encode(body) | extra
+
+    async def create(job: Job) -> str:
+        body = request(job.fields, job.mark)
+        made = await job.cloud.create(collection, body, batch=bulk(body) if bulk else None)
+        return str(job.saw(collection, made)["id"])
+
+    async def set_tags(job: Job, live: Json) -> None:
+        have, wanted = live.get("tags", []), wanted_whole(job, fields, "tags", live.get("tags"))
+        for tag in sorted(set(have) ^ set(wanted)):
+            path = f"{collection.path}/{job.id}/tags/{quote(tag, safe='')}"
+            if tag in wanted:
+                await job.cloud.call("network", "PUT", path)
+            else:
+                with unless_gone():
+                    await job.cloud.call("network", "DELETE", path)
+        await job.fresh(collection, job.id)
+
+    async def finish(job: Job) -> None:
+        if job.fields.get("tags"):
+            await set_tags(job, job.seen(collection, job.id) or {})
+        if settle:
+            await settle(job)
+
+    async def update(job: Job) -> None:
+        live = await current(job, collection, job.id)
+        have = kind.live_fields(live)
+        values = {name: wanted_whole(job, fields, name, have.get(name)) for name in job.changed}
+        if changes := request(values, job.mark if "description" in values else None):
+            live = await put(job, collection, live, changes)
+        if "tags" in values:
+            await set_tags(job, live)
+        if settle:
+            await settle(job)
+
+    async def set_mark(job: Job, mark: Mark | None) -> None:
+        if live := await job.fresh(collection, job.id):
+            await put(job, collection, live, {"description": marked_text(live.get("description"), mark)})
+
+    async def find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
+        return await cloud.find(collection, {"description": marked_text(record.fields.get("description"), mark)})
+
+    defaults: dict[str, Any] = {
+        "usage": lambda _: {("network", collection.singular): 1},
+        "is_unused": lambda live: not live.get("device_id") and not live.get("port_id"),
+    }
+    kind = Kind(
+        name=collection.name,
+        fields=fields,
+        collection=collection,
+        create=create,
+        finish=finish,
+        update=update,
+        delete=delete_from(collection),
+        set_mark=set_mark,
+        find=find,
+        present=lambda body, _: body | {"description": unmarked_text(body.get("description"))},
+        **defaults | hooks,
+    )
+    return kind

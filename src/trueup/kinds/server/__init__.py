@@ -1,0 +1,68 @@
+"""Servers. Their volumes and ports are objects of their own, joined by attachments and NICs."""
+
+from collections.abc import Iterator
+
+from trueup.kinds.collections import SERVERS
+from trueup.kinds.server import boot, changes, checks, fields, retire
+from trueup.kinds.server_calls import is_calm, is_on_local_disk, listed_volumes
+from trueup.model.kind import Kind, Tag, Usage
+from trueup.model.records import Record
+from trueup.model.values import Json
+
+
+def _data(live: Json) -> str:
+    disks = ["root"] * is_on_local_disk(live) + ["ephemeral"] * bool(live["flavor"].get("ephemeral"))
+    return f"everything on the server's local {' and '.join(disks)} disk" if disks else ""
+
+
+def _never_launched(live: Json) -> bool:
+    return live["status"] == "ERROR" and not live.get("OS-SRV-USG:launched_at")
+
+
+def _usage(values: Json) -> Usage:
+    flavor = values["flavor"] if isinstance(values["flavor"], dict) else {}
+    usage: Usage = {("compute", "cores"): flavor.get("vcpus", 0), ("compute", "ram"): flavor.get("ram", 0)}
+    return usage | {("compute", "instances"): 1}
+
+
+def _trouble(live: Json) -> str:
+    return f"is in status {live['status']}" if is_calm(live) and live["status"] not in fields.POWER_STATES else ""
+
+
+def _additions(live: Json, record: Record) -> Iterator[tuple[Tag, str]]:
+    for volume in listed_volumes(live):
+        yield ("volume on", live["id"], volume), f"volume {volume}"
+    if not record.fields.get("auto_network"):
+        for mac in {entry.get("OS-EXT-IPS-MAC:mac_addr") for each in live["addresses"].values() for entry in each}:
+            yield ("MAC on", live["id"], mac), f"a NIC with MAC address {mac}"
+
+
+SERVER = Kind(
+    name="server",
+    fields=fields.FIELDS,
+    collection=SERVERS,
+    create=boot.create,
+    finish=boot.finish,
+    update=changes.update,
+    resume=changes.resume,
+    delete=retire.delete,
+    snapshot=retire.take_image,
+    set_mark=changes.set_mark,
+    find=boot.find,
+    read=fields.read,
+    present=fields.present,
+    data=_data,
+    is_stillborn=_never_launched,
+    is_dying=retire.is_dying,
+    is_unused=lambda live: True,  # Its id was never told to anyone.
+    delete_first=True,
+    runs_guests=True,
+    requires=lambda values, peer: [("any subnet",)] if values.get("auto_network") else [],
+    lock=lambda values, live: live.get("id"),
+    usage=_usage,
+    validate=checks.validate,
+    obstacle=checks.obstacle,
+    check=checks.check,
+    trouble=_trouble,
+    additions=_additions,
+)

@@ -1,0 +1,70 @@
+"""Nova's statuses, and the calls that servers, attachments and NICs share."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from trueup.kinds.collections import SERVERS
+from trueup.kinds.common import wait_for
+from trueup.model.cloud import CloudError
+from trueup.model.kind import Job, StepError
+from trueup.model.values import Json, Value
+
+AT_REST = ("ACTIVE", "SHUTOFF", "VERIFY_RESIZE", "PAUSED", "SUSPENDED", "RESCUE", "SHELVED", "SHELVED_OFFLOADED")
+FAILED = ("ERROR", "SOFT_DELETED")
+_RESTING_BY_CHOICE = ("ACTIVE", "SHUTOFF")
+
+
+def task(server: Json) -> str | None:
+    return server.get("OS-EXT-STS:task_state")
+
+
+def is_calm(server: Json) -> bool:
+    return server["status"] in (*AT_REST, *FAILED) and not task(server)
+
+
+def listed_volumes(server: Json) -> dict[str, Json]:
+    return {entry["id"]: entry for entry in server.get("os-extended-volumes:volumes_attached", [])}
+
+
+def is_on_local_disk(server: Json) -> bool:
+    return bool(server.get("image"))
+
+
+def refusal(server: Json | None, what: str, also: tuple[str, ...] = ()) -> str:
+    """Why Nova would refuse, for a call that works when active, stopped or in one of `also`."""
+    if not server:
+        return ""
+    name = server["name"]
+    if server.get("locked"):
+        return f"server {name} is locked, and Nova will not {what}"
+    if is_calm(server) and server["status"] not in (*_RESTING_BY_CHOICE, *also):
+        return f"server {name} is in status {server['status']}, in which Nova will not {what}"
+    return ""
+
+
+async def act(job: Job, id: str, action: str, arguments: Value = None) -> Json:
+    return await job.cloud.call("compute", "POST", f"/servers/{id}/action", {action: arguments})
+
+
+async def wait_calm(job: Job, id: str, also: Callable[[Json], bool] = lambda server: True) -> Json:
+    """Until it has no task and `also` holds, or it has failed."""
+    return await wait_for(job, SERVERS, id, lambda s: is_calm(s) and (s["status"] in FAILED or also(s)))
+
+
+async def fail(job: Job, server: Json, what: str, action: str) -> NoReturn:
+    """Raise with Nova's own explanation: the server's fault, and its log of actions."""
+    try:
+        log = (await job.cloud.call("compute", "GET", f"/servers/{server['id']}/os-instance-actions"))[
+            "instanceActions"
+        ]
+    except CloudError:
+        log = []
+    entry: Json = next((entry for entry in log if entry["action"] == action), {})
+    reason = (server.get("fault") or {}).get("message") or f"Nova logs {action}: {entry.get('message') or 'no reason'}"
+    request = f" (request {entry['request_id']})" if entry else ""
+    raise StepError(f"{what}: {reason}{request}")
+
+
+async def set_delete_flag(job: Job, server: str, volume: str, value: bool) -> None:
+    body = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": value}}
+    await job.cloud.call("compute", "PUT", f"/servers/{server}/os-volume_attachments/{volume}", body)

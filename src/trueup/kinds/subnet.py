@@ -1,0 +1,77 @@
+import ipaddress
+from collections.abc import Iterator
+
+from trueup.kinds.addressing import address_fault, canonical_entries, network_fault, same_address, same_network
+from trueup.kinds.collections import SUBNETS
+from trueup.kinds.common import NAME, same_members
+from trueup.kinds.neutron import neutron_kind
+from trueup.model.fields import Field
+from trueup.model.kind import Finding, Tag
+from trueup.model.objects import Change
+from trueup.model.values import Json, Value
+
+
+def same_entries(wanted: Value, live: Value) -> bool:
+    return same_members(canonical_entries(wanted), canonical_entries(live))
+
+
+def _default_gateway(live: Json) -> str:
+    network = ipaddress.ip_network(live["cidr"])
+    return str(network[1 if network.version == 4 else 0])
+
+
+def _default_pools(live: Json) -> list[Json]:
+    """Every host address but the gateway's."""
+    network = ipaddress.ip_network(live["cidr"])
+    first, last = int(network[1]), int(network[-2 if network.version == 4 else -1])
+    gateway = int(ipaddress.ip_address(live["gateway_ip"])) if live.get("gateway_ip") else -1
+    ranges = [(first, gateway - 1), (gateway + 1, last)] if first <= gateway <= last else [(first, last)]
+    address = type(network.network_address)
+    return [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]
+
+
+def _encode(body: Json) -> Json:
+    if "network_id" in body:
+        body.setdefault("ip_version", 6 if ":" in body.get("cidr", "") else 4)
+    return body | {"gateway_ip": None} if body.get("gateway_ip") == "" else body
+
+
+def _holds(fields: Json) -> Iterator[Tag]:
+    if isinstance(fields.get("cidr"), str) and not network_fault(fields["cidr"]):
+        yield ("range", fields["network"], str(ipaddress.ip_network(fields["cidr"], strict=False)))
+
+
+def _clashes(new: Json, old: Json) -> bool:
+    ranges = [ipaddress.ip_network(str(tag[2])) for fields in (new, old) for tag in _holds(fields)]
+    return new["network"] == old["network"] and len(ranges) == 2 and ranges[0].overlaps(ranges[1])  # type: ignore[arg-type]
+
+
+def _validate(fields: Json) -> Iterator[Finding]:
+    if not fields.keys() & {"cidr", "subnetpool", "extra"}:
+        yield Finding("a subnet needs a CIDR or a subnet pool")
+
+
+SUBNET = neutron_kind(
+    SUBNETS,
+    {
+        "network": Field(Change.REPLACE, wire="network_id", refers="network", required=True),
+        "name": NAME,
+        "cidr": Field(Change.REPLACE, same=same_network, fault=network_fault),
+        "ip_version": Field(Change.REPLACE),
+        "gateway_ip": Field(default=_default_gateway, same=same_address, fault=address_fault),  # "" is none
+        "enable_dhcp": Field(default=True),
+        "dns_nameservers": Field(default=[]),
+        "allocation_pools": Field(default=_default_pools, same=same_entries),
+        "host_routes": Field(default=[], same=same_entries),
+        "ipv6_address_mode": Field(Change.REPLACE),
+        "ipv6_ra_mode": Field(Change.REPLACE),
+        "subnetpool": Field(Change.REPLACE, wire="subnetpool_id", refers="subnetpool"),
+        "prefixlen": Field(Change.REPLACE, readable=False),
+        "segment": Field(wire="segment_id", readable=False),
+    },
+    encode=_encode,
+    holds=_holds,
+    clashes=_clashes,
+    validate=_validate,
+    provides=lambda id, fields, peer: [("subnet on", fields["network"]), ("any subnet",)],
+)

@@ -1,0 +1,39 @@
+"""Things that live only in the state: configs, random strings, delays."""
+
+import asyncio
+import uuid
+
+from trueup.model.fields import Field
+from trueup.model.kind import Job, Kind, StepError
+from trueup.model.objects import Change
+
+
+async def _pass(job: Job, delay: str) -> None:
+    await asyncio.sleep(float(job.fields.get(delay) or 0))
+    if job.fields.get("fail") and delay != "delete_delay":
+        raise StepError(str(job.fields["fail"]))
+
+
+async def _create(job: Job) -> str:
+    if job.make:
+        job.keep(made=job.make())
+    return str(uuid.uuid4())
+
+
+VALUE = Kind(
+    name="value",
+    fields={
+        "value": Field(default=None, readable=False),
+        "triggers": Field(Change.REPLACE, None, readable=False),
+        "create_delay": Field(Change.AT_CREATION, readable=False, quiet=True),
+        "update_delay": Field(default=0, readable=False),
+        "delete_delay": Field(default=0, readable=False),
+        "fail": Field(default="", readable=False),
+    },
+    create=_create,
+    finish=lambda job: _pass(job, "create_delay"),
+    update=lambda job: _pass(job, "update_delay"),
+    delete=lambda job: _pass(job, "delete_delay"),
+    present=lambda body, kept: body | kept,
+    is_stillborn=lambda live: True,
+)

@@ -1,0 +1,243 @@
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from trueup.kinds.collections import BACKUPS, IMAGES, SNAPSHOTS, VOLUMES
+from trueup.kinds.common import METADATA, NAME, current, map_edits, needs_version, stated, unless_gone, wait_for
+from trueup.kinds.volume_calls import OPERATOR_HINT, READY, fail, has_failed, holders, wait_ready
+from trueup.model.cloud import Cloud
+from trueup.model.fields import Field
+from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
+from trueup.model.marks import MARK_PROPERTY, Mark, without_mark_properties
+from trueup.model.objects import Change, Removal
+from trueup.model.records import Record
+from trueup.model.values import Json, Value
+
+_GIB = 2**30
+_CINDERS_KEYS = ("readonly", "attached_mode", "src_backup_id")
+
+
+def _shrink(wanted: Value, applied: Value) -> str:
+    return f"a volume cannot shrink from {applied} GB to {wanted} GB" if wanted < applied else ""
+
+
+def _source(wire: str, refers: str) -> Field:
+    return Field(Change.REPLACE, wire=wire, refers=refers, readable=False)
+
+
+_FIELDS = {
+    "name": NAME,
+    "description": NAME,
+    "size": Field(
+        same=lambda wanted, live: live >= wanted,
+        fault=lambda size: "" if isinstance(size, int) and size > 0 else "must be a whole number of GB, at least 1",
+        forbids=_shrink,
+    ),
+    "type": Field(wire="volume_type", refers="volume_type"),
+    "zone": Field(Change.REPLACE, wire="availability_zone"),
+    "near_zone": Field(Change.AT_CREATION, readable=False, quiet=True),  # used if Cinder has that zone
+    "image": _source("imageRef", "image"),
+    "snapshot": _source("snapshot_id", "snapshot"),
+    "source_volume": _source("source_volid", "volume"),
+    "backup": _source("backup_id", "backup"),
+    "metadata": METADATA,
+    "read_only": Field(default=False),
+    "scheduler_hints": Field(Change.AT_CREATION, readable=False),
+}
+_SOURCES = ("image", "snapshot", "source_volume", "backup")
+_NOT_IN_BODY = ("near_zone", "read_only", "scheduler_hints")
+
+
+def _own_metadata(live: Json) -> Json:
+    return {k: v for k, v in without_mark_properties(live.get("metadata") or {}).items() if k not in _CINDERS_KEYS}
+
+
+def _is_read_only(live: Json) -> bool:
+    return str((live.get("metadata") or {}).get("readonly")).lower() == "true"
+
+
+def _present(body: Json, kept: Json) -> Json:
+    cleaned = [name for name in ("metadata", "volume_image_metadata") if body.get(name)]
+    return body | {name: without_mark_properties(body[name]) for name in cleaned}
+
+
+async def _act(job: Job, action: str, **arguments: Value) -> None:
+    await job.cloud.call("volume", "POST", f"/volumes/{job.id}/action", {action: arguments})
+
+
+async def _create(job: Job) -> str:
+    fields = job.fields
+    body = {_FIELDS[name].wire or name: value for name, value in fields.items() if name not in _NOT_IN_BODY}
+    body["metadata"] = fields.get("metadata", {}) | job.mark.properties
+    if "near_zone" in fields and "zone" not in fields:
+        zones = (await job.cloud.call("volume", "GET", "/os-availability-zone"))["availabilityZoneInfo"]
+        if any(zone["zoneName"] == fields["near_zone"] for zone in zones):
+            body["availability_zone"] = fields["near_zone"]
+    request = {"volume": body} | stated(**{"OS-SCH-HNT:scheduler_hints": fields.get("scheduler_hints")})
+    return str((await job.cloud.call("volume", "POST", VOLUMES.path, request))["volume"]["id"])
+
+
+async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
+    return await cloud.find(VOLUMES, {"metadata": f'{{"{MARK_PROPERTY}": "{mark}"}}'})
+
+
+async def _finish(job: Job) -> None:
+    live = await wait_ready(job, job.id)
+    if job.fields.get("read_only") and not _is_read_only(live):
+        await _act(job, "os-update_readonly_flag", readonly=True)
+        await job.fresh(VOLUMES, job.id)
+
+
+async def _set_metadata(job: Job, added: Json, removed: list[str]) -> None:
+    if added:
+        await job.cloud.call("volume", "POST", f"/volumes/{job.id}/metadata", {"metadata": added})
+    for key in removed:
+        with unless_gone():
+            await job.cloud.call("volume", "DELETE", f"/volumes/{job.id}/metadata/{quote(key, safe='')}")
+
+
+async def _retype(job: Job, wanted: str) -> None:
+    await _act(job, "os-retype", new_type=wanted, migration_policy="on-demand")
+    live = await wait_ready(job, job.id)
+    if live["volume_type"] != wanted:
+        raise StepError(f"Cinder could not change the type to {wanted}, and gives no reason. The volume is unharmed")
+
+
+async def _update(job: Job) -> None:
+    fields, changed = job.fields, job.changed
+    live = await (wait_ready(job, job.id) if changed & {"size", "type"} else current(job, VOLUMES, job.id))
+    if texts := {name: fields[name] for name in changed & {"name", "description"}}:
+        await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": texts})
+    if "metadata" in changed:
+        await _set_metadata(job, *map_edits(job, "metadata", _own_metadata(live)))
+    if "read_only" in changed:
+        await _act(job, "os-update_readonly_flag", readonly=fields["read_only"])
+    if "type" in changed and live["volume_type"] != fields["type"]:
+        await _retype(job, fields["type"])
+    if "size" in changed and live["size"] < fields["size"]:
+        await _act(job, "os-extend", new_size=fields["size"])
+        await wait_ready(job, job.id, lambda live: live["size"] >= fields["size"])
+    elif changed - {"size", "type"}:
+        await job.fresh(VOLUMES, job.id)
+
+
+def _can_go(live: Json | None) -> bool:
+    return live is None or live["status"] in (*READY, "deleting") or has_failed(live)
+
+
+async def _delete(job: Job) -> None:
+    live = job.seen(VOLUMES, job.id)
+    if not live or live["status"] != "available" or job.record.resent:
+        live = await job.wait(VOLUMES, job.id, _can_go)
+    if live and live["status"] not in ("deleting", "error_deleting"):
+        with unless_gone():
+            await job.cloud.call("volume", "DELETE", f"/volumes/{job.id}")
+    if live := await job.wait(VOLUMES, job.id, lambda live: live is None or live["status"] == "error_deleting"):
+        await fail(job, live)
+
+
+async def _back_up(job: Job) -> None:
+    name = f"{job.record.key}-{job.record.token}"
+    made = [backup for backup in await job.cloud.find(BACKUPS, {"name": name}) if not has_failed(backup)]
+    if not made:
+        await wait_ready(job, job.id)
+        made = [await job.cloud.create(BACKUPS, {"volume_id": job.id, "name": name})]
+    backup = await wait_for(job, BACKUPS, made[0]["id"], lambda each: each["status"] == "available" or has_failed(each))
+    if has_failed(backup):
+        with unless_gone():
+            await job.cloud.call("volume", "DELETE", f"/backups/{backup['id']}")
+        raise StepError(f"the backup failed, so the volume was not deleted: {backup.get('fail_reason')}")
+    await job.fresh(VOLUMES, job.id)
+
+
+async def _set_mark(job: Job, mark: Mark | None) -> None:
+    with unless_gone():
+        await _set_metadata(job, mark.properties if mark else {}, [] if mark else list(job.mark.properties))
+
+
+def _validate(fields: Json) -> Iterator[Finding]:
+    sources = [name for name in _SOURCES if name in fields]
+    if len(sources) > 1:
+        yield Finding(f"a volume has one source, not {' and '.join(sources)}", sources[1])
+    if "size" not in fields and sources in ([], ["image"]):
+        yield Finding("a volume needs a size, unless it copies a snapshot, a backup or another volume")
+
+
+def _obstacle(draft: Draft) -> str:
+    status = draft.live.get("status", "")
+    if draft.action == "delete":
+        return f"it is in status {status}. {OPERATOR_HINT}" if status == "error_deleting" else ""
+    if draft.action == "update" and draft.changed & {"size", "type"} and has_failed(draft.live):
+        return f"it is in status {status}. {OPERATOR_HINT}"
+    if draft.action == "update" and "read_only" in draft.changed and status == "in-use":
+        return "only a volume that is not attached can be made read-only or writable"
+    return ""
+
+
+def _smallest_size(draft: Draft) -> tuple[int, str]:
+    fields, sight = draft.fields, draft.sight
+    if image := sight.get(IMAGES, fields.get("image")):
+        content = max(image.get("virtual_size") or 0, image.get("size") or 0)
+        return max(image.get("min_disk") or 0, -(-content // _GIB)), "image"
+    source = sight.get(SNAPSHOTS, fields.get("snapshot")) or sight.get(VOLUMES, fields.get("source_volume"))
+    return (source["size"], "source") if source else (0, "")
+
+
+def _check_delete(draft: Draft) -> Iterator[Finding]:
+    live = draft.live
+    if snapshots := draft.sight.list(SNAPSHOTS, volume_id=live["id"]):
+        names = ", ".join(snapshot["name"] or snapshot["id"] for snapshot in snapshots)
+        yield Finding(f"its snapshots block its deletion: {names}", hint="Delete them first, or keep the volume.")
+    for server in holders(live):
+        if not draft.is_deleted(server) and not draft.is_released(("attachment", server, live["id"])):
+            yield Finding(f"it is attached to server {server}, and not by this stack", hint="Detach it first.")
+    if draft.on_remove is Removal.SNAPSHOT:
+        services = draft.sight.read("volume", "/os-services", binary="cinder-backup")
+        if services is not None and not any(each["state"] == "up" for each in services["services"]):
+            yield Finding("it is to be backed up before it is deleted, and this cloud has no backup service")
+
+
+def _check(draft: Draft) -> Iterator[Finding]:
+    size = draft.fields.get("size")
+    if draft.action == "delete":
+        yield from _check_delete(draft)
+    elif draft.action == "create":
+        smallest, what = _smallest_size(draft)
+        if isinstance(size, int) and size < smallest:
+            yield Finding(f"{size} GB is too small for its {what}, which needs {smallest} GB", "size")
+        if "backup" in draft.fields:
+            yield from needs_version(draft, "volume", (3, 47), "making a volume from a backup", "backup")
+    elif "size" in draft.changed and holders(draft.live):
+        yield from needs_version(draft, "volume", (3, 42), "extending an attached volume", "size")
+
+
+def _usage(fields: Json) -> Usage:
+    size = fields["size"] if isinstance(fields.get("size"), int) else 0
+    suffixes = ["", f"_{fields['type']}"] if isinstance(fields.get("type"), str) else [""]
+    return {("volume", name + end): n for end in suffixes for name, n in [("volumes", 1), ("gigabytes", size)]}
+
+
+VOLUME = Kind(
+    name="volume",
+    fields=_FIELDS,
+    collection=VOLUMES,
+    create=_create,
+    finish=_finish,
+    update=_update,
+    delete=_delete,
+    snapshot=_back_up,
+    set_mark=_set_mark,
+    find=_find,
+    read=lambda live: {"metadata": _own_metadata(live), "read_only": _is_read_only(live)},
+    present=_present,
+    data=lambda live: f"everything on this {live['size']} GB volume",
+    irreplaceable=True,
+    is_stillborn=lambda live: live["status"] == "error" and not holders(live),
+    is_dying=lambda live: live["status"] == "deleting",
+    is_unused=lambda live: live["status"] not in ("in-use", "reserved", "attaching") and not holders(live),
+    lock=lambda fields, live: next(iter(holders(live)), None),
+    usage=_usage,
+    validate=_validate,
+    obstacle=_obstacle,
+    check=_check,
+    trouble=lambda live: f"is in status {live['status']}" if has_failed(live) else "",
+)

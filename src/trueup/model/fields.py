@@ -1,0 +1,52 @@
+"""How one field of a kind compares and changes."""
+
+import operator
+from collections.abc import Callable
+from enum import Enum
+from typing import Literal
+
+from msgspec import Struct
+
+from trueup.model.objects import Change
+from trueup.model.values import Value
+
+
+class _Keep(Enum):
+    KEEP = "keep"
+
+
+KEEP = _Keep.KEEP
+
+
+class Field(Struct, frozen=True):
+    change: Change = Change.UPDATE
+    default: Value = KEEP
+    """What it returns to once it is no longer stated: a value, or a function of the live body."""
+    wire: str = ""
+    """Its name in the API's body, where that differs."""
+    refers: str | dict[str, str] = ""
+    """The collection that it, or each item of it, names. For a list of maps, a collection for each key."""
+    readable: bool = True
+    """If the cloud does not show it, it is compared with what was last applied."""
+    same: Callable[[Value, Value], bool] = operator.eq
+    """Whether the second value, from the cloud, satisfies the first."""
+    shared: Literal["", "always", "once stated"] = ""
+    """Others may add keys or members, and we leave theirs alone."""
+    contested: bool = False
+    """If someone changed it, changing it back could undo their failover."""
+    quiet: bool = False
+    """A change that cannot apply to an existing object is not worth a note."""
+    required: bool = False
+    fault: Callable[[Value], str] | None = None
+    """Says what is wrong with a value, if anything is."""
+    forbids: Callable[[Value, Value], str] | None = None
+    """Says why a value cannot follow the one last applied, if it cannot."""
+
+
+def target(field: Field, wanted: Value, applied: Value, live: Value) -> Value:
+    """The whole value to set: for a shared field, ours plus what strangers added."""
+    if not field.shared or (field.shared == "once stated" and applied is None):
+        return wanted
+    if isinstance(wanted, dict):
+        return {name: value for name, value in (live or {}).items() if name not in (applied or {})} | wanted
+    return [*wanted, *(member for member in live or [] if member not in wanted and member not in (applied or []))]

@@ -1,0 +1,206 @@
+"""The contract between a kind of object and the engine."""
+
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from trueup.model.cloud import Cloud, Collection, Microversion, Service
+from trueup.model.diagnostics import Severity, TrueupError
+from trueup.model.fields import Field
+from trueup.model.marks import Mark
+from trueup.model.objects import Removal
+from trueup.model.records import Record
+from trueup.model.values import Json, Value
+
+Tag = tuple[Hashable, ...]
+Usage = dict[tuple[Service, str], int]
+Peer = Callable[[Value], Json]
+"""The fields of the stack's own object that a reference stands for; empty for a stranger's."""
+
+
+class StepError(TrueupError):
+    """The cloud took the call, and the outcome is not the wanted one."""
+
+
+class Finding(Struct, frozen=True):
+    message: str
+    field: str = ""
+    hint: str = ""
+    severity: Severity = "error"
+
+
+class Sight(Protocol):
+    """The cloud as a plan sees it. None stands for what is gone, may not be read, or is not fetched yet."""
+
+    @property
+    def project_id(self) -> Value: ...
+
+    def get(self, collection: Collection, id: Value) -> Json | None: ...
+
+    def list(self, collection: Collection, **filters: Value) -> list[Json] | None: ...
+
+    def read(self, service: Service, path: str, **query: Value) -> Json | None: ...
+
+    def highest(self, service: Service) -> Microversion | None: ...
+
+
+class Draft(Struct, kw_only=True):
+    """A step, as a kind's checks see it."""
+
+    action: Literal["create", "update", "delete"]
+    fields: Json
+    """May hold Unknowns."""
+    changed: frozenset[str]
+    live: Json
+    """Empty for a create."""
+    on_remove: Removal
+    sight: Sight
+    peer: Peer
+    is_deleted: Callable[[Value], bool]
+    """Whether the plan deletes the object with this id."""
+    is_released: Callable[[Tag], bool]
+    """Whether the plan deletes something that holds this."""
+    is_hosted: bool = False
+
+
+class Job(Protocol):
+    """A running step. Any call on it may be made again after a crash or a lost reply, so each converges."""
+
+    cloud: Cloud
+    record: Record
+    """Its `fields` are those last applied; in a create, those being applied."""
+    fields: Json
+    changed: frozenset[str]
+    mark: Mark
+    riders: list[tuple[str, Json]]
+    """The kind and fields of each step that this one hosts."""
+    is_hosted: bool
+    is_forced: bool
+    """The user named it with --repair."""
+    make: Callable[[], Value] | None
+
+    @property
+    def id(self) -> str: ...
+
+    def keep(self, **values: Value) -> None:
+        """Add to `record.kept`, durably."""
+
+    def applied(self, id: str) -> Json | None:
+        """The fields of the stack's own object with this id."""
+
+    def is_deleted(self, id: str) -> bool:
+        """Whether this run deletes the object with this id."""
+
+    def saw(self, collection: Collection, body: Json) -> Json:
+        """Share a reply that shows a whole object."""
+
+    def seen(self, collection: Collection, id: str) -> Json | None:
+        """The latest body that this run has read."""
+
+    async def fresh(self, collection: Collection, id: str) -> Json | None: ...
+
+    async def wait(self, collection: Collection, id: str, done: Callable[[Json | None], bool]) -> Json | None:
+        """Read until `done`, which may raise, or until the step's deadline."""
+
+
+Operation = Callable[[Job], Awaitable[None]]
+
+
+class Link(Struct, frozen=True, kw_only=True):
+    """For a kind that joins other objects. It carries no mark, and is known by what it joins."""
+
+    ends: tuple[str, ...]
+    """The fields that identify it."""
+    parents: dict[str, Collection]
+    """The objects that it is read from, by field; "" stands for its own id."""
+    extract: Callable[[Json, str, Sight], Json | None]
+    """Its live body, given its fields and its recorded id, if any."""
+    identity: Callable[[Json], Tag] | None = None
+    """Where two spellings of `ends` can mean the same."""
+    holder: Callable[[Json, Sight], str] | None = None
+    """The id of whoever else has what it needs."""
+    signs: Callable[[Json, Json], Iterable[Tag]] | None = None
+    """From its fields and live body: how `Kind.additions` of its parent would show it."""
+    host: str = ""
+    """The field that names the object whose create or delete call can do this one's too."""
+    rides: Literal["inline", "always"] = "inline"
+    consumes: str = ""
+    """The field that names an object which the cloud deletes along with the link."""
+
+
+class Kind(Struct, frozen=True, kw_only=True):
+    name: str
+    fields: dict[str, Field]
+    collection: Collection | None = None
+    link: Link | None = None
+
+    create: Callable[[Job], Awaitable[str]]
+    """Makes the call and returns the id, which is committed before `finish` runs."""
+    finish: Operation | None = None
+    update: Operation | None = None
+    resume: Operation | None = None
+    """Completes or undoes what an interrupted update or delete left half done."""
+    delete: Operation
+    snapshot: Operation | None = None
+    set_mark: Callable[[Job, Mark | None], Awaitable[None]] | None = None
+    find: Callable[[Cloud, Record, Mark], Awaitable[list[Json]]] | None = None
+    """What a create that got no reply has made."""
+
+    read: Callable[[Json], Json] | None = None
+    """Fields that are not simply a key of the live body."""
+    present: Callable[[Json, Json], Json] | None = None
+    """The body as templates see it, from the API's body and `record.kept`."""
+    id_field: str = ""
+    """Where the id is a field, and so known before the object exists."""
+    data: Callable[[Json], str] | None = None
+    """What deleting or rebuilding it would lose."""
+    irreplaceable: bool = False
+    """If it vanishes, a blank successor is made only on request."""
+    is_stillborn: Callable[[Json], bool] | None = None
+    """Given that our create is still open: it failed, and never held data."""
+    is_dying: Callable[[Json], bool] | None = None
+    is_unused: Callable[[Json], bool] | None = None
+    """Given that it is a twin: nobody has used it."""
+    delete_first: bool = False
+    """Its successor takes over what it holds."""
+    runs_guests: bool = False
+
+    holds: Callable[[Json], Iterable[Tag]] | None = None
+    """Things that only one object may have at a time."""
+    clashes: Callable[[Json, Json], bool] | None = None
+    """Whether a new object cannot exist beside an old one of its kind, where `holds` cannot tell."""
+    may_share: Callable[[Json, Peer, Sight], bool] | None = None
+    provides: Callable[[Value, Json, Peer], Iterable[Tag]] | None = None
+    requires: Callable[[Json, Peer], Iterable[Tag]] | None = None
+    """Order that OpenStack needs and no reference shows: it is made after its providers, and deleted before."""
+    lock: Callable[[Json, Json], Value] | None = None
+    """From its fields and live body: the id of an object that takes one change at a time."""
+
+    usage: Callable[[Json], Usage] | None = None
+    validate: Callable[[Json], Iterable[Finding]] | None = None
+    """Faults among the fields as stated, which may hold Unknowns."""
+    obstacle: Callable[[Draft], str] | None = None
+    """A state of the cloud in which the step cannot run."""
+    check: Callable[[Draft], Iterable[Finding]] | None = None
+    trouble: Callable[[Json], str] | None = None
+    """A status that the user should hear of."""
+    additions: Callable[[Json, Record], Iterable[tuple[Tag, str]]] | None = None
+    """What hangs on it, each with a description, so that those that are not ours can be reported."""
+
+    @property
+    def noun(self) -> str:
+        return self.name.replace("_", " ")
+
+    def shown(self, body: Json, kept: Json) -> Json:
+        return self.present(body, kept) if self.present else body
+
+    def live_fields(self, body: Json) -> Json:
+        shown = self.shown(body, {})
+        plain = {name: shown.get(field.wire or name) for name, field in self.fields.items() if field.readable}
+        return plain | self.read(shown) if self.read else plain
+
+    def identity(self, fields: Json) -> Tag:
+        assert self.link
+        ends = self.link.identity(fields) if self.link.identity else tuple(fields.get(end) for end in self.link.ends)
+        return (self.name, *ends)

@@ -1,0 +1,63 @@
+"""The ownership mark that every create call carries: `trueup1:STACK:KEY:TOKEN`."""
+
+import hashlib
+import re
+import secrets
+
+from msgspec import Struct
+
+from trueup.model.values import Json
+
+PREFIX = "trueup1"
+STACK_PROPERTY, MARK_PROPERTY = "trueup_stack", "trueup_mark"
+_SUFFIX = re.compile(rf" ?\[{PREFIX}:[0-9a-f:]+\]$")
+SUFFIX_LENGTH = 53
+
+
+class Mark(Struct, frozen=True):
+    stack: str
+    """As `stack_mark` gives it."""
+    key: str
+    token: str
+
+    def __str__(self) -> str:
+        return f"{self.stack}:{_digest(self.key)}:{self.token}"
+
+    @property
+    def tags(self) -> list[str]:
+        """Lists filter on whole values only, so the stack's part also stands alone."""
+        return [self.stack, str(self)]
+
+    @property
+    def properties(self) -> Json:
+        return {STACK_PROPERTY: self.stack, MARK_PROPERTY: str(self)}
+
+
+def stack_mark(name: str) -> str:
+    """From the name and not the id, so that it can be worked out when the state is lost."""
+    return f"{PREFIX}:{_digest(name)}"
+
+
+def new_token() -> str:
+    return secrets.token_hex(8)
+
+
+def is_mark_tag(tag: str) -> bool:
+    return tag.startswith(f"{PREFIX}:")
+
+
+def without_mark_properties(properties: Json) -> Json:
+    return {name: value for name, value in properties.items() if name not in (STACK_PROPERTY, MARK_PROPERTY)}
+
+
+def marked_text(text: str | None, mark: Mark | None) -> str:
+    plain = unmarked_text(text)
+    return f"{plain}{' ' * bool(plain)}[{mark}]" if mark else plain
+
+
+def unmarked_text(text: str | None) -> str:
+    return _SUFFIX.sub("", text or "")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
