@@ -124,7 +124,7 @@ class Identity:
             session=self._http,
             verify=self._verify,
             cert=self._cert,
-            user_agent=USER_AGENT,
+            additional_headers={"User-Agent": USER_AGENT},
             timeout=min(self.reply_timeout, 2 * TIMING.connect_timeout),
         )
 
@@ -133,7 +133,8 @@ class Identity:
         while True:
             self._settings.plugin.invalidate()
             try:
-                self.headers = dict(await asyncio.to_thread(self._session.get_auth_headers) or {})
+                headers = await asyncio.to_thread(self._session.get_auth_headers)
+                self.headers = dict(headers or {})
                 return
             except (keystone_errors.ClientException, OSError, ValueError) as error:
                 failure, patience, retry_after = self._judge(error)

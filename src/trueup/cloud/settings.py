@@ -14,10 +14,8 @@ import yaml
 from keystoneauth1 import exceptions as keystone_errors
 from keystoneauth1 import loading
 from msgspec import Struct
-from openstack.config import loader as sdk
-from openstack.config.cloud_region import CloudRegion
-from openstack.exceptions import ConfigException
 
+from trueup.cloud import sdk
 from trueup.cloud.login import Login
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
 from trueup.model.values import Json, reveal
@@ -48,7 +46,7 @@ _HOW_TO_CONFIGURE = (
 
 
 class Settings(Struct):
-    region: CloudRegion
+    region: sdk.CloudRegion
     plugin: Any
     """keystoneauth1's auth plugin."""
     auth_url: str
@@ -60,7 +58,7 @@ def resolve(login: Login) -> Settings:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return _resolve(login)
-    except (ConfigException, keystone_errors.AuthPluginException) as error:
+    except (sdk.ConfigException, keystone_errors.AuthPluginException) as error:
         raise TrueupError(f"The cloud's settings cannot be used: {error}") from error
     except (AttributeError, LookupError, TypeError, ValueError, OSError) as error:
         # openstacksdk checks no shapes, so a list where a map belongs surfaces as one of these.

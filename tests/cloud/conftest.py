@@ -1,0 +1,16 @@
+import os
+
+import pytest
+from support.scripted_cloud import shrink_timing
+
+
+@pytest.fixture(autouse=True)
+def quick_and_alone(monkeypatch):
+    from trueup.cloud import sdk
+
+    shrink_timing(monkeypatch)
+    for name in list(os.environ):
+        if name.startswith("OS_") or name.lower().endswith(("_proxy", "_ca_bundle")):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr(sdk, "CONFIG_FILES", [])
+    monkeypatch.setattr(sdk, "SECURE_FILES", [])
