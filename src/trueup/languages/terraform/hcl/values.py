@@ -48,7 +48,7 @@ class MapValue(dict[str, Value]):
 
 
 def type_of(value: Value) -> Type:
-    if isinstance(value, str):
+    if isinstance(value, str) or is_id(value):
         return STRING
     if isinstance(value, bool):
         return BOOL
