@@ -50,6 +50,12 @@ def normal_auth_url(url: str) -> str:
     return f"{scheme}://{host}{re.sub(r'(/+v3|/+v2[.]0)?/*$', '', parts.path, count=1)}"
 
 
+class _Session(Session):
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        # Set on the session, the name would get the versions of three libraries added.
+        return super().request(*arguments, **options | {"user_agent": USER_AGENT})
+
+
 class Identity:
     place: Place
     endpoints: dict[Service, str]
@@ -119,12 +125,11 @@ class Identity:
 
     @cached_property
     def _session(self) -> Session:
-        return Session(
+        return _Session(
             auth=self._settings.plugin,
             session=self._http,
             verify=self._verify,
             cert=self._cert,
-            additional_headers={"User-Agent": USER_AGENT},
             timeout=min(self.reply_timeout, 2 * TIMING.connect_timeout),
         )
 
