@@ -1,0 +1,214 @@
+"""A server's volumes."""
+
+from itertools import chain, product
+from string import ascii_lowercase
+from typing import Any
+
+from .. import schema
+from ..errors import Refusal
+from ..history import fail_action, log_action
+from ..routing import Call, Reply, nova, pick
+from ..table import Row
+from ..volume import attachments
+from ..volume.volumes import can_delete, find_volume, set_status, start_deleting
+from ..world import World, asked_delay, asks_to_fail, new_id, step
+from .states import arranged, find_server, require
+
+ATTACHABLE = ("active", "paused", "stopped", "resized", "shelved_offloaded")
+DEVICE = schema.nullable(schema.matching(r"(/dev/x?[a-z]?d?)[a-z]+[0-9]*"))
+
+
+def new_disk(volume_id: str, attachment_id: str | None, given: Row) -> Row:
+    return {
+        "volume_id": volume_id,
+        "attachment_id": attachment_id,
+        "bdm_uuid": new_id(),
+        "device": None,
+        "tag": given.get("tag"),
+        "delete_on_termination": given.get("delete_on_termination", False),
+        "is_root": given.get("boot_index") == 0,
+    }
+
+
+def free_device(server: Row, wanted: str | None = None) -> str:
+    """Whatever bus was asked for, the name is a virtio one."""
+    taken = {"/dev/vda", *server["local_devices"], *(disk["device"] for disk in server["disks"])}
+    if wanted:
+        device = "/dev/vd" + wanted.removeprefix("/dev/").removeprefix("x")[2:]
+        if device in taken:
+            raise Refusal(409, f"The supplied device path ({wanted}) is in use.")
+        return device
+    letters = chain(ascii_lowercase, map("".join, product(ascii_lowercase, repeat=2)))
+    return next(device for each in letters if (device := f"/dev/vd{each}") not in taken)
+
+
+def disk_of(server: Row, volume_id: str) -> Row | None:
+    return next((disk for disk in server["disks"] if disk["volume_id"] == volume_id), None)
+
+
+def change_disk(world: World, server: Row, disk: Row, /, **fields: Any) -> None:
+    disks = [each | fields if each["bdm_uuid"] == disk["bdm_uuid"] else each for each in server["disks"]]
+    world.servers.update(server, disks=disks)
+
+
+def _unlist(world: World, server: Row, volume_id: str) -> None:
+    world.servers.update(server, disks=[disk for disk in server["disks"] if disk["volume_id"] != volume_id])
+
+
+def connect_disks(world: World, server: Row) -> None:
+    for disk in server["disks"]:
+        device = disk["device"] or ("/dev/vda" if disk["is_root"] else free_device(server))
+        change_disk(world, server, disk, device=device)
+        attachments.move(world, disk["attachment_id"], "attached", device)
+
+
+def release_disks(world: World, server: Row, delete: bool) -> None:
+    """With `delete`, volumes marked delete_on_termination go too, where Cinder lets them."""
+    for disk in server["disks"]:
+        attachments.release(world, disk["attachment_id"])
+    for disk in server["disks"]:
+        volume = world.volumes.get(disk["volume_id"])
+        if delete and disk["delete_on_termination"] and volume and can_delete(world, volume):
+            start_deleting(world, volume)
+
+
+def check_multiattach(call: Call, volume: Row) -> None:
+    if volume["multiattach"] and call.minor < 60:
+        raise Refusal(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
+
+
+def _view(call: Call, server: Row, disk: Row) -> Row:
+    call.world.shown(disk["volume_id"])
+    identity = pick(disk, ("attachment_id", "bdm_uuid")) if call.minor >= 89 else {"id": disk["volume_id"]}
+    return identity | _summary(call, server, disk)
+
+
+def _summary(call: Call, server: Row, disk: Row) -> Row:
+    additions = call.newer((70, pick(disk, ["tag"])), (79, pick(disk, ["delete_on_termination"])))
+    return {"serverId": server["id"], "volumeId": disk["volume_id"], "device": disk["device"], **additions}
+
+
+def _attached(server: Row, volume_id: str) -> Row:
+    if disk := disk_of(server, volume_id):
+        return disk
+    raise Refusal(404, f"Instance {server['id']} is not attached to volume {volume_id}")
+
+
+@nova("GET", "/servers/*/os-volume_attachments")
+def list_attachments(call: Call, server_id: str) -> Row:
+    server = find_server(call, server_id)
+    return {"volumeAttachments": [_view(call, server, disk) for disk in arranged(call.world, server["disks"])]}
+
+
+@nova("GET", "/servers/*/os-volume_attachments/*")
+def show_attachment(call: Call, server_id: str, volume_id: str) -> Row:
+    server = find_server(call, server_id)
+    return {"volumeAttachment": _view(call, server, _attached(server, volume_id))}
+
+
+@nova("POST", "/servers/*/os-volume_attachments")
+def attach_volume(call: Call, server_id: str) -> Reply:
+    world = call.world
+    additions = call.newer(
+        (49, {"tag": schema.matching("[^,/]{1,60}")}), (79, {"delete_on_termination": schema.boolean})
+    )
+    given = schema.payload(
+        call, "volumeAttachment", {"volumeId": schema.uuid, "device": DEVICE, **additions}, ["volumeId"]
+    )
+    server = find_server(call, server_id)
+    require(call, server, "attach_volume", ATTACHABLE)
+    volume = find_volume(call, given["volumeId"])
+    holders = [each["instance"] for each in world.attachments.having("volume_id", volume["id"])]
+    if disk_of(server, volume["id"]) or (holders and volume["status"] == "in-use" and not volume["multiattach"]):
+        raise Refusal(
+            400, f"Invalid volume: volume {volume['id']} is already attached to instances: {' '.join(holders)}"
+        )
+    check_multiattach(call, volume)
+    shelved = server["state"] == "shelved_offloaded"
+    device = None if shelved else free_device(server, given.get("device"))
+    quiet = call.minor >= 101 and not shelved
+    if quiet:
+        attachments.check_reservable(world, volume, server_id)
+    attachment_id = None if quiet else attachments.reserve(world, volume, server_id)["id"]
+    disk = new_disk(volume["id"], attachment_id, given) | {"device": device}
+    world.servers.update(server, disks=[*server["disks"], disk])
+    log_action(world, server, "attach_volume", call.request_id)
+    if not shelved:
+        world.later(
+            advance_attaching, server_id, volume["id"], call.request_id, watch=[volume["id"]], delay=asked_delay(volume)
+        )
+    return (
+        Reply(202)
+        if call.minor >= 101
+        else Reply(200, {"volumeAttachment": {"id": volume["id"], **_summary(call, server, disk)}})
+    )
+
+
+@step
+def advance_attaching(world: World, server_id: str, volume_id: str, request_id: str) -> None:
+    server, volume = world.servers[server_id], world.volumes.get(volume_id)
+    if not (disk := disk_of(server, volume_id)):
+        return
+    attachment = world.attachments.get(disk["attachment_id"])
+    if volume and not disk["attachment_id"] and attachments.is_reservable(world, volume, server_id):
+        change_disk(world, server, disk, attachment_id=attachments.reserve(world, volume, server_id)["id"])
+    elif not volume or not attachment or asks_to_fail(volume, "attach"):
+        attachments.release(world, disk["attachment_id"])
+        _unlist(world, server, volume_id)
+        fail_action(world, request_id)
+        return
+    elif attachment["status"] == "reserved":
+        attachments.move(world, attachment["id"], "attaching")
+    else:
+        attachments.move(world, attachment["id"], "attached", disk["device"])
+        return
+    world.later(advance_attaching, server_id, volume_id, request_id, watch=[volume_id])
+
+
+@nova("PUT", "/servers/*/os-volume_attachments/*", 202)
+def update_attachment(call: Call, server_id: str, volume_id: str) -> None:
+    others = dict.fromkeys(("device", "tag", "serverId", "id"), schema.anything)
+    fields = {"volumeId": schema.uuid, **call.newer((85, {"delete_on_termination": schema.boolean, **others}))}
+    given = schema.payload(call, "volumeAttachment", fields, ["volumeId"])
+    server = find_server(call, server_id)
+    if given["volumeId"] != volume_id or call.minor < 85:
+        raise Refusal(403, "Policy doesn't allow os_compute_api:os-volumes-attachments:swap to be performed.")
+    disk = _attached(server, volume_id)
+    current = {**disk, "serverId": server_id, "id": volume_id}
+    if changed := [key for key in others if given.get(key, current[key]) != current[key]]:
+        raise Refusal(400, f"The {changed[0]} property is not editable.")
+    change_disk(call.world, server, disk, **pick(given, ["delete_on_termination"]))
+
+
+@nova("DELETE", "/servers/*/os-volume_attachments/*", 202)
+def detach_volume(call: Call, server_id: str, volume_id: str) -> None:
+    world, server = call.world, find_server(call, server_id)
+    volume = find_volume(call, volume_id)
+    disk = _attached(server, volume_id)
+    if disk["is_root"]:
+        raise Refusal(400, "Cannot detach a root device volume")
+    require(call, server, "detach_volume", ATTACHABLE)
+    log_action(world, server, "detach_volume", call.request_id)
+    if server["state"] == "shelved_offloaded":
+        attachments.release(world, disk["attachment_id"])
+        _unlist(world, server, volume_id)
+        return
+    if volume["status"] != "in-use":
+        raise Refusal(
+            400,
+            "Invalid volume: Invalid input received: Invalid volume: Unable to detach volume. "
+            "Volume status must be 'in-use' and attach_status must be 'attached' to detach.",
+        )
+    set_status(world, volume, "detaching")
+    world.later(advance_detaching, server_id, volume_id, disk["attachment_id"], watch=[volume_id])
+
+
+@step
+def advance_detaching(world: World, server_id: str, volume_id: str, attachment_id: str) -> None:
+    """Cinder frees the volume one step before Nova stops listing it."""
+    server = world.servers[server_id]
+    if world.attachments.get(attachment_id):
+        attachments.release(world, attachment_id)
+        world.later(advance_detaching, server_id, volume_id, attachment_id, watch=[volume_id])
+    elif (disk := disk_of(server, volume_id)) and disk["attachment_id"] == attachment_id:
+        _unlist(world, server, volume_id)

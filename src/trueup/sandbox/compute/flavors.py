@@ -1,0 +1,109 @@
+"""Flavors and zones."""
+
+from .. import schema
+from ..errors import Refusal
+from ..listing import Selection, listed
+from ..routing import Call, nova, pick, public
+from ..settings import ZONE
+from ..table import Row
+from ..world import new_id
+
+EPHEMERAL = "OS-FLV-EXT-DATA:ephemeral"
+FIELDS: schema.Fields = {
+    "id": schema.nullable(str),
+    "name": schema.name,
+    "description": schema.nullable(schema.string),
+    "rxtx_factor": schema.anything,
+    "os-flavor-access:is_public": schema.boolean,
+    **dict.fromkeys(("ram", "vcpus"), schema.integer(1)),
+    **dict.fromkeys(("disk", "swap", EPHEMERAL), schema.integer(0)),
+}
+
+
+def add_flavor(call: Call, given: Row) -> Row:
+    flavor = {
+        "swap": 0,
+        EPHEMERAL: 0,
+        "OS-FLV-DISABLED:disabled": False,
+        "os-flavor-access:is_public": True,
+        "rxtx_factor": 1.0,
+        "description": None,
+        "extra_specs": {},
+        **given,
+        "id": given.get("id") or new_id(),
+        "_project": call.project,
+        "_public": given.get("os-flavor-access:is_public", True),
+    }
+    return call.world.flavors.add(flavor)
+
+
+def find_flavor(call: Call, flavor_id: object, status: int = 404) -> Row:
+    return call.find(call.world.flavors, str(flavor_id).rpartition("/")[2], "Flavor", status)
+
+
+def _brief(call: Call, flavor: Row) -> Row:
+    description = call.newer((55, pick(flavor, ["description"])))
+    return {**pick(flavor, ("id", "name")), "links": call.links("flavors", flavor["id"]), **description}
+
+
+def _view(call: Call, flavor: Row) -> Row:
+    hidden = {"description", *["extra_specs"] * (call.minor < 61)}
+    hidden |= {"rxtx_factor", "OS-FLV-DISABLED:disabled"} if call.minor >= 102 else set()
+    body = {key: value for key, value in public(flavor).items() if key not in hidden}
+    return {**body, "swap": flavor["swap"] or (0 if call.minor >= 75 else ""), **_brief(call, flavor)}
+
+
+@nova("GET", "/flavors")
+@nova("GET", "/flavors/detail")
+def list_flavors(call: Call) -> Row:
+    selection = Selection(call, call.world.flavors)
+    least = schema.record(dict.fromkeys(("minRam", "minDisk"), schema.integer(0)))(
+        {key: call.param(key) for key in ("minRam", "minDisk") if key in call.query}
+    )
+    selection.passing(lambda row: row["ram"] >= least.get("minRam", 0) and row["disk"] >= least.get("minDisk", 0))
+    return listed(call, "flavors", selection, _view if call.path.endswith("/detail") else _brief, order=("id", False))
+
+
+@nova("GET", "/flavors/*")
+def show_flavor(call: Call, flavor_id: str) -> Row:
+    return {"flavor": _view(call, find_flavor(call, flavor_id))}
+
+
+@nova("POST", "/flavors")
+def create_flavor(call: Call) -> Row:
+    call.operator_only("os_compute_api:os-flavor-manage:create")
+    given = schema.payload(call, "flavor", FIELDS, ("name", "ram", "vcpus", "disk"))
+    for key in ("name", "id"):
+        if call.world.flavors.first(key, given.get(key)):
+            raise Refusal(409, f"Flavor with {key} {given[key]} already exists.")
+    return {"flavor": _view(call, add_flavor(call, given))}
+
+
+@nova("DELETE", "/flavors/*", 202)
+def delete_flavor(call: Call, flavor_id: str) -> None:
+    call.operator_only("os_compute_api:os-flavor-manage:delete")
+    call.world.flavors.remove(find_flavor(call, flavor_id))
+
+
+@nova("GET", "/flavors/*/os-extra_specs")
+def show_extra_specs(call: Call, flavor_id: str) -> Row:
+    return {"extra_specs": find_flavor(call, flavor_id)["extra_specs"]}
+
+
+@nova("POST", "/flavors/*/os-extra_specs")
+def add_extra_specs(call: Call, flavor_id: str) -> Row:
+    call.operator_only("os_compute_api:os-flavor-extra-specs:create")
+    flavor, specs = find_flavor(call, flavor_id), schema.whole(call, "extra_specs", schema.metadata)
+    call.world.flavors.update(flavor, extra_specs=flavor["extra_specs"] | specs)
+    return {"extra_specs": specs}
+
+
+@nova("GET", "/os-availability-zone")
+def list_zones(call: Call) -> Row:
+    return {"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": True}, "hosts": None}]}
+
+
+@nova("GET", "/os-availability-zone/detail")
+def list_zones_in_detail(call: Call) -> Row:
+    call.operator_only("os_compute_api:os-availability-zone:detail")
+    return list_zones(call)

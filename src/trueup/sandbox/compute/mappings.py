@@ -1,0 +1,184 @@
+"""The block device mappings of a server create, checked in Nova's order, so that the same refusals leak."""
+
+import json
+
+from .. import schema
+from ..errors import Refusal
+from ..routing import Call
+from ..table import Row
+from ..volume import attachments
+from ..volume.types import find_type
+from .disks import check_multiattach
+from .flavors import EPHEMERAL
+
+BUSES = (None, "fdc", "ide", "sata", "scsi", "usb", "virtio", "xen", "lxc", "uml")
+MOST_LOCAL_DISKS = 3
+SOURCE_KEYS = {"volume_id": "volume", "snapshot_id": "snapshot", "image_id": "image"}
+
+
+def invalid(reason: str) -> Refusal:
+    return Refusal(400, f"Block Device Mapping is Invalid: {reason}")
+
+
+def parse(call: Call, given: Row, image: Row | None) -> list[Row]:
+    """Both spellings as one list, with the mappings that an image of a volume-backed server brings."""
+    fields = {
+        "source_type": schema.one_of("volume", "image", "snapshot", "blank"),
+        "destination_type": schema.one_of("local", "volume"),
+        "boot_index": schema.nullable(schema.integer(-(2**31))),
+        "volume_size": schema.integer(1),
+        "delete_on_termination": schema.boolean,
+        "no_device": schema.anything,
+        **dict.fromkeys(("uuid", *SOURCE_KEYS, "device_name", "virtual_name"), schema.text),
+        **dict.fromkeys(("guest_format", "device_type", "disk_bus"), schema.text),
+        **call.newer(
+            (42, {"tag": schema.matching("[^,/]{1,60}")}), (67, {"volume_type": schema.nullable(schema.text)})
+        ),
+    }
+    if given.get("block_device_mapping") and given.get("block_device_mapping_v2"):
+        raise Refusal(400, "Using different block_device_mapping syntaxes is not allowed in the same request.")
+    check = schema.record(fields, label="block_device_mapping_v2")
+    entries = [check(entry) for entry in given.get("block_device_mapping_v2", ())]
+    entries += [_from_legacy(check(entry), image) for entry in given.get("block_device_mapping", ())]
+    entries = [entry for entry in entries if not entry.get("no_device")]
+    for entry in entries:
+        _check_shape(entry, image)
+    entries = [entry for entry in entries if (entry["source_type"], entry["destination_type"]) != ("image", "local")]
+    has_root = any(entry.get("boot_index") == 0 for entry in entries)
+    if image and not has_root and "block_device_mapping" in image["_properties"]:
+        entries += _from_image(image)
+    return entries
+
+
+def _from_image(image: Row) -> list[Row]:
+    try:
+        stored = json.loads(image["_properties"]["block_device_mapping"])
+        return [
+            {**entry, "uuid": entry["snapshot_id"], "source_type": "snapshot", "destination_type": "volume"}
+            for entry in stored
+        ]
+    except (ValueError, TypeError, KeyError):
+        raise invalid("the image's block_device_mapping cannot be read.") from None
+
+
+def _from_legacy(entry: Row, image: Row | None) -> Row:
+    key = next((key for key in SOURCE_KEYS if key in entry), None)
+    if key is None:
+        raise invalid("Unrecognized legacy format.")
+    is_root = not image and entry.get("device_name", "").endswith("da")
+    return {
+        **entry,
+        "source_type": SOURCE_KEYS[key],
+        "uuid": entry[key],
+        "destination_type": "volume",
+        "boot_index": 0 if is_root else -1,
+    }
+
+
+def _check_shape(entry: Row, image: Row | None) -> None:
+    source = entry.get("source_type")
+    destination = entry.setdefault("destination_type", "volume" if source in ("volume", "snapshot") else "local")
+    if source is None:
+        raise invalid("Invalid source_type field.")
+    if source != "blank" and not entry.get("uuid"):
+        raise invalid("Missing device UUID.")
+    if (source, destination) == ("image", "local") and not (
+        image and image["id"] == entry["uuid"] and entry.get("boot_index") == 0
+    ):
+        raise invalid("Mapping image to local is not supported.")
+    if entry.get("volume_type") and (source == "volume" or destination == "local"):
+        raise invalid("Specifying a volume_type with an existing volume or a local disk is not supported.")
+
+
+def check_root(call: Call, entries: list[Row], image: Row | None) -> None:
+    root = next((entry for entry in entries if entry.get("boot_index") == 0), None)
+    if root and root["source_type"] == "volume" and not image:
+        volume = call.world.volumes.get(root["uuid"])
+        if not volume or not call.sees(volume):
+            raise invalid(f"failed to get volume {root['uuid']}.")
+        if not volume["bootable"]:
+            raise Refusal(400, f"Block Device {root['uuid']} is not bootable.")
+
+
+def check_references(call: Call, entries: list[Row], image: Row | None) -> None:
+    """The refusals that come before any volume is reserved."""
+    indexes = sorted(
+        entry["boot_index"]
+        for entry in entries
+        if (entry.get("boot_index") or 0) >= 0 and entry.get("boot_index") is not None
+    )
+    if image and not any(entry.get("boot_index") == 0 and entry["source_type"] == "snapshot" for entry in entries):
+        if 0 in indexes and not any(
+            entry.get("boot_index") == 0 and entry["destination_type"] == "volume" for entry in entries
+        ):
+            raise invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
+        indexes = sorted([0, *indexes])
+    if not indexes or indexes != list(range(len(indexes))):
+        raise invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
+    for entry in entries:
+        if entry["source_type"] == "volume":
+            volume = call.world.volumes.get(entry["uuid"])
+            if not volume or not call.sees(volume):
+                raise invalid(f"failed to get volume {entry['uuid']}.")
+
+
+def reserve_all(call: Call, server_id: str, entries: list[Row], flavor: Row) -> list[Row]:
+    """Check each entry and reserve its volume. Each reservation is committed at once: no later refusal undoes it."""
+    reserved = []
+    for entry in entries:
+        _check_entry(call, entry)
+        if entry["source_type"] == "volume":
+            volume = call.world.volumes[entry["uuid"]]
+            check_multiattach(call, volume)
+            entry = {**entry, "attachment_id": attachments.reserve(call.world, volume, server_id)["id"]}
+            call.world.commit()
+        if entry.get("disk_bus") not in BUSES:
+            raise invalid(f"The specified disk bus '{entry['disk_bus']}' is not supported.")
+        reserved.append(entry)
+    _check_local(entries, flavor)
+    return reserved
+
+
+def _check_entry(call: Call, entry: Row) -> None:
+    source = entry["source_type"]
+    if entry.get("volume_type"):
+        find_type(call.world, entry["volume_type"], 400)
+    if source in ("image", "snapshot"):
+        row = call.world.tables[f"{source}s"].get(entry["uuid"])
+        if not row or not call.sees(row):
+            raise invalid(f"failed to get {source} {entry['uuid']}.")
+    if entry["destination_type"] == "volume" and not entry.get("volume_size"):
+        if source == "image":
+            raise invalid("Images with destination_type 'volume' need to have a non-zero size specified")
+        if source == "blank":
+            raise invalid("Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size")
+
+
+def _local(entries: list[Row]) -> tuple[list[Row], list[Row]]:
+    local = [entry for entry in entries if (entry["source_type"], entry["destination_type"]) == ("blank", "local")]
+    return [each for each in local if each.get("guest_format") != "swap"], [
+        each for each in local if each.get("guest_format") == "swap"
+    ]
+
+
+def _check_local(entries: list[Row], flavor: Row) -> None:
+    ephemerals, swaps = _local(entries)
+    if sum(entry.get("volume_size", flavor[EPHEMERAL]) for entry in ephemerals) > flavor[EPHEMERAL]:
+        raise Refusal(
+            400,
+            "Ephemeral disks requested are larger than the instance type allows. If no size is given in one block "
+            "device mapping, flavor ephemeral size will be used.",
+        )
+    if len(swaps) > 1:
+        raise invalid("More than one swap drive requested.")
+    if swaps and swaps[0].get("volume_size", 0) > flavor["swap"]:
+        raise Refusal(400, "Swap drive requested is larger than instance type allows.")
+    if len(ephemerals) + len(swaps) > MOST_LOCAL_DISKS:
+        raise invalid("You specified more local devices than the limit allows")
+
+
+def local_devices(entries: list[Row], flavor: Row) -> list[str]:
+    """Ephemeral and swap disks take the names after the root's."""
+    ephemerals, swaps = _local(entries)
+    count = (len(ephemerals) or bool(flavor[EPHEMERAL])) + bool(swaps or flavor["swap"])
+    return [f"/dev/vd{letter}" for letter in "bcde"[:count]]

@@ -1,0 +1,49 @@
+"""Refusals, and the form in which each service words them."""
+
+from http import HTTPStatus
+from typing import Any
+
+FAULT_NAMES = {
+    400: "badRequest",
+    403: "forbidden",
+    404: "itemNotFound",
+    405: "badMethod",
+    409: "conflictingRequest",
+    413: "overLimit",
+    415: "badMediaType",
+    429: "overLimit",
+    501: "notImplemented",
+    503: "serviceUnavailable",
+}
+
+
+class SandboxError(Exception):
+    """The sandbox cannot start, or cannot do what its owner asked."""
+
+
+class Refusal(Exception):
+    """An API's error reply. `kind` is Neutron's name for the error."""
+
+    def __init__(self, status: int, message: str, kind: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.message, self.kind = status, message, kind
+
+    def body(self, service: str) -> dict[str, Any]:
+        title = phrase(self.status)
+        if service == "identity" or self.status == 401:
+            return {"error": {"code": self.status, "title": title, "message": self.message}}
+        if service == "network":
+            kind = self.kind or "HTTP" + title.replace(" ", "")
+            return {"NeutronError": {"type": kind, "message": self.message, "detail": ""}}
+        if service == "image":
+            return {"message": f"{self.message}<br /><br />\n\n\n", "code": f"{self.status} {title}", "title": title}
+        retry = {"retryAfter": "0"} if self.status == 413 else {}
+        return {FAULT_NAMES.get(self.status, "computeFault"): {"code": self.status, "message": self.message, **retry}}
+
+
+def phrase(status: int) -> str:
+    return next((known.phrase for known in HTTPStatus if known == status), "Error")
+
+
+def no_route() -> Refusal:
+    return Refusal(404, "The resource could not be found.")

@@ -1,0 +1,92 @@
+"""Takes a request to its service: address, token, microversion and one transaction."""
+
+import json
+import re
+import traceback
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from . import compute, discovery, identity, image, network, qcow2, quotas, volume
+from .errors import Refusal, SandboxError, no_route
+from .faults import LoggedRequest
+from .routing import PREFIXES, Call, Reply, dispatch
+from .world import World, new_id
+
+SERVICES = (identity, compute, volume, network, image, quotas)
+"""Importing them registers their routes."""
+
+
+class Target(NamedTuple):
+    service: str
+    versioned: bool
+    project: str | None
+    parts: list[str]
+
+    @property
+    def path(self) -> str:
+        return "/" + "/".join(self.parts)
+
+
+def locate(raw_path: str) -> Target:
+    service, *parts = [unquote(part) for part in raw_path.strip("/").split("/")]
+    versioned = bool(parts) and f"/{parts[0]}" == PREFIXES.get(service)
+    parts = parts[versioned:]
+    project = parts.pop(0) if parts and service in discovery.LOWEST and re.fullmatch("[0-9a-f]{32}", parts[0]) else None
+    if parts and service == "network":
+        parts[-1] = parts[-1].removesuffix(".json")
+    return Target(service, versioned, project, parts)
+
+
+def decode(content: bytes, content_type: str) -> Any:
+    """JSON where it is JSON; otherwise the bytes, which a handler that wants JSON refuses."""
+    if content_type == "application/octet-stream":
+        return content
+    try:
+        return json.loads(content) if content else None
+    except (ValueError, RecursionError):
+        return content
+
+
+class Gateway:
+    def __init__(self, world: World, origin: str, crashes: list[str]) -> None:
+        self.world, self.origin, self.crashes = world, origin, crashes
+
+    def answer(self, target: Target, request: LoggedRequest, headers: Any, fail_download: bool) -> Reply:
+        world, service = self.world, target.service
+        call = Call(world, self.origin, service, target.path, request.query, request.body, headers, f"req-{new_id()}")
+        call.fail_download = fail_download
+        extra = {"x-openstack-request-id": call.request_id}
+        if service in discovery.LOWEST:
+            extra["x-compute-request-id"] = call.request_id
+        try:
+            world.before_request()
+            try:
+                reply = self._route(call, target, request, extra)
+            except Refusal as refusal:
+                world.rollback()
+                reply = Reply(refusal.status, refusal.body(service))
+            world.after_request(was_read=request.method == "GET")
+        except Exception as error:
+            world.rollback()
+            self.crashes.append(f"{request.method} {service} {request.path}\n{traceback.format_exc()}")
+            reason = str(error) if isinstance(error, SandboxError) else f"Unexpected error in the sandbox: {error!r}"
+            reply = Reply(500, Refusal(500, reason).body(service))
+        if reply.status == 401:
+            extra["WWW-Authenticate"] = f'Keystone uri="{self.origin}/identity"'
+        return Reply(reply.status, reply.body, {**extra, **(reply.headers or {})})
+
+    def _route(self, call: Call, target: Target, request: LoggedRequest, headers: dict[str, str]) -> Reply:
+        if (target.service, target.path) == ("files", "/disk.qcow2"):
+            return Reply(200, qcow2.empty_disk())
+        if target.service not in PREFIXES:
+            raise no_route()
+        if not target.parts and not target.project:
+            return discovery.document(call, target.versioned)
+        if (target.service, request.method, target.path) != ("identity", "POST", "/auth/tokens"):
+            identity.authenticate(call)
+        if not target.parts or not target.versioned:
+            raise no_route()
+        headers.update(discovery.negotiate(call, request.microversion))
+        if target.project not in (None, call.project):
+            raise Refusal(400, "Malformed request url")
+        return dispatch(call, "GET" if request.method == "HEAD" else request.method, target.parts)

@@ -1,0 +1,39 @@
+"""The API extensions that the sandbox implements."""
+
+from ..errors import Refusal
+from ..routing import Call, neutron
+from ..table import Row
+
+ALIASES = """
+    address-scope allowed-address-pairs availability_zone binding empty-string-filtering ext-gw-mode external-net
+    extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
+    network_availability_zone pagination port-security port-security-groups-filtering project-id quota_details quotas
+    revision-if-match router router_availability_zone security-group security-groups-normalized-cidr sorting
+    standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
+    stateful-security-group subnet-external-network subnet-service-types subnet_allocation tag-creation
+"""
+
+
+@neutron("GET", "/extensions")
+def list_extensions(call: Call) -> Row:
+    return {"extensions": [show_extension(call, alias)["extension"] for alias in ALIASES.split()]}
+
+
+@neutron("GET", "/extensions/*")
+def show_extension(call: Call, alias: str) -> Row:
+    if alias not in ALIASES.split():
+        raise Refusal(404, f"Extension with alias {alias} does not exist")
+    return {
+        "extension": {
+            "alias": alias,
+            "name": alias,
+            "description": "",
+            "updated": "2020-01-01T10:00:00-00:00",
+            "links": [],
+        }
+    }
+
+
+@neutron("GET", "/availability_zones")
+def list_zones(call: Call) -> Row:
+    return {"availability_zones": []}

@@ -1,0 +1,66 @@
+"""Networks."""
+
+from .. import schema
+from ..errors import Refusal
+from ..routing import Call
+from ..table import Row
+from .resources import ADMIN_STATE, NAMED, Attribute, Resource, bad_request, fixed, many, serve
+from .security import default_group
+
+LARGEST_MTU = 1450
+
+
+def _settle(call: Call, network: Row, _before: Row | None = None) -> None:
+    world = call.world
+    if network["mtu"] > LARGEST_MTU:
+        raise bad_request(f"Requested MTU is too big, maximum is {LARGEST_MTU}")
+    default_group(world, network["_project"])
+    visible = network["shared"] or network["router:external"]
+    world.networks.update(network, _public=visible, mtu=network["mtu"] or LARGEST_MTU)
+    for subnet in world.subnets.where("network_id", network["id"]):
+        world.subnets.update(subnet, _public=visible, **{"router:external": network["router:external"]})
+
+
+def _deleting(call: Call, network: Row) -> None:
+    world = call.world
+    if port := world.ports.first("network_id", network["id"]):
+        raise Refusal(
+            409,
+            f"Unable to complete operation on network {network['id']}. There are one or more ports still in use on "
+            f"the network, id for these ports is: {port['id']}.",
+            "NetworkInUse",
+        )
+    for subnet in world.subnets.where("network_id", network["id"]):
+        world.subnets.remove(subnet)
+
+
+def _computed(call: Call, network: Row) -> Row:
+    subnets = [subnet["id"] for subnet in call.world.subnets.where("network_id", network["id"])]
+    return {"subnets": subnets, **({"is_default": False} if network["router:external"] else {})}
+
+
+NETWORKS = serve(
+    Resource(
+        "network",
+        {
+            **NAMED,
+            **ADMIN_STATE,
+            "shared": Attribute(schema.boolean, False, operator_only=True),
+            "router:external": Attribute(schema.boolean, False, operator_only=True),
+            "mtu": Attribute(schema.integer(0), LARGEST_MTU),
+            "port_security_enabled": Attribute(schema.boolean, True),
+            "availability_zone_hints": fixed(many(schema.text), []),
+            "vlan_transparent": fixed(schema.boolean, False),
+            "qinq": fixed(schema.boolean, False),
+            **{
+                f"provider:{name}": Attribute(schema.nullable(str), operator_only=True)
+                for name in ("network_type", "physical_network", "segmentation_id")
+            },
+        },
+        created=_settle,
+        updated=_settle,
+        deleting=_deleting,
+        computed=_computed,
+        initial={"status": "ACTIVE", "availability_zones": [], "ipv4_address_scope": None, "ipv6_address_scope": None},
+    )
+)

@@ -1,0 +1,112 @@
+"""Subnet pools and address scopes."""
+
+from ipaddress import collapse_addresses, ip_network
+from typing import Any
+
+from .. import schema
+from ..errors import Refusal
+from ..routing import Call
+from ..table import Row
+from ..world import World
+from .resources import NAMED, REQUIRED, Attribute, Resource, bad_request, cidr, find, fixed, many, serve
+
+SHARED = Attribute(schema.boolean, False, operator_only=True)
+
+
+def _settle_pool(call: Call, pool: Row, before: Row | None = None) -> None:
+    prefixes: list[Any] = [ip_network(prefix) for prefix in pool["prefixes"]]
+    if len({prefix.version for prefix in prefixes}) != 1:
+        raise bad_request("A subnet pool needs prefixes, all of one address family")
+    prefixes = list(collapse_addresses(prefixes))
+    version = prefixes[0].version
+    for old in map(ip_network, before["prefixes"] if before else ()):
+        if not any(old.version == version and prefix.supernet_of(old) for prefix in prefixes):
+            raise Refusal(
+                400,
+                "Illegal update to prefixes: Existing prefixes must be a subset of the new prefixes.",
+                "IllegalSubnetPoolPrefixUpdate",
+            )
+    least = int(pool.get("min_prefixlen", 8 if version == 4 else 64))
+    most = int(pool.get("max_prefixlen", prefixes[0].max_prefixlen))
+    usual = int(pool.get("default_prefixlen", least))
+    if not least <= usual <= most <= prefixes[0].max_prefixlen:
+        raise Refusal(400, "Illegal prefix bounds.", "IllegalSubnetPoolPrefixBounds")
+    if pool["address_scope_id"] and find(call, "address_scope", pool["address_scope_id"])["ip_version"] != version:
+        raise bad_request("The subnet pool and its address scope differ in ip_version")
+    call.world.subnetpools.update(
+        pool,
+        prefixes=[str(prefix) for prefix in prefixes],
+        ip_version=version,
+        min_prefixlen=str(least),
+        max_prefixlen=str(most),
+        default_prefixlen=str(usual),
+        _public=pool["shared"],
+    )
+
+
+def allocate_prefix(world: World, pool: Row, wanted: str | None, length: int | None) -> str:
+    taken = [ip_network(row["cidr"]) for row in world.subnets.having("subnetpool_id", pool["id"]) if row.get("_placed")]
+    length = ip_network(wanted).prefixlen if wanted else length or int(pool["default_prefixlen"])
+    if not int(pool["min_prefixlen"]) <= length <= int(pool["max_prefixlen"]):
+        raise bad_request(f"Unable to allocate subnet with prefix length {length}")
+    prefixes: list[Any] = [ip_network(prefix) for prefix in pool["prefixes"]]
+    for prefix in prefixes:
+        if prefix.prefixlen <= length:
+            for candidate in [ip_network(wanted)] if wanted else prefix.subnets(new_prefix=length):
+                if candidate.overlaps(prefix) and not any(candidate.overlaps(other) for other in taken):
+                    return str(candidate)
+    raise Refusal(500, "Failed to allocate subnet: Insufficient prefix space.", "SubnetAllocationError")
+
+
+def _deleting_pool(call: Call, pool: Row) -> None:
+    if call.world.subnets.first("subnetpool_id", pool["id"]):
+        raise Refusal(
+            400, "Unable to delete subnet pool: Subnet pool has existing allocations.", "SubnetPoolDeleteError"
+        )
+
+
+def _settle_scope(call: Call, scope: Row, _before: Row | None = None) -> None:
+    call.world.address_scopes.update(scope, _public=scope["shared"])
+
+
+def _deleting_scope(call: Call, scope: Row) -> None:
+    if call.world.subnetpools.first("address_scope_id", scope["id"]):
+        raise Refusal(
+            409,
+            f"Unable to complete operation on address scope {scope['id']}. There are one or more subnet pools in use on the address scope.",
+            "AddressScopeInUse",
+        )
+
+
+SUBNETPOOLS = serve(
+    Resource(
+        "subnetpool",
+        {
+            **NAMED,
+            **dict.fromkeys(("min_prefixlen", "max_prefixlen", "default_prefixlen"), Attribute(schema.integer(0, 128))),
+            "prefixes": Attribute(many(cidr), REQUIRED),
+            "default_quota": Attribute(schema.nullable(schema.integer(0)), None),
+            "address_scope_id": Attribute(schema.nullable(schema.uuid), None),
+            "is_default": SHARED,
+            "shared": SHARED,
+        },
+        created=_settle_pool,
+        updated=_settle_pool,
+        deleting=_deleting_pool,
+        initial={"ip_version": 4},
+    )
+)
+ADDRESS_SCOPES = serve(
+    Resource(
+        "address_scope",
+        {
+            "name": NAMED["name"],
+            "shared": SHARED,
+            "ip_version": fixed(lambda value: schema.one_of(4, 6)(schema.integer(4)(value)), REQUIRED),
+        },
+        created=_settle_scope,
+        updated=_settle_scope,
+        deleting=_deleting_scope,
+    ),
+    taggable=False,
+)

@@ -1,0 +1,274 @@
+"""Ports."""
+
+import secrets
+from ipaddress import ip_interface
+from typing import Any
+
+from .. import schema
+from ..errors import Refusal
+from ..listing import Selection
+from ..routing import Call
+from ..table import Row
+from ..world import World
+from .resources import (
+    ADMIN_STATE,
+    NAMED,
+    REQUIRED,
+    Attribute,
+    Resource,
+    add_row,
+    address,
+    bad_request,
+    find,
+    fixed,
+    forbidden,
+    many,
+    revise,
+    serve,
+)
+from .security import default_group
+from .subnets import free_address, holder, holds
+
+INTERFACE = "network:router_interface"
+
+
+def _mac(value: Any) -> str:
+    return str(schema.matching(r"([0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}")(value).lower())
+
+
+def _address_or_cidr(value: Any) -> Any:
+    ip_interface(schema.string(value))
+    return value
+
+
+def _exhausted(port: Row) -> Refusal:
+    return Refusal(
+        409, f"No more IP addresses available on network {port['network_id']}.", "IpAddressGenerationFailure"
+    )
+
+
+def _take(world: World, port: Row, subnet: Row, ip: str) -> None:
+    if holder(world, subnet, ip):
+        raise Refusal(409, f"IP address {ip} already allocated in subnet {subnet['id']}", "IpAddressAlreadyAllocated")
+    world.ports.update(
+        port,
+        fixed_ips=[*port["fixed_ips"], {"subnet_id": subnet["id"], "ip_address": ip}],
+        _addresses=[*port["_addresses"], f"{subnet['id']} {ip}"],
+        _subnets=[*port["_subnets"], subnet["id"]],
+        _ips=[*port["_ips"], ip],
+    )
+
+
+def assign_addresses(world: World, port: Row, wanted: list[Row] | None, held: list[Row] | None = None) -> None:
+    """Give the port the wanted addresses or, with None, one of each IP version. It keeps what it `held` if it can."""
+    subnets = world.subnets.where("network_id", port["network_id"])
+    world.ports.update(port, fixed_ips=[], _addresses=[], _subnets=[], _ips=[])
+    if wanted is None:
+        for version in sorted({subnet["ip_version"] for subnet in subnets}):
+            for subnet in subnets:
+                if subnet["ip_version"] == version and (ip := free_address(world, subnet)):
+                    _take(world, port, subnet, ip)
+                    break
+            else:
+                raise _exhausted(port)
+        return
+    for entry in sorted(wanted, key=lambda entry: "ip_address" not in entry):
+        subnet = _subnet_for(world, port, subnets, entry)
+        kept = (old["ip_address"] for old in held or () if old["subnet_id"] == subnet["id"])
+        ip = entry.get("ip_address") or next((each for each in kept if each not in port["_ips"]), None)
+        if not (ip := ip or free_address(world, subnet)):
+            raise _exhausted(port)
+        _take(world, port, subnet, ip)
+
+
+def _subnet_for(world: World, port: Row, subnets: list[Row], entry: Row) -> Row:
+    ip = entry.get("ip_address")
+    if "subnet_id" in entry:
+        if not (subnet := world.subnets.get(entry["subnet_id"])):
+            raise Refusal(404, f"Subnet {entry['subnet_id']} could not be found.", "SubnetNotFound")
+        if subnet["network_id"] != port["network_id"]:
+            raise bad_request(
+                f"Failed to create port on network {port['network_id']}, because fixed_ips included invalid subnet {subnet['id']}"
+            )
+        if ip and not holds(subnet, ip) and ip != subnet["gateway_ip"]:
+            raise Refusal(400, f"IP address {ip} is not a valid IP for the specified subnet.", "InvalidIpForSubnet")
+        return subnet
+    if not ip:
+        raise bad_request("IP allocation requires subnet_id or ip_address")
+    if subnet := next((each for each in subnets if holds(each, ip)), None):
+        return subnet
+    raise Refusal(
+        400,
+        f"IP address {ip} is not a valid IP for any of the subnets on the specified network.",
+        "InvalidIpForNetwork",
+    )
+
+
+def _assign_mac(world: World, port: Row) -> None:
+    mac = port.get("mac_address")
+    while not mac:
+        mac = "fa:16:3e:" + secrets.token_bytes(3).hex(":")
+        mac = None if world.ports.first("mac_address", mac) else mac
+    if any(
+        other is not port and other["network_id"] == port["network_id"]
+        for other in world.ports.having("mac_address", mac)
+    ):
+        raise Refusal(
+            409,
+            f"Unable to complete operation for network {port['network_id']}. The mac address {mac} is in use.",
+            "MacAddressInUse",
+        )
+    world.ports.update(port, mac_address=mac)
+
+
+def add_service_port(
+    world: World, project: str, network_id: str, owner: str, device: str, wanted: list[Row] | None
+) -> Row:
+    """A port that Neutron makes for a router or a floating IP."""
+    fields = {"network_id": network_id, "device_owner": owner, "device_id": device, "security_groups": []}
+    port = add_row(world, PORTS, project, {**fields, "port_security_enabled": False})
+    _assign_mac(world, port)
+    assign_addresses(world, port, wanted)
+    return port
+
+
+def _check_policy(call: Call, port: Row, changed: set[str], verb: str) -> None:
+    """Some fields are for the network's owner alone."""
+    if call.owns(call.world.networks[port["network_id"]]):
+        return
+    reserved = changed & {"mac_address", "port_security_enabled", "allowed_address_pairs"}
+    if "fixed_ips" in changed and any("ip_address" in entry for entry in port["fixed_ips"]):
+        reserved.add("fixed_ips:ip_address")
+    if reserved:
+        raise forbidden(f"{verb}_port:{min(reserved)}")
+
+
+def _check_security(call: Call, port: Row) -> None:
+    for group_id in port["security_groups"]:
+        find(call, "security_group", group_id)
+    if not port["port_security_enabled"] and port["allowed_address_pairs"]:
+        raise Refusal(
+            409,
+            "Port Security must be enabled in order to have allowed address pairs on a port.",
+            "AddressPairAndPortSecurityRequired",
+        )
+    pairs = [{"mac_address": port["mac_address"], **pair} for pair in port["allowed_address_pairs"]]
+    options = [{"ip_version": 4, **option} for option in port["extra_dhcp_opts"]]
+    groups = sorted(set(port["security_groups"]))
+    call.world.ports.update(port, allowed_address_pairs=pairs, extra_dhcp_opts=options, security_groups=groups)
+
+
+def _created(call: Call, port: Row) -> None:
+    world = call.world
+    network = find(call, "network", port["network_id"])
+    if not network["shared"] and not call.owns(network):
+        raise forbidden("create_port")
+    _check_policy(call, port, {key for key, value in port.items() if value != []}, "create")
+    secured = port.get("port_security_enabled", network["port_security_enabled"])
+    if not secured and port.get("security_groups"):
+        raise Refusal(
+            400,
+            "Port security must be enabled and port must have an IP address in order to use security groups.",
+            "PortSecurityAndIPRequiredForSecurityGroups",
+        )
+    usual = (
+        [default_group(world, port["_project"])["id"]]
+        if secured and not port["device_owner"].startswith("network:")
+        else []
+    )
+    world.ports.update(port, port_security_enabled=secured, security_groups=port.get("security_groups", usual), tags=[])
+    _assign_mac(world, port)
+    assign_addresses(world, port, port.get("fixed_ips"))
+    _check_security(call, port)
+
+
+def _updated(call: Call, port: Row, before: Row) -> None:
+    changed = {key for key in port if port[key] != before.get(key)}
+    if "mac_address" in changed and not call.is_operator:
+        raise forbidden("update_port:mac_address")
+    _check_policy(call, port, changed, "update")
+    if not port["port_security_enabled"] and port["security_groups"]:
+        raise Refusal(
+            409,
+            "Port has security group associated. Cannot disable port security or IP address until security group is removed.",
+            "PortSecurityPortHasSecurityGroup",
+        )
+    if "fixed_ips" in changed:
+        assign_addresses(call.world, port, port["fixed_ips"], before["fixed_ips"])
+    if "extra_dhcp_opts" in changed:
+        merged = {
+            (each["opt_name"], each.get("ip_version", 4)): each
+            for each in before["extra_dhcp_opts"] + port["extra_dhcp_opts"]
+        }
+        call.world.ports.update(
+            port, extra_dhcp_opts=[each for each in merged.values() if each["opt_value"] is not None]
+        )
+    call.world.ports.update(port, tags=before["tags"])
+    _check_security(call, port)
+
+
+def _deleting(call: Call, port: Row) -> None:
+    if port["device_owner"].startswith("compute:") and not call.is_operator:
+        raise forbidden("delete_port")
+    if port["_router"] or (
+        port["device_owner"].startswith("network:") and call.world.floatingips.get(port["device_id"])
+    ):
+        raise Refusal(
+            409,
+            f"Port {port['id']} cannot be deleted directly via the port API: has device owner {port['device_owner']}.",
+            "ServicePortInUse",
+        )
+    _disassociate(call.world, port)
+
+
+def _disassociate(world: World, port: Row) -> None:
+    for floating in world.floatingips.where("port_id", port["id"]):
+        revise(world, world.floatingips, floating, port_id=None, fixed_ip_address=None, router_id=None)
+
+
+def remove_port(world: World, port: Row) -> None:
+    _disassociate(world, port)
+    world.ports.remove(port)
+
+
+def _listing(call: Call, selection: Selection) -> None:
+    wanted: dict[str, list[str]] = {}
+    for condition in call.query.get("fixed_ips", ()):
+        key, _, value = condition.partition("=")
+        wanted.setdefault(key, []).append(value)
+    for key, field in (("ip_address", "_ips"), ("subnet_id", "_subnets")):
+        if key in wanted:
+            selection.having(field, *wanted[key])
+
+
+DHCP_OPTION = {"opt_name": schema.text, "opt_value": schema.nullable(schema.string), "ip_version": schema.integer(4, 6)}
+PORTS = serve(
+    Resource(
+        "port",
+        {
+            **NAMED,
+            **ADMIN_STATE,
+            "network_id": fixed(schema.uuid, REQUIRED),
+            "mac_address": Attribute(_mac),
+            "fixed_ips": Attribute(many(schema.record({"subnet_id": schema.uuid, "ip_address": address}))),
+            "device_id": Attribute(schema.text, ""),
+            "device_owner": Attribute(schema.text, ""),
+            "security_groups": Attribute(many(schema.uuid)),
+            "port_security_enabled": Attribute(schema.boolean),
+            "allowed_address_pairs": Attribute(
+                many(schema.record({"ip_address": _address_or_cidr, "mac_address": _mac}, ["ip_address"])), []
+            ),
+            "extra_dhcp_opts": Attribute(many(schema.record(DHCP_OPTION, ["opt_name", "opt_value"])), []),
+            "binding:vnic_type": Attribute(schema.text, "normal"),
+            "binding:host_id": Attribute(schema.nullable(schema.text), operator_only=True),
+            "binding:profile": Attribute(schema.anything, operator_only=True),
+            "tags": fixed(many(schema.text)),
+        },
+        created=_created,
+        updated=_updated,
+        deleting=_deleting,
+        listing=_listing,
+        own_filters=("fixed_ips",),
+        initial={"status": "DOWN", "_router": None},
+    )
+)

@@ -1,0 +1,298 @@
+"""The one way in which Neutron creates, lists, updates, tags and deletes every kind of resource."""
+
+import ipaddress
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from .. import quotas, schema
+from ..errors import Refusal
+from ..listing import Selection, listed
+from ..routing import Call, neutron, pick, public, truth
+from ..table import Row, Table
+from ..world import World, new_id
+
+REQUIRED: Any = object()
+UNSTATED: Any = object()
+LIST_OPTIONS = {"limit", "marker", "sort_key", "sort_dir", "page_reverse", "fields"}
+TAG_FILTERS = {"tags", "tags-any", "not-tags", "not-tags-any"}
+
+
+class Attribute(NamedTuple):
+    check: schema.Check
+    default: Any = UNSTATED
+    updatable: bool = True
+    operator_only: bool = False
+
+
+def fixed(check: schema.Check, default: Any = UNSTATED) -> Attribute:
+    return Attribute(check, default, updatable=False)
+
+
+def address(value: Any) -> str:
+    return str(ipaddress.ip_address(schema.string(value)))
+
+
+def cidr(value: Any) -> str:
+    if "/" not in schema.string(value):
+        raise ValueError(f"'{value}' isn't a recognized IP subnet cidr")
+    return str(ipaddress.ip_network(value, strict=False))
+
+
+def many(check: schema.Check) -> schema.Check:
+    """A list in which null means empty."""
+    return lambda value: schema.list_of(check)([] if value is None else value)
+
+
+NAMED = {"name": Attribute(schema.text, ""), "description": Attribute(schema.text, "")}
+ADMIN_STATE = {"admin_state_up": Attribute(schema.boolean, True)}
+ROUTES = many(schema.record({"destination": cidr, "nexthop": address}, ["destination", "nexthop"]))
+
+
+def bad_request(message: str) -> Refusal:
+    return Refusal(400, f"Invalid input for operation: {message}.", "InvalidInput")
+
+
+def forbidden(rule: str) -> Refusal:
+    return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
+
+
+@dataclass
+class Resource:
+    """The hooks may write and then refuse: a refused request is rolled back whole."""
+
+    name: str
+    attributes: dict[str, Attribute]
+    created: Callable[[Call, Row], None] = lambda call, row: None
+    """Completes a row that has just been added."""
+    updated: Callable[[Call, Row, Row], None] = lambda call, row, before: None
+    deleting: Callable[[Call, Row], None] = lambda call, row: None
+    computed: Callable[[Call, Row], Row] = lambda call, row: {}
+    listing: Callable[[Call, Selection], None] = lambda call, selection: None
+    """Applies the filters in `own_filters`."""
+    own_filters: tuple[str, ...] = ()
+    initial: Row = field(default_factory=dict)
+    bulk: bool = True
+
+    @property
+    def plural(self) -> str:
+        return f"{self.name}s"
+
+    def table(self, world: World) -> Table:
+        return world.tables[self.plural]
+
+
+def find(call: Call, name: str, row_id: Any) -> Row:
+    label = "FloatingIP" if name == "floatingip" else name.title().replace("_", "")
+    return call.find(call.world.tables[f"{name}s"], row_id, label)
+
+
+def find_own(call: Call, name: str, row_id: Any, verb: str = "update") -> Row:
+    row = find(call, name, row_id)
+    if not call.owns(row):
+        raise forbidden(f"{verb}_{name}")
+    return row
+
+
+def revise(world: World, table: Table, row: Row, /, **fields: Any) -> None:
+    table.update(row, revision_number=row["revision_number"] + 1, updated_at=world.stamp(), **fields)
+
+
+def add_row(world: World, resource: Resource, project: str, fields: Row) -> Row:
+    row = {
+        "id": new_id(),
+        "tenant_id": project,
+        "project_id": project,
+        **{key: each.default for key, each in resource.attributes.items() if each.default not in (UNSTATED, REQUIRED)},
+        "tags": [],
+        "created_at": world.stamp(),
+        "updated_at": world.stamp(),
+        "revision_number": 1,
+        "_project": project,
+    }
+    return resource.table(world).add(row | resource.initial | fields)
+
+
+def _checked(call: Call, resource: Resource, given: Any, verb: str) -> Row:
+    if not isinstance(given, dict):
+        raise Refusal(400, f"Unable to find '{resource.name}' in request body")
+    if unknown := given.keys() - resource.attributes.keys():
+        if not unknown <= {"id", "status", "project_id", "tenant_id", "revision_number", *resource.initial}:
+            raise Refusal(400, f"Unrecognized attribute(s) '{', '.join(sorted(unknown))}'")
+        key = min(unknown)
+        raise Refusal(
+            400,
+            f"Attribute '{key}' not allowed in POST"
+            if verb == "create"
+            else f"Cannot update read-only attribute {key}",
+        )
+    checked = {}
+    for key, value in given.items():
+        attribute = resource.attributes[key]
+        if verb == "update" and not attribute.updatable:
+            raise Refusal(400, f"Cannot update read-only attribute {key}")
+        try:
+            checked[key] = attribute.check(value)
+        except ValueError as error:
+            raise Refusal(400, f"Invalid input for {key}. Reason: {error}.") from None
+        if attribute.operator_only and not call.is_operator and (verb == "update" or checked[key] != attribute.default):
+            raise forbidden(f"{verb}_{resource.name}:{key}")
+    return checked
+
+
+def create(call: Call, resource: Resource, given: Any) -> Row:
+    project = call.project
+    if isinstance(given, dict):
+        project = given.get("project_id") or given.get("tenant_id") or project
+        given = {key: value for key, value in given.items() if key not in ("project_id", "tenant_id")}
+    if project != call.project and not (call.is_operator and isinstance(project, str)):
+        raise Refusal(
+            400,
+            "Specifying 'project_id' or 'tenant_id' other than the authenticated project in request requires admin privileges",
+        )
+    fields = _checked(call, resource, given, "create")
+    for key, attribute in resource.attributes.items():
+        if attribute.default is REQUIRED and key not in fields:
+            raise Refusal(400, f"Failed to parse request. Required attribute '{key}' not specified")
+    if resource.name in quotas.NETWORK:
+        quotas.claim_network(call.world, project, resource.name)
+    row = add_row(call.world, resource, project, fields)
+    resource.created(call, row)
+    return row
+
+
+def update(call: Call, resource: Resource, row: Row, given: Any) -> None:
+    before, fields = dict(row), _checked(call, resource, given, "update")
+    revise(call.world, resource.table(call.world), row, **fields)
+    resource.updated(call, row, before)
+
+
+def view(resource: Resource, call: Call, row: Row) -> Row:
+    call.world.shown(row["id"])
+    body = public(row) | resource.computed(call, row)
+    return pick(body, call.query["fields"]) if "fields" in call.query else body
+
+
+def _post(resource: Resource, call: Call) -> Row:
+    body = call.body if isinstance(call.body, dict) else {}
+    if resource.plural not in body:
+        return {resource.name: view(resource, call, create(call, resource, body.get(resource.name)))}
+    if not resource.bulk:
+        raise Refusal(400, "Bulk operation not supported")
+    items = body[resource.plural]
+    if not items or not isinstance(items, list):
+        raise Refusal(400, "Resources required")
+    rows = [create(call, resource, item.get(resource.name, item) if isinstance(item, dict) else item) for item in items]
+    if resource.name == "security_group_rule" and len({row["security_group_id"] for row in rows}) > 1:
+        raise Refusal(
+            400, "Only allowed to update rules for one security profile at a time", "SecurityGroupNotSingleGroupRules"
+        )
+    return {resource.plural: [view(resource, call, row) for row in rows]}
+
+
+def _list(resource: Resource, call: Call) -> Row:
+    filters = call.query.keys() - LIST_OPTIONS - TAG_FILTERS - set(resource.own_filters)
+    known = {"id", "project_id", "tenant_id", "revision_number", *resource.attributes, *resource.initial}
+    if unknown := filters - known:
+        raise Refusal(400, f"{sorted(unknown)} is invalid attribute for filtering")
+    selection = Selection(call, resource.table(call.world), everyones=True).tagged()
+    for key in filters:
+        attribute, values = resource.attributes.get(key), call.query[key]
+        if attribute and attribute.check is schema.boolean:
+            selection.having(key, *map(truth, values))
+        else:
+            selection.having(key, *values, *(int(value) for value in values if value.isdecimal()))
+    resource.listing(call, selection)
+    body = listed(call, resource.plural, selection, partial(view, resource), order=("id", False), default=None)
+    if (call.param("limit") or call.world.settings.page_size) and (items := body[resource.plural]):
+        query = urlencode({**call.query, "marker": items[0].get("id", ""), "page_reverse": "True"}, doseq=True)
+        previous = {"rel": "previous", "href": f"{call.endpoint}{call.path}?{query}"}
+        body.setdefault(f"{resource.plural}_links", []).append(previous)
+    return body
+
+
+def _guarded(resource: Resource, call: Call, row_id: str, verb: str) -> Row:
+    row = find_own(call, resource.name, row_id, verb)
+    condition = call.headers.get("If-Match", "")
+    if condition.startswith("revision_number=") and (wanted := condition[16:]) != str(row["revision_number"]):
+        message = f"Constrained to {wanted}, but current revision is {row['revision_number']}"
+        raise Refusal(412, message, "RevisionNumberConstraintFailed")
+    return row
+
+
+def _show(resource: Resource, call: Call, row_id: str) -> Row:
+    resource.listing(call, Selection(call, resource.table(call.world)))
+    return {resource.name: view(resource, call, find(call, resource.name, row_id))}
+
+
+def _put(resource: Resource, call: Call, row_id: str) -> Row:
+    row = _guarded(resource, call, row_id, "update")
+    update(call, resource, row, call.body.get(resource.name) if isinstance(call.body, dict) else None)
+    return {resource.name: view(resource, call, row)}
+
+
+def _delete(resource: Resource, call: Call, row_id: str) -> None:
+    row = _guarded(resource, call, row_id, "delete")
+    resource.deleting(call, row)
+    resource.table(call.world).remove(row)
+
+
+def _serve_tags(resource: Resource, path: str) -> None:
+    def current(call: Call, row_id: str, tag: str | None = None) -> list[str]:
+        tags: list[str] = find(call, resource.name, row_id)["tags"]
+        if tag is not None and tag not in tags:
+            raise Refusal(404, f"Tag {tag} could not be found.", "TagNotFound")
+        return tags
+
+    def save(call: Call, row_id: str, tags: list[str]) -> Row:
+        row = find_own(call, resource.name, row_id)
+        if len(tags := sorted(set(tags))) > 50 or not all(0 < len(tag) <= 255 for tag in tags):
+            raise bad_request("a resource takes at most 50 tags of 1 to 255 characters")
+        if tags != row["tags"]:
+            revise(call.world, resource.table(call.world), row, tags=tags)
+        return {"tags": tags}
+
+    def given(call: Call) -> list[str]:
+        return list(schema.whole(call, "tags", schema.list_of(schema.string)))
+
+    @neutron("GET", path)
+    def show(call: Call, row_id: str) -> Row:
+        return {"tags": current(call, row_id)}
+
+    @neutron("PUT", path)
+    def replace(call: Call, row_id: str) -> Row:
+        return save(call, row_id, given(call))
+
+    @neutron("POST", path)
+    def add_many(call: Call, row_id: str) -> Row:
+        return save(call, row_id, [*current(call, row_id), *given(call)])
+
+    @neutron("DELETE", path, 204)
+    def clear(call: Call, row_id: str) -> None:
+        save(call, row_id, [])
+
+    @neutron("GET", f"{path}/*", 204)
+    def confirm(call: Call, row_id: str, tag: str) -> None:
+        current(call, row_id, tag)
+
+    @neutron("PUT", f"{path}/*", 201)
+    def add(call: Call, row_id: str, tag: str) -> None:
+        save(call, row_id, [*current(call, row_id), tag])
+
+    @neutron("DELETE", f"{path}/*", 204)
+    def remove(call: Call, row_id: str, tag: str) -> None:
+        save(call, row_id, [each for each in current(call, row_id, tag) if each != tag])
+
+
+def serve(resource: Resource, taggable: bool = True) -> Resource:
+    path = "/" + resource.plural.replace("_", "-")
+    neutron("POST", path, 201)(partial(_post, resource))
+    neutron("GET", path)(partial(_list, resource))
+    neutron("GET", f"{path}/*")(partial(_show, resource))
+    neutron("PUT", f"{path}/*")(partial(_put, resource))
+    neutron("DELETE", f"{path}/*", 204)(partial(_delete, resource))
+    if taggable:
+        _serve_tags(resource, f"{path}/*/tags")
+    return resource

@@ -1,0 +1,254 @@
+"""Routers: gateways, interfaces and routes."""
+
+from ipaddress import ip_network
+from typing import Any
+
+from .. import quotas, schema
+from ..errors import Refusal
+from ..routing import Call, neutron
+from ..table import Row
+from ..world import World
+from .ports import INTERFACE, add_service_port, remove_port
+from .resources import (
+    ADMIN_STATE,
+    NAMED,
+    ROUTES,
+    Attribute,
+    Resource,
+    address,
+    bad_request,
+    find,
+    find_own,
+    fixed,
+    forbidden,
+    many,
+    revise,
+    serve,
+    update,
+    view,
+)
+from .subnets import holds
+
+GATEWAY = schema.record(
+    {
+        "network_id": schema.uuid,
+        "enable_snat": schema.boolean,
+        "external_fixed_ips": many(schema.record({"subnet_id": schema.uuid, "ip_address": address})),
+    },
+    ["network_id"],
+)
+
+
+def _bad(message: str) -> Refusal:
+    return Refusal(400, f"Bad router request: {message}.", "BadRequest")
+
+
+def _subnets(world: World, router: Row) -> list[Row]:
+    return [world.subnets[each] for port in world.ports.having("_router", router["id"]) for each in port["_subnets"]]
+
+
+def _interfaces(world: World, router: Row) -> list[Row]:
+    return [port for port in world.ports.where("_router", router["id"]) if port["id"] != router["_gateway_port"]]
+
+
+def _set_gateway(call: Call, router: Row, old: Row | None) -> None:
+    world, wanted = call.world, router["external_gateway_info"]
+    for key, usual in (("enable_snat", True), ("external_fixed_ips", None)):
+        if wanted and wanted.get(key, usual) != usual and not call.is_operator:
+            raise forbidden(f"update_router:external_gateway_info:{key}")
+    port = world.ports.get(router["_gateway_port"])
+    if old and port and (not wanted or wanted["network_id"] != old["network_id"]):
+        if world.floatingips.first("router_id", router["id"]):
+            raise Refusal(
+                409,
+                f"Gateway cannot be updated for router {router['id']}, since a gateway to external network "
+                f"{old['network_id']} is required by one or more floating IPs.",
+                "RouterExternalGatewayInUseByFloatingIp",
+            )
+        remove_port(world, port)
+        port = None
+    if not wanted:
+        world.routers.update(router, _gateway_port=None)
+        return
+    if not find(call, "network", wanted["network_id"])["router:external"]:
+        raise _bad(f"Network {wanted['network_id']} is not an external network")
+    if not port:
+        port = add_service_port(
+            world, "", wanted["network_id"], "network:router_gateway", router["id"], wanted.get("external_fixed_ips")
+        )
+        world.ports.update(port, _router=router["id"])
+    info = {"enable_snat": True, **wanted, "external_fixed_ips": port["fixed_ips"]}
+    world.routers.update(router, external_gateway_info=info, _gateway_port=port["id"])
+
+
+def _created(call: Call, router: Row) -> None:
+    if router["routes"]:
+        raise Refusal(400, "Attribute 'routes' not allowed in POST")
+    _set_gateway(call, router, None)
+
+
+def _updated(call: Call, router: Row, before: Row) -> None:
+    if router["external_gateway_info"] is not before["external_gateway_info"]:
+        _set_gateway(call, router, before["external_gateway_info"])
+    if router["routes"] is before["routes"]:
+        return
+    subnets = _subnets(call.world, router)
+    for route in router["routes"]:
+        if router["routes"].count(route) > 1:
+            raise Refusal(400, f"Invalid input for routes. Reason: Duplicate hostroute '{route}'.")
+        if not any(holds(subnet, route["nexthop"]) for subnet in subnets):
+            raise Refusal(
+                400,
+                f"Invalid format for routes: {router['routes']}, the nexthop is not connected with router",
+                "InvalidRoutes",
+            )
+
+
+def _deleting(call: Call, router: Row) -> None:
+    if _interfaces(call.world, router):
+        raise Refusal(409, f"Router {router['id']} still has ports", "RouterInUse")
+    if port := call.world.ports.get(router["_gateway_port"]):
+        remove_port(call.world, port)
+
+
+ROUTERS = serve(
+    Resource(
+        "router",
+        {
+            **NAMED,
+            **ADMIN_STATE,
+            "external_gateway_info": Attribute(lambda value: GATEWAY(value) if value else None, None),
+            "routes": Attribute(ROUTES, []),
+            "availability_zone_hints": fixed(many(schema.text), []),
+            "distributed": Attribute(schema.boolean, operator_only=True),
+            "ha": Attribute(schema.boolean, operator_only=True),
+        },
+        created=_created,
+        updated=_updated,
+        deleting=_deleting,
+        initial={"status": "ACTIVE", "availability_zones": [], "flavor_id": None, "_gateway_port": None},
+        bulk=False,
+    )
+)
+
+
+def _interface_request(call: Call) -> tuple[Any, Any]:
+    body = call.body if isinstance(call.body, dict) else {}
+    if not body.get("subnet_id") and not body.get("port_id"):
+        raise _bad("Either subnet_id or port_id must be specified")
+    return body.get("subnet_id"), body.get("port_id")
+
+
+def _interface_view(router: Row, port: Row) -> Row:
+    return {
+        "id": router["id"],
+        "tenant_id": router["_project"],
+        "project_id": router["_project"],
+        "port_id": port["id"],
+        "network_id": port["network_id"],
+        "subnet_id": port["_subnets"][0],
+        "subnet_ids": port["_subnets"],
+    }
+
+
+def _check_new_subnet(world: World, router: Row, subnet: Row) -> None:
+    for other in _subnets(world, router):
+        if other is subnet:
+            raise _bad(f"Router already has a port on subnet {subnet['id']}")
+        if other["ip_version"] == subnet["ip_version"] and ip_network(other["cidr"]).overlaps(
+            ip_network(subnet["cidr"])
+        ):
+            raise _bad(
+                f"Cidr {subnet['cidr']} of subnet {subnet['id']} overlaps with cidr {other['cidr']} of subnet {other['id']}"
+            )
+
+
+@neutron("PUT", "/routers/*/add_router_interface")
+def add_interface(call: Call, router_id: str) -> Row:
+    world, router = call.world, find_own(call, "router", router_id)
+    subnet_id, port_id = _interface_request(call)
+    if subnet_id and port_id:
+        raise _bad("Cannot specify both subnet-id and port-id")
+    if port_id:
+        port = find_own(call, "port", port_id)
+        if port["device_id"]:
+            raise Refusal(
+                409,
+                f"Unable to complete operation on port {port_id} for network {port['network_id']}. "
+                f"Port already has an attached device {port['device_id']}.",
+                "PortInUse",
+            )
+        if not port["fixed_ips"]:
+            raise _bad("Router port must have at least one fixed IP")
+        for each in port["_subnets"]:
+            _check_new_subnet(world, router, world.subnets[each])
+    else:
+        subnet = find(call, "subnet", subnet_id)
+        if not call.owns(subnet):
+            raise _bad(
+                f"Cannot add interface to router because subnet {subnet_id} is not owned by project making the request"
+            )
+        if not subnet["gateway_ip"]:
+            raise _bad("Subnet for router interface must have a gateway IP")
+        _check_new_subnet(world, router, subnet)
+        quotas.claim_network(world, router["_project"], "port")
+        wanted = [{"subnet_id": subnet_id, "ip_address": subnet["gateway_ip"]}]
+        port = add_service_port(world, router["_project"], subnet["network_id"], INTERFACE, router_id, wanted)
+    revise(
+        world,
+        world.ports,
+        port,
+        device_id=router_id,
+        device_owner=INTERFACE,
+        _router=router_id,
+        _routed=port["_subnets"],
+    )
+    revise(world, world.routers, router)
+    return _interface_view(router, port)
+
+
+@neutron("PUT", "/routers/*/remove_router_interface")
+def remove_interface(call: Call, router_id: str) -> Row:
+    world, router = call.world, find_own(call, "router", router_id)
+    subnet_id, port_id = _interface_request(call)
+    if not port_id:
+        find(call, "subnet", subnet_id)
+    ports = [
+        port
+        for port in _interfaces(world, router)
+        if (port["id"] == port_id if port_id else subnet_id in port["_subnets"])
+    ]
+    if not ports and port_id:
+        raise Refusal(
+            404, f"Router {router_id} does not have an interface with id {port_id}", "RouterInterfaceNotFound"
+        )
+    if not ports:
+        raise Refusal(
+            404, f"Router {router_id} has no interface on subnet {subnet_id}", "RouterInterfaceNotFoundForSubnet"
+        )
+    for each in ports[0]["_subnets"]:
+        subnet, blocked = (
+            world.subnets[each],
+            f"Router interface for subnet {each} on router {router_id} cannot be deleted",
+        )
+        if any(holds(subnet, row["fixed_ip_address"]) for row in world.floatingips.having("router_id", router_id)):
+            raise Refusal(
+                409, f"{blocked}, as it is required by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP"
+            )
+        if any(holds(subnet, route["nexthop"]) for route in router["routes"]):
+            raise Refusal(409, f"{blocked}, as it is required by one or more routes.", "RouterInterfaceInUseByRoute")
+    remove_port(world, ports[0])
+    revise(world, world.routers, router)
+    return _interface_view(router, ports[0])
+
+
+@neutron("PUT", "/routers/*/add_extraroutes")
+@neutron("PUT", "/routers/*/remove_extraroutes")
+def change_routes(call: Call, router_id: str) -> Row:
+    router = find_own(call, "router", router_id)
+    given = schema.payload(call, "router", {"routes": ROUTES}).get("routes")
+    if given is None:
+        raise bad_request("routes are required")
+    routes = [route for route in router["routes"] if route not in given]
+    update(call, ROUTERS, router, {"routes": routes + given if call.path.endswith("add_extraroutes") else routes})
+    return {"router": view(ROUTERS, call, router)}

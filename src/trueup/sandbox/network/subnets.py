@@ -1,0 +1,182 @@
+"""Subnets, and the addresses that ports take from them."""
+
+from ipaddress import ip_address, ip_network
+from itertools import chain, pairwise
+from typing import Any
+
+from .. import schema
+from ..errors import Refusal
+from ..routing import Call
+from ..table import Row
+from ..world import World
+from .pools import allocate_prefix
+from .resources import (
+    NAMED,
+    REQUIRED,
+    ROUTES,
+    Attribute,
+    Resource,
+    address,
+    bad_request,
+    cidr,
+    find,
+    find_own,
+    fixed,
+    many,
+    revise,
+    serve,
+)
+
+IPV6_MODE = fixed(schema.one_of("dhcpv6-stateful", "dhcpv6-stateless", "slaac"), None)
+
+
+def _spelled(subnet: Row, number: int) -> str:
+    return str(type(ip_network(subnet["cidr"]).network_address)(number))
+
+
+def _ranges(subnet: Row) -> list[range]:
+    return [
+        range(int(ip_address(pool["start"])), int(ip_address(pool["end"])) + 1) for pool in subnet["allocation_pools"]
+    ]
+
+
+def _hosts(subnet: Row) -> range:
+    network = ip_network(subnet["cidr"])
+    return range(int(network.network_address) + 1, int(network.broadcast_address) + (network.version == 6))
+
+
+def holds(subnet: Row, ip: str) -> bool:
+    return ip_address(ip).version == subnet["ip_version"] and int(ip_address(ip)) in _hosts(subnet)
+
+
+def holder(world: World, subnet: Row, ip: str) -> Row | None:
+    return world.ports.first("_addresses", f"{subnet['id']} {ip}")
+
+
+def free_address(world: World, subnet: Row) -> str | None:
+    """The search goes on from the last address given, so a freed one does not come straight back."""
+    pools, last = _ranges(subnet), subnet.get("_last", 0)
+    onward = (range(max(pool.start, last + 1), pool.stop) for pool in pools)
+    for number in chain(*onward, *pools):
+        if not holder(world, subnet, ip := _spelled(subnet, number)):
+            world.subnets.update(subnet, _last=number)
+            return ip
+    return None
+
+
+def _created(call: Call, subnet: Row) -> None:
+    world = call.world
+    network = find_own(call, "network", subnet["network_id"], "create_subnet_on")
+    length = subnet.pop("prefixlen", None)
+    if subnet["subnetpool_id"]:
+        pool = find(call, "subnetpool", subnet["subnetpool_id"])
+        world.subnets.update(subnet, cidr=allocate_prefix(world, pool, subnet.get("cidr"), length))
+    elif "cidr" not in subnet:
+        raise Refusal(
+            400, "Bad subnets request: a subnetpool must be specified in the absence of a cidr.", "BadRequest"
+        )
+    block, hosts = ip_network(subnet["cidr"]), _hosts(subnet)
+    if block.version != subnet["ip_version"]:
+        raise bad_request(f"cidr '{block}' does not match the ip_version '{subnet['ip_version']}'")
+    if block.version == 4 and (subnet["ipv6_ra_mode"] or subnet["ipv6_address_mode"]):
+        raise bad_request("ipv6_ra_mode and ipv6_address_mode are not valid when ip_version is 4")
+    if subnet["enable_dhcp"] and block.num_addresses < 4:
+        raise bad_request("Subnet has a prefix length that is incompatible with DHCP service enabled")
+    for other in world.subnets.having("network_id", network["id"]):
+        if other is not subnet and other["ip_version"] == block.version and block.overlaps(ip_network(other["cidr"])):
+            raise bad_request(
+                f"Requested subnet with cidr: {block} for network: {network['id']} overlaps with another subnet"
+            )
+    gateway = subnet.get("gateway_ip", _spelled(subnet, hosts.start - (block.version == 6 or not hosts)))
+    spans = [hosts]
+    if gateway and holds(subnet, gateway):
+        spans = [range(hosts.start, int(ip_address(gateway))), range(int(ip_address(gateway)) + 1, hosts.stop)]
+    pools = [{"start": _spelled(subnet, span.start), "end": _spelled(subnet, span.stop - 1)} for span in spans if span]
+    world.subnets.update(
+        subnet,
+        gateway_ip=gateway,
+        allocation_pools=subnet.get("allocation_pools", pools),
+        _public=network["_public"],
+        _placed=True,
+        **{"router:external": network["router:external"]},
+    )
+    _check_pools(subnet)
+    revise(world, world.networks, network)
+
+
+def _check_pools(subnet: Row) -> None:
+    gateway = subnet["gateway_ip"]
+    if gateway and ip_address(gateway).version != subnet["ip_version"]:
+        raise bad_request(f"gateway_ip '{gateway}' does not match the ip_version '{subnet['ip_version']}'")
+    for pool, span in zip(subnet["allocation_pools"], _ranges(subnet), strict=True):
+        label = f"{pool['start']}-{pool['end']}"
+        if not span:
+            raise Refusal(400, f"The allocation pool {label} is not valid.", "InvalidAllocationPool")
+        if not holds(subnet, pool["start"]) or not holds(subnet, pool["end"]):
+            raise Refusal(
+                400,
+                f"The allocation pool {label} spans beyond the subnet cidr {subnet['cidr']}.",
+                "OutOfBoundsAllocationPool",
+            )
+        if gateway and int(ip_address(gateway)) in span:
+            raise Refusal(
+                409,
+                f"Gateway ip {gateway} conflicts with allocation pool {label}.",
+                "GatewayConflictWithAllocationPools",
+            )
+    if any(
+        first.stop > second.start for first, second in pairwise(sorted(_ranges(subnet), key=lambda span: span.start))
+    ):
+        raise Refusal(
+            409, f"Found overlapping allocation pools for subnet {subnet['cidr']}.", "OverlappingAllocationPools"
+        )
+
+
+def _updated(call: Call, subnet: Row, before: Row) -> None:
+    old = before["gateway_ip"]
+    if old and old != subnet["gateway_ip"] and (port := holder(call.world, subnet, old)) and port["_router"]:
+        raise Refusal(
+            409, f"Current gateway ip {old} already in use by port {port['id']}. Unable to update.", "GatewayIpInUse"
+        )
+    _check_pools(subnet)
+
+
+def _deleting(call: Call, subnet: Row) -> None:
+    if call.world.ports.first("_subnets", subnet["id"]):
+        raise Refusal(
+            409,
+            f"Unable to complete operation on subnet {subnet['id']}: One or more ports have an IP allocation from this subnet.",
+            "SubnetInUse",
+        )
+    revise(call.world, call.world.networks, call.world.networks[subnet["network_id"]])
+
+
+def _version(value: Any) -> Any:
+    return schema.one_of(4, 6)(schema.integer(0)(value))
+
+
+SUBNETS = serve(
+    Resource(
+        "subnet",
+        {
+            **NAMED,
+            "network_id": fixed(schema.uuid, REQUIRED),
+            "ip_version": fixed(_version, REQUIRED),
+            "cidr": fixed(cidr),
+            "subnetpool_id": fixed(schema.nullable(schema.uuid), None),
+            "prefixlen": fixed(schema.integer(0, 128)),
+            "gateway_ip": Attribute(schema.nullable(address)),
+            "allocation_pools": Attribute(many(schema.record({"start": address, "end": address}, ["start", "end"]))),
+            "enable_dhcp": Attribute(schema.boolean, True),
+            "dns_nameservers": Attribute(many(address), []),
+            "host_routes": Attribute(ROUTES, []),
+            "service_types": Attribute(many(schema.text), []),
+            "ipv6_ra_mode": IPV6_MODE,
+            "ipv6_address_mode": IPV6_MODE,
+        },
+        created=_created,
+        updated=_updated,
+        deleting=_deleting,
+        initial={"revision_number": 0, "router:external": False},
+    )
+)

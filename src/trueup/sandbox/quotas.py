@@ -1,0 +1,147 @@
+"""Limits and usage of Nova, Cinder and Neutron."""
+
+from .errors import Refusal
+from .routing import Call, cinder, neutron, nova
+from .table import Row
+from .world import World
+
+# For each resource: the tables that use it, and the field that says how much (None counts rows).
+COMPUTE = {
+    "instances": (["servers"], None),
+    "cores": (["servers"], "vcpus"),
+    "ram": (["servers"], "ram"),
+    "server_groups": (["server_groups"], None),
+}
+VOLUME = {
+    "volumes": (["volumes"], None),
+    "snapshots": (["snapshots"], None),
+    "gigabytes": (["volumes", "snapshots"], "size"),
+    "backups": (["backups"], None),
+    "backup_gigabytes": (["backups"], "size"),
+}
+NETWORK = ("network", "subnet", "subnetpool", "port", "router", "floatingip", "security_group", "security_group_rule")
+USERS = {**COMPUTE, **VOLUME, **{name: ([f"{name}s"], None) for name in NETWORK}}
+PER_TYPE = ("volumes", "gigabytes", "snapshots")
+DEFAULT_LIMITS = {"metadata_items": 128}
+
+
+def limit(world: World, name: str) -> int:
+    return world.settings.quotas.get(name, DEFAULT_LIMITS.get(name, -1))
+
+
+def used(world: World, project: str, name: str) -> int:
+    field, value = "_project", project
+    if name not in USERS:
+        name, _, volume_type = name.partition("_")
+        if name not in PER_TYPE:
+            return 0
+        field, value = "_project_type", f"{project}/{volume_type}"
+    names, amount = USERS[name]
+    tables = [world.tables[each] for each in names]
+    return sum(table.total(amount, field, value) if amount else len(table.having(field, value)) for table in tables)
+
+
+def exceeded(world: World, project: str, wanted: dict[str, int]) -> list[str]:
+    return [
+        name
+        for name, amount in wanted.items()
+        if amount > 0 and 0 <= limit(world, name) < used(world, project, name) + amount
+    ]
+
+
+def claim_compute(call: Call, **wanted: int) -> None:
+    if over := sorted(exceeded(call.world, call.project, wanted)):
+        requested = ", ".join(str(wanted[name]) for name in over)
+        in_use = ", ".join(str(used(call.world, call.project, name)) for name in over)
+        limits = ", ".join(str(limit(call.world, name)) for name in over)
+        names = ", ".join(over)
+        raise Refusal(
+            403, f"Quota exceeded for {names}: Requested {requested}, but already used {in_use} of {limits} {names}"
+        )
+
+
+def claim_storage(world: World, project: str, volume_type: str | None, **wanted: int) -> None:
+    if volume_type:
+        wanted |= {f"{name}_{volume_type}": amount for name, amount in wanted.items()}
+    for name in exceeded(world, project, wanted):
+        most = limit(world, name)
+        if "gigabytes" in name:
+            raise Refusal(
+                413,
+                f"VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed {name} quota. "
+                f"Requested {wanted[name]}G, quota is {most}G and {used(world, project, name)}G has been consumed.",
+            )
+        noun = name.partition("_")[0]
+        raise Refusal(
+            413,
+            f"{noun[:-1].title()}LimitExceeded: Maximum number of {noun} allowed ({most}) exceeded for quota '{name}'.",
+        )
+
+
+def claim_network(world: World, project: str, name: str, amount: int = 1) -> None:
+    if exceeded(world, project, {name: amount}):
+        raise Refusal(409, f"Quota exceeded for resources: ['{name}'].", "OverQuota")
+
+
+def _report(call: Call, project: str, names: list[str], usage_key: str | None) -> Row:
+    if project != call.project:
+        call.operator_only("reading another project's quota")
+    world = call.world
+    if usage_key is None:
+        return {name: limit(world, name) for name in names}
+    return {name: {"limit": limit(world, name), usage_key: used(world, project, name), "reserved": 0} for name in names}
+
+
+def _limits(call: Call, limits: dict[str, str], usage: dict[str, str]) -> Row:
+    absolute = {key: limit(call.world, name) for key, name in limits.items()}
+    absolute |= {key: used(call.world, call.project, name) for key, name in usage.items()}
+    return {"limits": {"rate": [], "absolute": absolute}}
+
+
+@nova("GET", "/os-quota-sets/*")
+@nova("GET", "/os-quota-sets/*/detail")
+def compute_quota(call: Call, project: str) -> Row:
+    names = [*COMPUTE, "key_pairs", "metadata_items", "server_group_members"]
+    usage_key = "in_use" if call.path.endswith("/detail") else None
+    return {"quota_set": {"id": project, **_report(call, project, names, usage_key)}}
+
+
+@nova("GET", "/limits")
+def compute_limits(call: Call) -> Row:
+    limits = {
+        "maxTotalCores": "cores",
+        "maxTotalInstances": "instances",
+        "maxTotalKeypairs": "key_pairs",
+        "maxServerMeta": "metadata_items",
+        "maxTotalRAMSize": "ram",
+        "maxServerGroups": "server_groups",
+        "maxServerGroupMembers": "server_group_members",
+    }
+    usage = {
+        "totalRAMUsed": "ram",
+        "totalCoresUsed": "cores",
+        "totalInstancesUsed": "instances",
+        "totalServerGroupsUsed": "server_groups",
+    }
+    return _limits(call, limits, usage)
+
+
+@cinder("GET", "/os-quota-sets/*")
+def volume_quota(call: Call, project: str) -> Row:
+    per_type = [f"{name}_{kind['name']}" for kind in call.world.volume_types.rows.values() for name in PER_TYPE]
+    names = [*VOLUME, "per_volume_gigabytes", "groups", *per_type]
+    return {"quota_set": {"id": project, **_report(call, project, names, "in_use" if call.flag("usage") else None)}}
+
+
+@cinder("GET", "/limits")
+def volume_limits(call: Call) -> Row:
+    words = {name: name.title().replace("_", "") for name in VOLUME}
+    limits = {f"maxTotal{'Volume' * (name == 'gigabytes')}{word}": name for name, word in words.items()}
+    return _limits(call, limits, {f"total{word}Used": name for name, word in words.items()})
+
+
+@neutron("GET", "/quotas/*")
+@neutron("GET", "/quotas/*/details")
+def network_quota(call: Call, project: str) -> Row:
+    names = [*NETWORK, "router_route", "rbac_policy"]
+    return {"quota": _report(call, project, names, "used" if call.path.endswith("/details") else None)}

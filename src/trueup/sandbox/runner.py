@@ -1,0 +1,185 @@
+"""Starting and stopping a sandbox, alone or beside another process that has the same file."""
+
+import os
+import socket
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from .errors import SandboxError
+from .faults import Fault, LoggedRequest
+from .settings import PASSWORD, REGION, Settings
+
+if TYPE_CHECKING:
+    from .listener import Listener
+    from .storage import Lease
+
+HOST = "127.0.0.1"
+STANDBY_SECONDS = 0.02
+
+
+class Sandbox:
+    """An OpenStack on loopback, served from a background thread.
+
+    With `path`, its contents persist in that file. If another sandbox already serves the file, this one is a
+    guest: `url` leads to the other, and when the other ends this one takes over at the same address.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, path: str | os.PathLike[str] | None = None, port: int = 0
+    ) -> None:
+        self._settings = settings or Settings()
+        self.path = None if path is None else Path(path).resolve()
+        self.requests: list[LoggedRequest] = []
+        self.faults: list[Fault] = []
+        self.crashes: list[str] = []
+        """Tracebacks of failed hooks, and of requests that the sandbox itself failed on."""
+        self._asked_port = port
+        self._port: int | None = None
+        self._listener: Listener | None = None
+        self._serving = ExitStack()
+        self._running: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def url(self) -> str:
+        if self._port is None:
+            raise SandboxError("the sandbox has not been started")
+        return f"http://{HOST}:{self._port}"
+
+    @property
+    def is_guest(self) -> bool:
+        return self._running is not None and self._listener is None
+
+    def start(self) -> Self:
+        if self._running:
+            return self
+        with ExitStack() as running:
+            if self.path is None:
+                running.enter_context(self._serving)
+                self._serve([self._asked_port])
+            else:
+                self._share(self.path, running)
+            self._running = running.pop_all()
+        return self
+
+    def stop(self) -> None:
+        if self._running:
+            self._running.close()
+        self._running = self._listener = None
+
+    def cloud_config(self, project: str = "demo") -> dict[str, Any]:
+        """A clouds.yaml entry. A new name gives a new, empty project; `admin` is the operator."""
+        auth = {
+            "auth_url": f"{self.url}/identity/v3",
+            "username": project,
+            "password": PASSWORD,
+            "project_name": project,
+            "user_domain_id": "default",
+            "project_domain_id": "default",
+        }
+        return {"auth": auth, "region_name": REGION, "identity_api_version": 3}
+
+    def clouds_yaml(self, project: str = "demo") -> str:
+        import yaml
+
+        return yaml.safe_dump({"clouds": {"sandbox": self.cloud_config(project)}}, sort_keys=False)
+
+    def inject(self, fault: Fault) -> Fault:
+        self._own_listener()
+        self.faults.append(fault)
+        return fault
+
+    def expire_tokens(self) -> None:
+        from .identity import expire_tokens
+
+        listener = self._own_listener()
+
+        def expire() -> None:
+            expire_tokens(listener.gateway.world)
+            listener.gateway.world.commit()
+
+        listener.between_requests(expire)
+
+    def _own_listener(self) -> "Listener":
+        if self._listener is None:
+            raise SandboxError("another process serves this sandbox" if self._running else "the sandbox is not running")
+        return self._listener
+
+    def _share(self, path: Path, running: ExitStack) -> None:
+        from .storage import Lease
+
+        lease = Lease(path)
+        running.callback(lease.close)
+        running.enter_context(self._serving)
+        with lease:
+            if lease.take():
+                # Keeping the last port keeps a printed clouds.yaml valid.
+                self._serve_file(lease, [self._asked_port] if self._asked_port else [lease.port, 0])
+                return
+            self._port = lease.port
+        if self._asked_port not in (0, self._port):
+            raise SandboxError(f"{path} is already being served at {self.url}")
+        leaving = threading.Event()
+        standby = threading.Thread(target=self._stand_by, args=(lease, leaving), name="sandbox-standby", daemon=True)
+        standby.start()
+        running.callback(standby.join)
+        running.callback(leaving.set)
+
+    def _stand_by(self, lease: "Lease", leaving: threading.Event) -> None:
+        while self._listener is None and not leaving.wait(STANDBY_SECONDS):
+            with lease:
+                try:
+                    if lease.take():
+                        self._serve_file(lease, [lease.port])
+                except SandboxError:
+                    continue  # a dying process may release its lock before its port
+
+    def _serve_file(self, lease: "Lease", ports: list[int]) -> None:
+        try:
+            lease.announce(self._serve(ports))
+        except BaseException:
+            self._serving.close()
+            lease.give_up()
+            raise
+
+    def _serve(self, ports: list[int]) -> int:
+        from .gateway import Gateway
+        from .listener import Listener
+        from .seed import seed
+        from .storage import Storage
+        from .world import World
+
+        storage = None
+        if self.path:
+            storage = Storage(self.path)
+            self._serving.callback(storage.close)
+        world = World(self._settings, storage)
+        if not world.cloud.rows:
+            seed(world)
+        bound = self._serving.enter_context(_bind(ports))
+        self._port = port = int(bound.getsockname()[1])
+        self._listener = Listener(bound, Gateway(world, self.url, self.crashes), self.requests, self.faults)
+        self._serving.callback(self._listener.stop)
+        return port
+
+
+def _bind(ports: list[int]) -> socket.socket:
+    """Listen on the first of the ports that is free."""
+    port, *others = ports
+    try:
+        return socket.create_server((HOST, port), backlog=1024)
+    except (OSError, OverflowError) as error:
+        if others:
+            return _bind(others)
+        raise SandboxError(f"cannot listen on {HOST}:{port}: {error}") from error

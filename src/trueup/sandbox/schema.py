@@ -1,0 +1,132 @@
+"""Checks of request bodies, worded as Nova and Cinder word them."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .errors import Refusal
+from .routing import Call, truth
+from .table import Row
+
+Check = Callable[[Any], Any]
+"""Returns the value in its stored form, or raises ValueError with the reason."""
+Fields = Mapping[str, Check]
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+def typed(kind: type, name: str) -> Check:
+    def check(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise ValueError(f"{value!r} is not of type '{name}'")
+        return value
+
+    return check
+
+
+string, mapping, array = typed(str, "string"), typed(dict, "object"), typed(list, "array")
+
+
+def text(value: Any) -> Any:
+    if len(string(value)) > 255:
+        raise ValueError(f"{value!r} is too long")
+    return value
+
+
+def matching(pattern: str) -> Check:
+    def check(value: Any) -> Any:
+        if not re.fullmatch(pattern, string(value), re.DOTALL):
+            raise ValueError(f"{value!r} does not match '{pattern}'")
+        return value
+
+    return check
+
+
+name = matching(r"\S(.{0,253}\S)?")
+uuid = matching(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
+
+
+def boolean(value: Any) -> bool:
+    if not truth(value) and str(value).lower() not in ("false", "0", "no", "off", "f", "n"):
+        raise ValueError(f"{value!r} is not a boolean")
+    return truth(value)
+
+
+def integer(least: int, most: int = 2**31 - 1) -> Check:
+    def check(value: Any) -> int:
+        if not re.fullmatch(r"-?[0-9]+", str(value)):
+            raise ValueError(f"{value!r} is not of type 'integer'")
+        if not least <= int(value) <= most:
+            raise ValueError(f"{value} is not between {least} and {most}")
+        return int(value)
+
+    return check
+
+
+def one_of(*choices: Any) -> Check:
+    def check(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"{value!r} is not one of {list(choices)}")
+        return value
+
+    return check
+
+
+def nullable(check: Check) -> Check:
+    return lambda value: None if value is None else check(value)
+
+
+def list_of(check: Check, most: int | None = None) -> Check:
+    def check_all(value: Any) -> list[Any]:
+        if most is not None and len(array(value)) > most:
+            raise ValueError(f"{value!r} is too long")
+        return [check(item) for item in array(value)]
+
+    return check_all
+
+
+def metadata(value: Any) -> Row:
+    return {matching(".{1,255}")(key): text(item) for key, item in mapping(value).items()}
+
+
+def record(fields: Fields, required: Iterable[str] = (), label: str = "body") -> Check:
+    def check(value: Any) -> Row:
+        checked = {}
+        key, item = label, value
+        try:
+            if unknown := [each for each in mapping(value) if each not in fields]:
+                raise ValueError(f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
+            if missing := [each for each in required if each not in value]:
+                raise ValueError(f"{missing[0]!r} is a required property")
+            for key, item in value.items():
+                checked[key] = fields[key](item)
+        except ValueError as error:
+            raise Refusal(400, f"Invalid input for field/attribute {key}. Value: {item}. {error}") from None
+        return checked
+
+    return check
+
+
+def whole(call: Call, key: str, check: Check) -> Any:
+    """The checked value of the body's one key."""
+    return record({key: check}, [key])(call.body)[key]
+
+
+def payload(call: Call, key: str, fields: Fields, required: Iterable[str] = ()) -> Row:
+    """The checked object under `key`. What stands beside it in the body is left to the caller."""
+    body = call.body if isinstance(call.body, dict) else {}
+    if key not in body:
+        raise Refusal(400, f"Invalid input for field/attribute body. {key!r} is a required property")
+    checked: Row = record(fields, required, key)(body[key])
+    return checked
+
+
+def action_name(call: Call, known: Iterable[str]) -> str:
+    if not isinstance(call.body, dict) or len(call.body) != 1:
+        raise Refusal(400, "Malformed request body")
+    (action,) = call.body
+    if action not in known:
+        raise Refusal(400, f"There is no such action: {action}")
+    return str(action)

@@ -1,0 +1,38 @@
+"""What the operator has published in a new sandbox."""
+
+from . import image, qcow2
+from .compute.flavors import add_flavor
+from .identity import account_named, expire_tokens
+from .network.networks import NETWORKS
+from .network.resources import create
+from .network.subnets import SUBNETS
+from .routing import Call
+from .settings import OPERATOR
+from .volume.types import DEFAULT_TYPE, add_type
+from .world import World
+
+FLAVORS = (
+    ("m1.tiny", 1, 512, 1, 0),
+    ("m1.small", 1, 2048, 20, 1024),
+    ("m1.medium", 2, 4096, 40, 1024),
+    ("m1.large", 4, 8192, 80, 1024),
+)
+
+
+def seed(world: World) -> None:
+    world.cloud.add({"id": "cloud"})
+    expire_tokens(world)
+    operator = account_named(world, OPERATOR)
+    call = Call(world, "", "network", "", {}, None, {}, "", project=operator["id"], account=operator)
+    for flavor in FLAVORS:
+        add_flavor(call, dict(zip(("name", "vcpus", "ram", "disk", "swap"), flavor, strict=True)))
+    for name in ("ubuntu", "cirros"):
+        fields = {"name": name, "disk_format": "qcow2", "container_format": "bare", "visibility": "public"}
+        image.store(world, image.add_image(call, fields), qcow2.empty_disk())
+    add_type(call, {"name": DEFAULT_TYPE, "description": "Default Volume Type"})
+    add_type(call, {"name": "ssd"})
+    add_type(call, {"name": "multiattach", "extra_specs": {"multiattach": "<is> True"}})
+    for name, flag, cidr in (("public", "router:external", "198.18.0.0/16"), ("shared", "shared", "198.19.0.0/16")):
+        network = create(call, NETWORKS, {"name": name, flag: True})
+        create(call, SUBNETS, {"name": f"{name}-v4", "network_id": network["id"], "ip_version": 4, "cidr": cidr})
+    world.commit()

@@ -1,0 +1,5 @@
+"""Cinder."""
+
+from . import actions, attachments, backups, snapshots, types, volumes
+
+__all__ = ["actions", "attachments", "backups", "snapshots", "types", "volumes"]

@@ -1,0 +1,153 @@
+"""What Cinder's collections share: time stamps, filters, metadata routes and messages."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from .. import schema
+from ..errors import Refusal
+from ..listing import PAGING, Selection, listed, paged
+from ..routing import Call, cinder, public, truth
+from ..table import Row, Table
+from ..world import World, new_id
+
+LABELS: schema.Fields = {
+    "name": schema.nullable(schema.text),
+    "description": schema.nullable(schema.text),
+    "metadata": lambda value: schema.metadata(value or {}),
+}
+
+
+def stamp(world: World) -> str:
+    return world.stamp(".000000")
+
+
+def change(world: World, table: Table, row: Row, /, **fields: Any) -> None:
+    table.update(row, updated_at=stamp(world), **fields)
+
+
+def new_row(world: World, project: str, given: Row) -> Row:
+    return {
+        "id": new_id(),
+        "status": "creating",
+        "name": given.get("name"),
+        "description": given.get("description"),
+        "metadata": given.get("metadata", {}),
+        "created_at": stamp(world),
+        "updated_at": None,
+        "_project": project,
+    }
+
+
+def list_rows(call: Call, table: Table, view: Callable[[Call, Row], Row], *filters: str) -> Row:
+    """Only the filters that a member is allowed; others are refused from 3.31 and ignored before."""
+    known = {*PAGING, *filters, "all_tenants", "with_count", "project_id"}
+    if call.minor >= 34:
+        known |= {"name~"} if "name" in filters else set()
+    if call.minor < 60:
+        known -= {"created_at", "updated_at"}
+    if call.minor >= 31 and (unknown := call.query.keys() - known):
+        raise Refusal(400, f"Invalid filters {','.join(sorted(unknown))} are found in query options.")
+    selection = Selection(call, table, everyones=call.flag("all_tenants"))
+    for name in (known & call.query.keys()) - PAGING - {"all_tenants", "with_count", "project_id"}:
+        _filter(selection, name, call.query[name][-1])
+    rows = selection.rows()
+    body = paged(call, table.name, rows, table, view)
+    return {**body, "count": len(rows)} if call.minor >= 45 and call.flag("with_count") else body
+
+
+def _filter(selection: Selection, name: str, value: str) -> None:
+    if name == "metadata":
+        try:
+            wanted = schema.metadata(ast.literal_eval(value))
+        except (ValueError, SyntaxError):
+            raise Refusal(400, f"Invalid metadata filter: {value}") from None
+        for item in wanted.items():
+            selection.having(name, item)
+    elif name in ("created_at", "updated_at"):
+        selection.timed(name)
+    elif name == "name~":
+        selection.passing(lambda row: value in (row["name"] or ""))
+    elif name == "bootable":
+        selection.having(name, truth(value))
+    else:
+        selection.having({"instance_id": "instance"}.get(name, name), value)
+
+
+def serve_metadata(collection: str, label: str) -> None:
+    """Register a collection's metadata routes. They do not move `updated_at`."""
+
+    def current(call: Call, row_id: str, key: str | None = None) -> Row:
+        found: Row = call.find(call.world.tables[collection], row_id, label)["metadata"]
+        if key is not None and key not in found:
+            raise Refusal(404, f"{label} {row_id} has no metadata with key {key}.")
+        return found
+
+    def save(call: Call, row_id: str, metadata: Row) -> Row:
+        table = call.world.tables[collection]
+        table.update(call.find(table, row_id, label), metadata=metadata)
+        return {"metadata": metadata}
+
+    @cinder("GET", f"/{collection}/*/metadata")
+    def show(call: Call, row_id: str) -> Row:
+        return {"metadata": current(call, row_id)}
+
+    @cinder("POST", f"/{collection}/*/metadata")
+    def merge(call: Call, row_id: str) -> Row:
+        return save(call, row_id, current(call, row_id) | schema.whole(call, "metadata", schema.metadata))
+
+    @cinder("PUT", f"/{collection}/*/metadata")
+    def replace(call: Call, row_id: str) -> Row:
+        return save(call, row_id, schema.whole(call, "metadata", schema.metadata))
+
+    @cinder("GET", f"/{collection}/*/metadata/*")
+    def show_item(call: Call, row_id: str, key: str) -> Row:
+        return {"meta": {key: current(call, row_id, key)[key]}}
+
+    @cinder("PUT", f"/{collection}/*/metadata/*")
+    def set_item(call: Call, row_id: str, key: str) -> Row:
+        item = schema.payload(call, "meta", {key: schema.text}, [key])
+        save(call, row_id, current(call, row_id) | item)
+        return {"meta": item}
+
+    @cinder("DELETE", f"/{collection}/*/metadata/*")
+    def delete_item(call: Call, row_id: str, key: str) -> None:
+        save(call, row_id, {name: value for name, value in current(call, row_id, key).items() if name != key})
+
+
+def leave_message(world: World, volume: Row, event: str, text: str) -> None:
+    message = {
+        "id": new_id(),
+        "event_id": f"VOLUME_VOLUME_{event}",
+        "user_message": text,
+        "message_level": "ERROR",
+        "created_at": stamp(world),
+        "guaranteed_until": None,
+        "request_id": f"req-{new_id()}",
+        "resource_type": "VOLUME",
+        "resource_uuid": volume["id"],
+        "_project": volume["_project"],
+    }
+    world.messages.add(message)
+
+
+def _message_view(call: Call, message: Row) -> Row:
+    return {**public(message), "links": call.links("messages", message["id"])}
+
+
+@cinder("GET", "/messages")
+def list_messages(call: Call) -> Row:
+    call.since(3)
+    selection = Selection(call, call.world.messages)
+    selection.equal_to_params("resource_uuid", "resource_type", "event_id", "request_id", "message_level")
+    return listed(call, "messages", selection, _message_view)
+
+
+@cinder("GET", "/messages/*")
+def show_message(call: Call, message_id: str) -> Row:
+    return {"message": _message_view(call, call.find(call.world.messages, message_id, "Message"))}
+
+
+@cinder("DELETE", "/messages/*", 204)
+def delete_message(call: Call, message_id: str) -> None:
+    call.world.messages.remove(call.find(call.world.messages, message_id, "Message"))

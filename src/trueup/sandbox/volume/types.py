@@ -1,0 +1,72 @@
+"""Volume types and zones."""
+
+from .. import schema
+from ..errors import Refusal
+from ..listing import Selection, listed
+from ..routing import Call, cinder, public
+from ..settings import ZONE
+from ..table import Row
+from ..world import World, new_id
+
+DEFAULT_TYPE = "__DEFAULT__"
+
+
+def add_type(call: Call, given: Row) -> Row:
+    defaults = {"description": None, "extra_specs": {}, "is_public": True, "os-volume-type-access:is_public": True}
+    return call.world.volume_types.add({"id": new_id(), **defaults, **given, "_project": call.project, "_public": True})
+
+
+def find_type(world: World, name_or_id: str, status: int = 404) -> Row:
+    if found := world.volume_types.get(name_or_id) or world.volume_types.first("name", name_or_id):
+        return found
+    raise Refusal(status, f"Volume type with name {name_or_id} could not be found.")
+
+
+def is_multiattach(volume_type: Row) -> bool:
+    return bool(volume_type["extra_specs"].get("multiattach") == "<is> True")
+
+
+@cinder("GET", "/types")
+def list_types(call: Call) -> Row:
+    return listed(call, "volume_types", Selection(call, call.world.volume_types), lambda _, row: public(row))
+
+
+@cinder("GET", "/types/*")
+def show_type(call: Call, type_id: str) -> Row:
+    if type_id == "default":
+        return {"volume_type": public(find_type(call.world, DEFAULT_TYPE))}
+    return {"volume_type": public(call.find(call.world.volume_types, type_id, "Volume type"))}
+
+
+@cinder("GET", "/types/*/extra_specs")
+def show_extra_specs(call: Call, type_id: str) -> Row:
+    return {"extra_specs": call.find(call.world.volume_types, type_id, "Volume type")["extra_specs"]}
+
+
+@cinder("POST", "/types")
+def create_type(call: Call) -> Row:
+    call.operator_only("volume_extension:type_create")
+    fields = {
+        "name": schema.name,
+        "description": schema.nullable(schema.text),
+        "extra_specs": schema.metadata,
+        "os-volume-type-access:is_public": schema.boolean,
+    }
+    given = schema.payload(call, "volume_type", fields, ["name"])
+    if call.world.volume_types.first("name", given["name"]):
+        raise Refusal(409, f"Volume Type {given['name']} already exists.")
+    return {"volume_type": public(add_type(call, given))}
+
+
+@cinder("DELETE", "/types/*", 202)
+def delete_type(call: Call, type_id: str) -> None:
+    call.operator_only("volume_extension:type_delete")
+    doomed = call.find(call.world.volume_types, type_id, "Volume type")
+    if doomed["name"] == DEFAULT_TYPE or call.world.volumes.first("volume_type", doomed["name"]):
+        raise Refusal(400, "Target volume type is still in use.")
+    call.world.volume_types.remove(doomed)
+
+
+@cinder("GET", "/os-availability-zone")
+def list_zones(call: Call) -> Row:
+    return {"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": True}}]}

@@ -1,0 +1,279 @@
+"""Creating, showing and deleting volumes."""
+
+import math
+
+from .. import quotas, schema
+from ..errors import Refusal
+from ..image import gigabytes_needed
+from ..routing import Call, cinder, pick, public
+from ..settings import ZONE
+from ..table import Row
+from ..world import World, asked_delay, asks_to_fail, step
+from .common import LABELS, change, leave_message, list_rows, new_row, serve_metadata
+from .types import DEFAULT_TYPE, find_type, is_multiattach
+
+SOURCES = ("imageRef", "image_id", "snapshot_id", "source_volid", "backup_id")
+FIELDS: schema.Fields = {
+    **LABELS,
+    **dict.fromkeys((*SOURCES, "volume_type", "availability_zone"), schema.nullable(schema.text)),
+    **dict.fromkeys(("consistencygroup_id", "group_id"), schema.one_of(None)),
+    "size": schema.nullable(schema.integer(1)),
+    "multiattach": schema.nullable(schema.boolean),
+    "display_name": LABELS["name"],
+    "display_description": LABELS["description"],
+}
+FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "group_id", "created_at", "updated_at")
+DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
+
+serve_metadata("volumes", "Volume")
+
+
+def find_volume(call: Call, volume_id: str, status: int = 404) -> Row:
+    return call.find(call.world.volumes, volume_id, "Volume", status)
+
+
+def set_status(world: World, volume: Row, status: str) -> None:
+    change(world, world.volumes, volume, status=status)
+
+
+def rounded(world: World, size: int) -> int:
+    unit = max(world.settings.round_sizes_to, 1)
+    return math.ceil(size / unit) * unit
+
+
+def type_fields(project: str, volume_type: Row) -> Row:
+    return {
+        "volume_type": volume_type["name"],
+        "multiattach": is_multiattach(volume_type),
+        "_type_id": volume_type["id"],
+        "_project_type": f"{project}/{volume_type['name']}",
+    }
+
+
+def image_fields(image: Row) -> Row:
+    facts = pick(image, ("checksum", "container_format", "disk_format", "min_disk", "min_ram", "size"))
+    facts |= {"signature_verified": False, "image_id": image["id"], "image_name": image["name"]}
+    return {"bootable": True, "_image": image["_properties"] | {key: str(value) for key, value in facts.items()}}
+
+
+def check_size_limit(world: World, size: int) -> None:
+    if 0 <= (most := quotas.limit(world, "per_volume_gigabytes")) < size:
+        raise Refusal(
+            413, f"VolumeSizeExceedsLimit: Requested volume size {size}G is larger than maximum allowed limit {most}G."
+        )
+
+
+def _source(call: Call, given: Row) -> Row:
+    """What the new volume takes from its source: the least size, the type, and what it will be once filled."""
+    world = call.world
+    if sum(bool(given.get(key)) for key in SOURCES) > 1:
+        raise Refusal(
+            400, "Invalid input received: May specify only one of snapshot, imageRef, source volume or backup"
+        )
+    if reference := given.get("imageRef") or given.get("image_id"):
+        named = [row for row in world.images.having("name", reference) if call.sees(row)]
+        if len(named) > 1:
+            raise Refusal(409, f"Multiple matches found for '{reference}', use an ID to be more specific.")
+        image = named[0] if named else world.images.get(reference)
+        if not image or not call.sees(image):
+            raise Refusal(400, "Invalid image identifier or unable to access requested image.")
+        if image["status"] != "active":
+            raise Refusal(400, f"Invalid input received: Image {image['id']} is not active.")
+        return {"least": gigabytes_needed(image), "downloads": True, **image_fields(image)}
+    for key, table, label, usable in (
+        ("snapshot_id", world.snapshots, "Snapshot", ("available",)),
+        ("source_volid", world.volumes, "Volume", ("available", "in-use")),
+        ("backup_id", world.backups, "Backup", ("available",)),
+    ):
+        if given.get(key):
+            source = call.find(table, given[key], label)
+            if source["status"] not in usable:
+                raise Refusal(
+                    400, f"Invalid {label.lower()}: its status must be one of {usable}, not {source['status']}."
+                )
+            size = source["size"]
+            return {"least": size, "size": size, "type": source["_type_id"], **contents(source)}
+    return {"least": 1}
+
+
+def contents(row: Row) -> Row:
+    return {"bootable": row.get("bootable", row.get("_bootable")), "_image": row["_image"]}
+
+
+def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
+    """Check and record a volume; also return its source, for whoever will fill it."""
+    world = call.world
+    source = _source(call, given)
+    size = given.get("size") or source.get("size")
+    if not size:
+        raise Refusal(400, "Invalid input received: Volume size 'None' must be an integer and greater than 0")
+    if size < source["least"]:
+        raise Refusal(
+            400,
+            f"Invalid input received: Volume size '{size}'GB cannot be smaller than its source's size {source['least']}GB.",
+        )
+    volume_type = find_type(world, given.get("volume_type") or source.get("type") or DEFAULT_TYPE)
+    if (given.get("availability_zone") or ZONE) != ZONE:
+        raise Refusal(400, f"Availability zone '{given['availability_zone']}' is invalid.")
+    if given.get("multiattach"):
+        raise Refusal(
+            400,
+            "multiattach parameter has been removed. The default behavior is to use multiattach enabled volume types.",
+        )
+    check_size_limit(world, size)
+    quotas.claim_storage(world, call.project, volume_type["name"], gigabytes=size, volumes=1)
+    volume = {
+        **new_row(world, call.project, given),
+        **type_fields(call.project, volume_type),
+        "size": size,
+        "availability_zone": ZONE,
+        "snapshot_id": given.get("snapshot_id"),
+        "source_volid": given.get("source_volid"),
+        "user_id": call.user,
+        "bootable": False,
+        "encrypted": False,
+        "replication_status": None,
+        "consistencygroup_id": None,
+        "_image": None,
+    }
+    return world.volumes.add(volume), source
+
+
+def fill(world: World, volume: Row, source: Row) -> None:
+    fields = pick(source, ("bootable", "_image"))
+    change(world, world.volumes, volume, status="available", size=rounded(world, volume["size"]), **fields)
+
+
+@cinder("POST", "/volumes", 202)
+def create_volume(call: Call) -> Row:
+    fields = FIELDS if call.minor >= 47 else {key: check for key, check in FIELDS.items() if key != "backup_id"}
+    if call.minor < 53 and isinstance(call.body, dict) and isinstance(call.body.get("volume"), dict):
+        call.body = {"volume": pick(call.body["volume"], fields)}
+    given = schema.payload(call, "volume", fields)
+    given = {"name": given.get("display_name"), "description": given.get("display_description"), **given}
+    volume, source = add_volume(call, given)
+    extra = call.world.settings.extra_volume_status
+    statuses = [*["downloading"] * ("downloads" in source), *([extra] if extra else [])]
+    call.world.later(advance_creation, volume["id"], statuses, source, delay=asked_delay(volume))
+    return {"volume": _summary(call, volume)}
+
+
+@step
+def advance_creation(world: World, volume_id: str, statuses: list[str], source: Row) -> None:
+    volume = world.volumes[volume_id]
+    if asks_to_fail(volume, "create"):
+        set_status(world, volume, "error")
+        leave_message(world, volume, "010_015", "create volume from backend:Driver failed to create the volume.")
+    elif volume["status"] == "downloading" and asks_to_fail(volume, "download"):
+        set_status(world, volume, "error")
+    elif statuses:
+        set_status(world, volume, statuses[0])
+        delay = asked_delay(volume) if statuses[0] == "downloading" else 0
+        world.later(advance_creation, volume_id, statuses[1:], source, delay=delay)
+    else:
+        fill(world, volume, source)
+
+
+def _summary(call: Call, volume: Row) -> Row:
+    attachments = [
+        {
+            "id": volume["id"],
+            "attachment_id": each["id"],
+            "volume_id": volume["id"],
+            "server_id": each["instance"],
+            "host_name": None,
+            "device": each["_device"],
+            "attached_at": each["attached_at"],
+        }
+        for each in call.world.attachments.where("volume_id", volume["id"])
+        if each["status"] == "attached"
+    ]
+    return {
+        **public(volume),
+        "bootable": str(volume["bootable"]).lower(),
+        "metadata": volume["metadata"] | ({"readonly": str(volume["_readonly"])} if "_readonly" in volume else {}),
+        "links": call.links("volumes", volume["id"]),
+        "attachments": attachments,
+        **call.newer(
+            (13, {"group_id": None}),
+            (48, {"shared_targets": True, "service_uuid": None}),
+            (63, {"volume_type_id": volume["_type_id"]}),
+            (65, {"consumes_quota": True}),
+        ),
+    }
+
+
+def _view(call: Call, volume: Row) -> Row:
+    call.world.shown(volume["id"])
+    image = {"volume_image_metadata": volume["_image"]} if volume["_image"] else {}
+    return {**_summary(call, volume), "os-vol-tenant-attr:tenant_id": volume["_project"], **image}
+
+
+def brief(call: Call, row: Row) -> Row:
+    call.world.shown(row["id"])
+    return {"id": row["id"], "name": row["name"], "links": call.links(call.path.split("/")[1], row["id"])}
+
+
+@cinder("GET", "/volumes")
+@cinder("GET", "/volumes/detail")
+def list_volumes(call: Call) -> Row:
+    return list_rows(call, call.world.volumes, _view if call.path.endswith("/detail") else brief, *FILTERS)
+
+
+@cinder("GET", "/volumes/*")
+def show_volume(call: Call, volume_id: str) -> Row:
+    return {"volume": _view(call, find_volume(call, volume_id))}
+
+
+@cinder("PUT", "/volumes/*")
+def update_volume(call: Call, volume_id: str) -> Row:
+    given = schema.payload(call, "volume", LABELS)
+    if not given and call.minor >= 53:
+        raise Refusal(
+            400, "Invalid input for field/attribute volume. Value: {}. {} is not valid under any of the given schemas"
+        )
+    volume = find_volume(call, volume_id)
+    if given.keys() - {"metadata"}:
+        change(call.world, call.world.volumes, volume)
+    return {"volume": _summary(call, call.world.volumes.update(volume, **given))}
+
+
+@cinder("DELETE", "/volumes/*", 202)
+def delete_volume(call: Call, volume_id: str) -> None:
+    volume = find_volume(call, volume_id)
+    if call.flag("force") and call.minor >= 23:
+        call.operator_only("volume_extension:volume_admin_actions:force_delete")
+    elif not can_delete(call.world, volume, cascade=call.flag("cascade")):
+        raise Refusal(
+            400,
+            f"Invalid volume: Volume status must be {' or '.join(DELETABLE)} and must not be migrating, attached, "
+            "belong to a group, have snapshots, awaiting a transfer, or be disassociated from snapshots after volume transfer.",
+        )
+    start_deleting(call.world, volume)
+
+
+def can_delete(world: World, volume: Row, cascade: bool = False) -> bool:
+    return (
+        volume["status"] in DELETABLE
+        and not world.attachments.having("volume_id", volume["id"])
+        and (cascade or not world.snapshots.having("volume_id", volume["id"]))
+    )
+
+
+def start_deleting(world: World, volume: Row) -> None:
+    world.cancel(volume["id"])
+    set_status(world, volume, "deleting")
+    world.later(finish_deleting_volume, volume["id"], delay=asked_delay(volume))
+
+
+@step
+def finish_deleting_volume(world: World, volume_id: str) -> None:
+    volume = world.volumes[volume_id]
+    if asks_to_fail(volume, "delete"):
+        set_status(world, volume, "error_deleting")
+        return
+    for table in (world.snapshots, world.attachments):
+        for row in table.where("volume_id", volume_id):
+            world.cancel(row["id"])
+            table.remove(row)
+    world.volumes.remove(volume)

@@ -1,0 +1,37 @@
+"""Fixtures that give a test a cloud: a fresh sandbox, or with `--cloud NAME` a real one."""
+
+import pytest
+from support.api import Api
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cloud", metavar="NAME", help="run against this clouds.yaml entry instead of the sandbox")
+
+
+@pytest.fixture
+def sandbox(request):
+    """A fresh sandbox whose transitions cost no time. Tests that ask for it are skipped on a real cloud."""
+    if request.config.getoption("--cloud"):
+        pytest.skip("needs the sandbox")
+    from trueup.sandbox import Sandbox, Settings
+
+    with Sandbox(Settings(speed=0)) as running:
+        yield running
+    assert not running.crashes, running.crashes[0]
+
+
+@pytest.fixture
+def cloud_config(request):
+    """The clouds.yaml entry of the cloud under test."""
+    if name := request.config.getoption("--cloud"):
+        from openstack.config import OpenStackConfig
+
+        entry = OpenStackConfig().get_one(name).config
+        keys = ("auth", "auth_type", "region_name", "interface", "cacert", "verify")
+        return {key: entry[key] for key in keys if entry.get(key) not in (None, "")}
+    return request.getfixturevalue("sandbox").cloud_config()
+
+
+@pytest.fixture
+def api(cloud_config):
+    return Api(cloud_config)
