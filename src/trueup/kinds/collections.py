@@ -120,6 +120,7 @@ NETWORKS, SUBNETS, PORTS, ROUTERS = neutron("network"), neutron("subnet"), neutr
 SECURITY_GROUPS, RULES = neutron("security_group"), neutron("rule", "security_group_rule")
 FLOATING_IPS = neutron("floating_ip", "floatingip", name_field="floating_ip_address")
 SUBNETPOOLS = neutron("subnetpool")
+SEGMENTS = neutron("segment")
 QOS_POLICIES = neutron("qos_policy", "policy", path="/qos/policies", plural="policies")
 
 COLLECTIONS = {value.name: value for value in list(globals().values()) if isinstance(value, Collection)}

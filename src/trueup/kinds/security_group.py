@@ -13,7 +13,7 @@ from trueup.model.objects import Change
 from trueup.model.records import Record
 from trueup.model.values import Json, Value, is_known
 
-_PROTOCOL_NUMBERS = {
+PROTOCOL_NUMBERS = {
     "icmp": 1,
     "igmp": 2,
     "ipip": 4,
@@ -67,7 +67,7 @@ def _protocol(fields: Json) -> Value:
     protocol = fields.get("protocol")
     if not isinstance(protocol, str | int):
         return protocol
-    number = str(_PROTOCOL_NUMBERS.get(str(protocol).lower(), protocol)).lower()
+    number = str(PROTOCOL_NUMBERS.get(str(protocol).lower(), protocol)).lower()
     return None if number in ("", "any") else "58" if (number, _ethertype(fields)) == ("1", "IPv6") else number
 
 

@@ -24,7 +24,7 @@ REBUILT = frozenset({"image", "user_data", "user_data_base64"})
 
 
 def encoded_user_data(fields: Json) -> str | None:
-    text = fields.get("user_data")
+    text = fields.get("wrapped_user_data") or fields.get("user_data")
     return base64.b64encode(text.encode()).decode() if text else fields.get("user_data_base64")
 
 

@@ -48,6 +48,8 @@ FIELDS = {
     "local_disks": Field(Change.REPLACE, [], refers={"image": "image"}, readable=False, same=same_members),
     "key_name": Field(Change.REPLACE, None, refers="keypair"),
     "user_data": Field(Change.REPLACE, None, readable=False, fault=_user_data_fault),
+    # Sent in place of `user_data`, which it contains. A change to the wrapping alone is not worth a new server.
+    "wrapped_user_data": Field(Change.AT_CREATION, None, readable=False, fault=_user_data_fault),
     "user_data_base64": _fixed(),  # for content that is not text
     "personality": _fixed({}),
     "zone": Field(
