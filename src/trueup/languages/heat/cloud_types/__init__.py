@@ -1,0 +1,21 @@
+"""The resource types that make objects in the cloud."""
+
+from trueup.languages.heat.cloud_types import (
+    compute,
+    ec2,
+    floating_ips,
+    images,
+    networks,
+    ports,
+    routers,
+    security_groups,
+    server,
+    volumes,
+)
+from trueup.languages.heat.types import ResourceType
+
+TYPES: dict[str, ResourceType] = {
+    name: type
+    for module in (compute, ec2, floating_ips, images, networks, ports, routers, security_groups, server, volumes)
+    for name, type in module.TYPES.items()
+}
