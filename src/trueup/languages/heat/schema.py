@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, TypedDict, Unpack
 from msgspec import Struct
 
 from trueup.languages.heat.formats import FORMATS
+from trueup.languages.heat.operands import hidden
 from trueup.model.diagnostics import Span, did_you_mean
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal
 
@@ -212,7 +213,7 @@ def _check_value(row: Property, value: Value, source: Source, path: Path) -> Val
         bare = bare.value
     if isinstance(bare, Unknown):
         return bare
-    hide: Callable[[Value], Value] = (lambda item: item) if bare is value else _hidden
+    hide: Callable[[Value], Value] = (lambda item: item) if bare is value else hidden
 
     def fault(wanted: str, hint: str = "") -> Unknown:
         source.complain(f"{dotted(path)} must {wanted}", source.locate(path), hint)
@@ -250,10 +251,6 @@ def _check_value(row: Property, value: Value, source: Source, path: Path) -> Val
 
 
 _EMPTY: Json = {"string": "", "integer": 0, "number": 0, "boolean": False, "list": [], "map": {}, "any": None}
-
-
-def _hidden(value: Value) -> Value:
-    return value if value is None or isinstance(value, Secret | Unknown) else Secret(value)
 
 
 def _broken_rule(row: Property, value: Value) -> str:

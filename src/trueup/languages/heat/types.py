@@ -37,6 +37,8 @@ class Subject(Protocol):
     known: Known
     stack_name: str
 
+    def report(self, diagnostic: Diagnostic) -> None: ...
+
     def properties(self) -> Properties: ...
 
     def metadata(self) -> Value: ...
@@ -139,7 +141,7 @@ class Context:
         self.report("error", message, at, hint)
 
     def report(self, severity: Severity, message: str, at: Span | None = None, hint: str = "") -> None:
-        self.known.report(Diagnostic(message, at or self.span, hint, severity, self.address))
+        self._subject.report(Diagnostic(message, at or self.span, hint, severity, self.address))
 
     def defer(self) -> list[Object]:
         """`return context.defer()` where an Unknown hides which objects there are."""

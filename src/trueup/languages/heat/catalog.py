@@ -1,0 +1,50 @@
+"""Every type by name, and the making of a resource from its definition."""
+
+from trueup.languages.heat import cloud_types, configs, state_types
+from trueup.languages.heat.groups import ResourceChain, ResourceGroup
+from trueup.languages.heat.instance import Instance, Leaf, Place, Placeholder
+from trueup.languages.heat.nested import CloudFormationStack, Container, HeatStack, TemplateResource
+from trueup.languages.heat.operands import Fault
+from trueup.languages.heat.schema import describe
+from trueup.languages.heat.template import Definition
+from trueup.languages.heat.types import ResourceType
+from trueup.model.values import Json
+
+TYPES: dict[str, ResourceType | type[Container] | None] = {
+    **cloud_types.TYPES,
+    **configs.TYPES,
+    **state_types.TYPES,
+    "AWS::CloudFormation::Stack": CloudFormationStack,
+    "OS::Heat::None": None,
+    "OS::Heat::ResourceChain": ResourceChain,
+    "OS::Heat::ResourceGroup": ResourceGroup,
+    "OS::Heat::Stack": HeatStack,
+}
+
+
+def make(place: Place, definition: Definition) -> Instance:
+    if not definition.type:
+        return Instance(place, definition)
+    try:
+        meaning = place.registry.resolve(definition.type, definition.name, place.scope.template.path, TYPES)
+    except Fault as fault:
+        faulty = Instance(place, definition)
+        faulty.error(fault.message, definition.node("type").span, fault.hint)
+        return faulty
+    if meaning.path:
+        return TemplateResource(place, definition, make, meaning)
+    found = TYPES[meaning.builtin]
+    if found is None:
+        return Placeholder(place, definition)
+    return Leaf(place, definition, found) if isinstance(found, ResourceType) else found(place, definition, make)
+
+
+def describe_types() -> dict[str, Json]:
+    described: dict[str, Json] = {}
+    for name, found in sorted(TYPES.items()):
+        if isinstance(found, ResourceType):
+            schema, attributes = found.properties, sorted({*found.attributes, "show"})
+        else:
+            schema, attributes = (found.schema, sorted(found.attributes)) if found else ({}, [])
+        described[name] = {"properties": describe(schema), "attributes": attributes}
+    return described

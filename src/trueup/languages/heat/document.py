@@ -1,0 +1,243 @@
+"""YAML or JSON text as a tree that remembers positions, with the values that Heat would read."""
+
+import json
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import yaml
+from msgspec import Struct
+
+from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.values import Value
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]|[^][{}\s,:"]+')
+
+
+class Node(Struct):
+    value: Any
+    """A scalar, a list of Nodes or a map of Nodes."""
+    span: Span
+    """For a map's entry, from its key on."""
+
+    def plain(self) -> Value:
+        if isinstance(self.value, dict):
+            return {key: item.plain() for key, item in self.value.items()}
+        return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
+
+    def find(self, path: Iterable[str | int]) -> "Node":
+        """The deepest node on a path."""
+        node = self
+        for step in path:
+            if not isinstance(node.value, dict | list):
+                break
+            try:
+                node = node.value[step]  # type: ignore[index]
+            except (LookupError, TypeError):
+                break
+        return node
+
+
+class _Weight(Struct):
+    """The size of a node once its aliases are expanded."""
+
+    values: int = 1
+    characters: int = 0
+    depth: int = 0
+
+
+class _Open(Struct):
+    node: Node
+    anchor: str | None
+    weight: _Weight
+    key: Node | None = None
+
+
+_MERGE = object()
+
+
+class _Builder:
+    """Builds the tree from events. PyYAML's own C composer recurses without a limit, and can crash the process."""
+
+    def __init__(self, path: str) -> None:
+        self.root = Node(None, Span(path))
+        self.open: list[_Open] = []
+        self.anchors: dict[str, tuple[Node, _Weight]] = {}
+        self.warnings: list[Diagnostic] = []
+
+    def begin(self, container: Value, span: Span, anchor: str | None = None) -> None:
+        if len(self.open) >= MAX_DEPTH:
+            raise _refusal(f"lists and maps nest deeper than the limit of {MAX_DEPTH} levels", span)
+        self.open.append(_Open(Node(container, span), anchor, _Weight(depth=1)))
+
+    def end(self) -> None:
+        done = self.open.pop()
+        self._add(done.node, done.weight, done.anchor)
+
+    def scalar(self, value: Value, span: Span, anchor: str | None = None) -> None:
+        if isinstance(value, float) and not math.isfinite(value):
+            raise _refusal("this number is not finite", span, "Put it in quotes.")
+        self._add(Node(value, span), _Weight(1, len(value) if isinstance(value, str) else 0), anchor)
+
+    def alias(self, anchor: str, span: Span) -> None:
+        if anchor not in self.anchors:
+            inside = any(each.anchor == anchor for each in self.open)
+            raise _refusal(f"the alias *{anchor} " + ("contains itself" if inside else "has no anchor before it"), span)
+        node, weight = self.anchors[anchor]
+        self._add(Node(node.value, span), weight, None)
+
+    def _add(self, node: Node, weight: _Weight, anchor: str | None) -> None:
+        if anchor:
+            self.anchors[anchor] = node, weight
+        if not self.open:
+            self.root = node
+            return
+        parent = self.open[-1]
+        total = parent.weight
+        total.values += weight.values
+        total.characters += weight.characters
+        total.depth = max(total.depth, weight.depth + 1)
+        if total.values > MAX_VALUES or total.characters > MAX_CHARACTERS or total.depth > MAX_DEPTH:
+            limits = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MiB of text or {MAX_DEPTH} levels"
+            raise _refusal(f"with its aliases expanded, the file passes the limit of {limits}", node.span)
+        if node.value is _MERGE and (parent.key or isinstance(parent.node.value, list)):
+            node = Node("<<", node.span)
+        if isinstance(parent.node.value, list):
+            parent.node.value.append(node)
+        elif parent.key is None:
+            parent.key = node
+        else:
+            self._enter(parent.node.value, parent.key, node)
+            parent.key = None
+
+    def _enter(self, entries: dict[str, Node], key: Node, node: Node) -> None:
+        start = key.span
+        if key.value is _MERGE:
+            for source in node.value if isinstance(node.value, list) else [node]:
+                if not isinstance(source.value, dict):
+                    raise _refusal("<< merges only maps", node.span)
+                entries.update({name: item for name, item in source.value.items() if name not in entries})
+            return
+        if isinstance(key.value, dict | list):
+            raise _refusal("a key must be text, not a list or a map", start, "Text with {{ }} needs quotes.")
+        # Templates reach Heat as JSON, so every key is text by then.
+        name = key.value if isinstance(key.value, str) else json.dumps(key.value)
+        earlier = entries.get(name)
+        if earlier and (earlier.span.line, earlier.span.column) >= _start(self.open[-1].node.span):
+            message = f"{name} is also set on line {earlier.span.line}; this later one counts"
+            self.warnings.append(Diagnostic(message, start, severity="warning"))
+        if node.span.end_line == start.line:
+            start = Span(start.file, start.line, start.column, start.line, node.span.end_column)
+        entries[name] = Node(node.value, start)
+
+
+def _start(span: Span) -> tuple[int, int]:
+    return span.line, span.column
+
+
+def _refusal(message: str, span: Span, hint: str = "") -> TrueupError:
+    return TrueupError(Diagnostic(message, span, hint))
+
+
+def parse(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
+    """The tree, and warnings about it. Raises TrueupError for text that cannot be read."""
+    builder = _Builder(path)
+    if _is_json(text):
+        _read_json(text, builder, _locator(text, path))
+    else:
+        try:
+            _read_yaml(text, builder, path)
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            span = Span(path, mark.line + 1, mark.column + 1) if mark else Span(path)
+            where = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+            tabbed = "\t" in "".join(text.split("\n")[span.line - 1 : span.line])
+            hint = "YAML does not allow tabs for indentation." if tabbed else ""
+            raise _refusal(f"this is not valid YAML or JSON: {error.problem}{where}", span, hint) from None
+        except (yaml.YAMLError, UnicodeError):
+            found = yaml.reader.Reader.NON_PRINTABLE.search(text)
+            span = _locator(text, path)(*found.span()) if found else Span(path)
+            raise _refusal("YAML does not allow this control character", span) from None
+    return builder.root, builder.warnings
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _locator(text: str, path: str) -> Callable[[int, int], Span]:
+    starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))]
+
+    def locate(start: int, end: int) -> Span:
+        line = bisect_right(starts, start)
+        return Span(path, line, start - starts[line - 1] + 1, line, end - starts[line - 1] + 1)
+
+    return locate
+
+
+def _read_json(text: str, builder: _Builder, locate: Callable[[int, int], Span]) -> None:
+    """JSON is not quite YAML 1.1: it differs in tabs, `1e3` and surrogate pairs. `text` is known to be valid."""
+    for found in _JSON_TOKEN.finditer(text):
+        token, span = found.group(), locate(*found.span())
+        if token in ("{", "["):
+            builder.begin({} if token == "{" else [], Span(span.file, span.line, span.column))
+        elif token in ("}", "]"):
+            builder.end()
+        else:
+            value = json.loads(token)
+            if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+                raise _refusal("this text holds half of a surrogate pair", span)
+            builder.scalar(value, span)
+
+
+def _read_yaml(text: str, builder: _Builder, path: str) -> None:
+    loader: Any = _Loader(text)
+    documents = 0
+    while event := loader.get_event():
+        start, end = event.start_mark, event.end_mark
+        if isinstance(event, yaml.ScalarEvent):
+            span = Span(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
+            builder.scalar(_scalar(loader, event, span), span, event.anchor)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            builder.end()
+        else:
+            span = Span(path, start.line + 1, start.column + 1)
+            if isinstance(event, yaml.CollectionStartEvent):
+                if event.tag not in (None, "!", _TAG + "map", _TAG + "seq"):
+                    raise _unknown_tag(str(event.tag), span)
+                builder.begin({} if isinstance(event, yaml.MappingStartEvent) else [], span, event.anchor)
+            elif isinstance(event, yaml.AliasEvent):
+                builder.alias(str(event.anchor), span)
+            elif isinstance(event, yaml.DocumentStartEvent) and (documents := documents + 1) > 1:
+                raise _refusal("a file may hold only one YAML document", span, "Remove this `---`.")
+
+
+def _scalar(loader: Any, event: yaml.ScalarEvent, span: Span) -> Value:
+    tag = event.tag if event.tag not in (None, "!") else loader.resolve(yaml.ScalarNode, event.value, event.implicit)
+    name = str(tag).removeprefix(_TAG)
+    if name in ("str", "timestamp", "value"):
+        return event.value
+    if name == "merge":
+        return _MERGE
+    if name not in ("int", "float", "bool", "null"):
+        raise _unknown_tag(str(tag), span)
+    try:
+        value = loader.yaml_constructors[tag](loader, yaml.ScalarNode(str(tag), event.value))
+        str(value)  # Python refuses to print an integer of thousands of digits.
+    except (ValueError, LookupError, OverflowError):
+        raise _refusal(f"YAML reads this as {name}, and it is not a valid one", span, "Put it in quotes.") from None
+    return value
+
+
+def _unknown_tag(tag: str, span: Span) -> TrueupError:
+    hint = "Write functions in their long form, such as {Ref: name}." if tag.startswith("!") else ""
+    return _refusal(f"the YAML tag {tag.replace(_TAG, '!!')} is not supported", span, hint)

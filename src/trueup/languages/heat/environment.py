@@ -1,0 +1,144 @@
+"""Environment files and the command line's values, merged in their order."""
+
+import json
+from typing import Any
+
+from msgspec import Struct
+
+from trueup.languages.files import Files, beside
+from trueup.languages.heat.document import Node, parse
+from trueup.languages.heat.parameters import Parameter
+from trueup.languages.heat.reader import Reader
+from trueup.languages.heat.registry import Registry, is_template
+from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
+from trueup.model.values import Value
+
+_SECTIONS = (
+    "parameters",
+    "parameter_defaults",
+    "parameter_merge_strategies",
+    "resource_registry",
+    "encrypted_param_names",
+    "event_sinks",
+)
+_STRATEGIES = ("overwrite", "merge", "deep_merge")
+
+
+class Given(Struct, frozen=True):
+    """A parameter's value, and where it was written if that is a file."""
+
+    value: Value
+    span: Span | None = None
+
+
+class Environment(Struct):
+    parameters: dict[str, Given] = {}
+    defaults: dict[str, Given] = {}
+    """These reach nested templates too."""
+    hidden: set[str] = set()
+    registry: Registry = Registry()
+    problems: list[Diagnostic] = []
+
+
+def load_environment(files: Files, declared: dict[str, Parameter]) -> Environment:
+    environment = Environment(registry=Registry({}, {}))
+    reader = Reader(environment.problems)
+    strategies: dict[str, str] = {}
+    for path in files.inputs.environments:
+        root, warnings = parse(files.text(path), path)
+        environment.problems += warnings
+        sections = reader.keys(root, {name: name for name in _SECTIONS}, "an environment")
+        stated = _strategies(sections.get("parameter_merge_strategies"), reader)
+        for section, values in (("parameters", environment.parameters), ("parameter_defaults", environment.defaults)):
+            for name, node in reader.entries(sections.get(section), section).items():
+                if node.value is not None:
+                    strategy = stated.get(name) or strategies.get(name) or stated.get("default", "overwrite")
+                    if strategies.setdefault(name, strategy) != strategy:
+                        reader.error(f"an earlier environment gave {name} another merge strategy", node.span)
+                    _set(values, name, node, strategy, declared.get(name), reader)
+        _register(environment.registry, reader.entries(sections.get("resource_registry"), "the registry"), path, reader)
+        names = reader.items(sections.get("encrypted_param_names"), "encrypted_param_names")
+        environment.hidden.update(str(name.value) for name in names)
+        if (sinks := sections.get("event_sinks")) and sinks.value:
+            reader.warn("no events are sent to event_sinks", sinks.span, "`trueup events` shows them.")
+    environment.parameters.update({name: Given(value) for name, value in files.inputs.parameters.items()})
+    for path in files.inputs.var_files:
+        reader.error("a Heat template takes no variable file", Span(path), "Give an environment file with -e.")
+    return environment
+
+
+def _strategies(node: Node | None, reader: Reader) -> dict[str, str]:
+    stated = {}
+    for name, each in reader.entries(node, "parameter_merge_strategies").items():
+        if each.value in _STRATEGIES:
+            stated[name] = each.value
+        else:
+            hint = did_you_mean(each.plain(), _STRATEGIES)
+            reader.error(f"a merge strategy must be one of {', '.join(_STRATEGIES)}", each.span, hint)
+    return stated
+
+
+def _set(
+    values: dict[str, Given], name: str, node: Node, strategy: str, parameter: Parameter | None, reader: Reader
+) -> None:
+    value = node.plain()
+    if name in values and strategy != "overwrite":
+        try:
+            value = _merged(values[name].value, value, parameter, deep=strategy == "deep_merge")
+        except (ValueError, TypeError, RecursionError):
+            reader.error(f"this value of {name} cannot be merged with the earlier one", node.span)
+    values[name] = Given(value, node.span)
+
+
+def _merged(old: Value, new: Value, parameter: Parameter | None, *, deep: bool) -> Value:
+    """Without a declaration, as for the defaults of nested templates, the values' own types decide."""
+    type_name = parameter.type if parameter else ""
+    if type_name == "json":
+        old, new = (json.loads(each or "{}") if isinstance(each, str) else each for each in (old, new))
+    elif type_name == "comma_delimited_list":
+        old, new = (each.split(",") if isinstance(each, str) and each else each or [] for each in (old, new))
+    elif type_name in ("number", "boolean") or not isinstance(new, str | list | dict):
+        raise TypeError
+    return _merged_maps(old, new, deep) if isinstance(old, dict) and isinstance(new, dict) else old + new
+
+
+def _merged_maps(old: dict[str, Value], new: dict[str, Value], deep: bool) -> dict[str, Value]:
+    merged = dict(old)
+    for key, value in new.items():
+        if deep and old.get(key) and isinstance(value, str | list | dict):
+            merged[key] = _merged(old[key], value, None, deep=True)
+        elif value is not None:
+            merged[key] = value
+    return merged
+
+
+def _register(registry: Registry, entries: dict[str, Node], path: str, reader: Reader) -> None:
+    base = entries.get("base_url")
+    origin = beside(path, base.value).rstrip("/") + "/" if base and isinstance(base.value, str) else path
+    for name, node in entries.items():
+        if name == "resources":
+            _register_resources(registry.resources, reader.entries(node, "resources"), origin, reader)
+        elif name != "base_url":
+            _map_type(registry.types, name, node, origin, reader)
+
+
+def _register_resources(table: dict[str, Any], entries: dict[str, Node], origin: str, reader: Reader) -> None:
+    for name, node in entries.items():
+        if name in ("hooks", "restricted_actions") and not isinstance(node.value, dict):
+            if node.value:
+                reader.error(f"{name} are not supported", node.span, "Review the plan before you apply it instead.")
+        elif isinstance(node.value, dict):
+            if not isinstance(table.get(name), dict):
+                table[name] = {}
+            _register_resources(table[name], node.value, origin, reader)
+        else:
+            _map_type(table, name, node, origin, reader)
+
+
+def _map_type(table: dict[str, Any], name: str, node: Node, origin: str, reader: Reader) -> None:
+    if node.value is None:
+        table.pop(name, None)
+    elif isinstance(node.value, str):
+        table[name] = beside(origin, node.value) if is_template(node.value) else node.value
+    else:
+        reader.error(f"{name} must map to a type or a template", node.span)

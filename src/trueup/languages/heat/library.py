@@ -1,0 +1,55 @@
+"""The templates and files that a program reads, each read and compiled once."""
+
+import base64
+
+from trueup.languages.files import Files, beside
+from trueup.languages.heat.operands import Fault
+from trueup.languages.heat.template import Template, compile_template
+from trueup.model.diagnostics import Span, TrueupError
+
+
+class Library:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._templates: dict[tuple[str, str | None], Template | TrueupError] = {}
+        self._texts: dict[str, str] = {}
+        self._paths: dict[str, str] = {}
+
+    def template(self, path: str, span: Span | None = None) -> Template:
+        """Raises TrueupError."""
+        return self._compiled(path, None, span)
+
+    def template_in(self, text: str, name: str) -> Template:
+        """A template that was given as text. If get_file read it, its positions and paths are those of that file."""
+        return self.template(self._paths[text]) if text in self._paths else self._compiled(name, text, None)
+
+    def _compiled(self, path: str, text: str | None, span: Span | None) -> Template:
+        if (path, text) not in self._templates:
+            try:
+                self._templates[path, text] = compile_template(
+                    self._files.text(path, span) if text is None else text, path
+                )
+            except TrueupError as error:
+                self._templates[path, text] = error
+        found = self._templates[path, text]
+        if isinstance(found, TrueupError):
+            raise TrueupError(*found.diagnostics)
+        return found
+
+    def file_text(self, origin: str, name: str) -> str:
+        """What get_file gives. Like Heat's client, it gives a file that is not UTF-8 in base64."""
+        try:
+            path = beside(origin, name)
+            if path not in self._texts:
+                self._texts[path] = _as_text(self._files.content(path))
+                self._paths[self._texts[path]] = path
+        except (TrueupError, ValueError) as error:
+            raise Fault(str(error), fatal=True) from None
+        return self._texts[path]
+
+
+def _as_text(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return base64.b64encode(content).decode()

@@ -1,0 +1,98 @@
+"""What functions share: faults, and looking into values that may be unknown or secret."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
+from trueup.model.values import Secret, Unknown, Value, unknown_from
+
+
+class Fault(Exception):
+    """Something cannot be computed. Whoever catches it knows where.
+
+    `detail` may quote values, and is dropped if one of them is secret. A `fatal` fault is an error even in an output;
+    Heat lets a stack complete with the others, and leaves that output empty.
+    """
+
+    def __init__(self, message: str, detail: str = "", *, hint: str = "", fatal: bool = False) -> None:
+        super().__init__(message)
+        self.message, self.detail, self.hint, self.fatal = message, detail, hint, fatal
+
+
+class Contents(NamedTuple):
+    unknown: bool
+    secret: bool
+
+
+def too_large() -> Fault:
+    limits = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MiB of text or {MAX_DEPTH} levels"
+    return Fault(f"the value passes the limit of {limits}", fatal=True)
+
+
+def inspect(value: Value) -> Contents:
+    """Whether a value holds an unknown or a secret. Raises Fault if it has outgrown the limits."""
+    unknown = secret = False
+    values = characters = 0
+    level = [value]
+    for _ in range(MAX_DEPTH + 2):
+        below: list[Value] = []
+        values += len(level)
+        for item in level:
+            if isinstance(item, str):
+                characters += len(item)
+            elif isinstance(item, dict | list):
+                below.extend(item.values() if isinstance(item, dict) else item)
+                if values + len(below) > MAX_VALUES:
+                    raise too_large()
+            elif isinstance(item, Unknown):
+                unknown = True
+            elif isinstance(item, Secret):
+                secret = True
+                below.append(item.value)
+        if characters > MAX_CHARACTERS:
+            break
+        if not below:
+            return Contents(unknown, secret)
+        level = below
+    raise too_large()
+
+
+def hidden(value: Value) -> Value:
+    return value if value is None or isinstance(value, Secret | Unknown) else Secret(value)
+
+
+def opened(value: Value) -> Value:
+    """A secret list or map as a plain one of secrets. Anything else as it is."""
+    inner = value
+    while isinstance(inner, Secret):
+        inner = inner.value
+    if inner is value or inner is None or isinstance(inner, Unknown):
+        return inner
+    if isinstance(inner, dict):
+        return {key: hidden(item) for key, item in inner.items()}
+    return [hidden(item) for item in inner] if isinstance(inner, list) else value
+
+
+def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits: bool = False) -> Value:
+    """Follow keys and indexes. With `digits`, text such as "0" indexes a list too."""
+    secret = False
+    for step in path:
+        while isinstance(value, Secret):
+            value, secret = value.value, True
+        while isinstance(step, Secret):
+            step, secret = step.value, True
+        if isinstance(value, Unknown) or isinstance(step, Unknown):
+            return unknown_from(value, step)
+        try:
+            if not isinstance(step, str | int):
+                return missing
+            value = value[int(step) if digits and not isinstance(value, dict) else step]
+        except (LookupError, TypeError, ValueError):
+            return missing
+    return hidden(value) if secret else value
+
+
+def joined(separator: str, pieces: list[str]) -> str:
+    if len(separator) * len(pieces) + sum(map(len, pieces)) > MAX_CHARACTERS:
+        raise too_large()
+    return separator.join(pieces)

@@ -1,0 +1,63 @@
+"""A Heat template, with its environment, as the engine sees it."""
+
+from collections.abc import Iterator
+
+from trueup.languages.files import Files
+from trueup.languages.heat.catalog import make
+from trueup.languages.heat.environment import load_environment
+from trueup.languages.heat.instance import Place
+from trueup.languages.heat.library import Library
+from trueup.languages.heat.run import Run
+from trueup.languages.heat.scope import Scope
+from trueup.languages.heat.template import NOTHING
+from trueup.model.objects import Output, Resource
+from trueup.model.program import Directives, Known
+
+
+class HeatProgram:
+    def __init__(self, files: Files, validating: bool) -> None:
+        self._library = Library(files)
+        self._template = self._library.template(files.inputs.path)
+        self._environment = load_environment(files, self._template.parameters)
+        self._validating = validating
+        self._root: Scope | None = None
+
+    @property
+    def directives(self) -> Directives:
+        """A resource that gains an external_id is no longer ours, and stays in the cloud."""
+        resources = self._template.resources
+        return Directives(released=[name for name, each in resources.items() if each.external_id is not NOTHING])
+
+    def resources(self, known: Known) -> Iterator[Resource]:
+        environment = self._environment
+        run = Run(known, self._library, environment, self._validating)
+        name, registry = known.stack.name, environment.registry
+        root = Scope(run, self._template, registry, lambda: environment.parameters, name=name, id=known.stack.id)
+        self._root = root
+        for problem in environment.problems:
+            run.report(problem)
+        if memory := root.start():
+            run.fixed[""] = Resource(address="", type="OS::Heat::Stack", memory=memory)
+            yield run.fixed[""]
+        place = Place(root, registry, name, None)
+        yield from root.expand(lambda definition: make(place, definition), frozenset())
+
+    def _scope(self, known: Known) -> Scope:
+        assert self._root is not None and self._root.run.known is known, "`resources` runs first, with this Known"
+        return self._root
+
+    def resource(self, address: str, known: Known) -> Resource:
+        run = self._scope(known).run
+        run.advance()
+        return run.fixed.get(address) or run.instances[address].resource()
+
+    def outputs(self, known: Known) -> dict[str, Output]:
+        root = self._scope(known)
+        root.run.advance(forget=True)
+        outputs = {}
+        for name, cell in root.outputs.items():
+            value = cell.get()
+            if cell.held:
+                root.run.warn_of(cell.held, f"output {name} is left empty")
+            outputs[name] = Output(None if cell.held else value, self._template.outputs[name].description)
+        return outputs

@@ -1,0 +1,52 @@
+"""The yaql function. Its library is slow to load, so that waits until a template needs it."""
+
+import json
+import threading
+from functools import cache, lru_cache
+from typing import Any
+
+from trueup.languages.heat.functions import on_plain_values
+from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_YAQL_ITEMS
+from trueup.languages.heat.operands import Fault
+from trueup.model.values import Json, Value
+
+_PARSING = threading.Lock()
+
+
+@cache
+def _library() -> tuple[Any, Any]:
+    import collections.abc  # noqa: F401 - yaql uses it without importing it
+
+    import yaql
+
+    options = {"yaql.limitIterators": MAX_YAQL_ITEMS, "yaql.memoryQuota": MAX_CHARACTERS}
+    return yaql.YaqlFactory().create(options), yaql.create_context()
+
+
+@lru_cache(maxsize=256)
+def _parsed(expression: str) -> Any:
+    with _PARSING:
+        return _library()[0](expression)
+
+
+def parse(expression: Value) -> Any:
+    if not isinstance(expression, str):
+        raise Fault("the expression must be a string")
+    try:
+        return _parsed(expression)
+    except Exception as error:  # yaql's lexer lets errors of many types through
+        raise Fault("the expression is not valid", str(error)) from None
+
+
+@on_plain_values
+def query(arguments: Json) -> Value:
+    statement = parse(arguments["expression"])
+    try:
+        result = statement.evaluate({"data": arguments.get("data", {})}, _library()[1].create_child_context())
+        return json.loads(json.dumps(result, default=_as_json, allow_nan=False))
+    except Exception as error:  # an expression can raise whatever Python can
+        raise Fault("the expression failed", f"{type(error).__name__}: {error}"[:200]) from None
+
+
+def _as_json(value: Any) -> Value:
+    return sorted(value, key=repr) if isinstance(value, set | frozenset) else str(value)

@@ -1,0 +1,55 @@
+"""Reads the fixed structure of templates and environments, and keeps going after a fault."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from trueup.languages.heat.document import Node
+from trueup.languages.heat.operands import Fault
+from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
+
+
+class Reader:
+    def __init__(self, problems: list[Diagnostic]) -> None:
+        self.problems = problems
+
+    def error(self, message: str, span: Span, hint: str = "") -> None:
+        self.problems.append(Diagnostic(message, span, hint))
+
+    def warn(self, message: str, span: Span, hint: str = "") -> None:
+        self.problems.append(Diagnostic(message, span, hint, "warning"))
+
+    @contextmanager
+    def faults(self, span: Span) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            self.error(": ".join(filter(None, [fault.message, fault.detail])), span, fault.hint)
+
+    def entries(self, node: Node | None, what: str) -> dict[str, Node]:
+        """A map's entries. Anything empty counts as an empty map."""
+        if node is None or not node.value:
+            return {}
+        if isinstance(node.value, dict):
+            return node.value
+        self.error(f"{what} must be a map", node.span)
+        return {}
+
+    def items(self, node: Node | None, what: str) -> list[Node]:
+        if node is None or node.value is None:
+            return []
+        if isinstance(node.value, list):
+            return node.value
+        self.error(f"{what} must be a list", node.span)
+        return []
+
+    def keys(self, node: Node, allowed: Mapping[str, str], what: str, *, lenient: bool = False) -> dict[str, Node]:
+        """A map's entries under the names that `allowed` gives for their keys."""
+        if not isinstance(node.value, dict | None):
+            self.error(f"{what} must be a map", node.span)
+            return {}
+        entries = self.entries(node, what)
+        for key in entries:
+            if key not in allowed:
+                hint = did_you_mean(key, allowed) or f"The keys here are: {', '.join(allowed)}."
+                (self.warn if lenient else self.error)(f"{what} has no key {key!r}", entries[key].span, hint)
+        return {allowed[key]: item for key, item in entries.items() if key in allowed}

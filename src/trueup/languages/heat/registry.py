@@ -1,0 +1,90 @@
+"""What a type's name means: one of our types or a template, after the environment's resource_registry."""
+
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec import Struct
+
+from trueup.languages.files import beside, is_url
+from trueup.languages.heat.operands import Fault
+from trueup.model.diagnostics import did_you_mean
+
+_TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".json", ".hot")
+_STANDARD = {"OS::Quantum*": "OS::Neutron*"}
+
+
+def is_template(name: str) -> bool:
+    return name.endswith(_TEMPLATE_ENDINGS) or is_url(name)
+
+
+class Meaning(Struct, frozen=True):
+    builtin: str = ""
+    path: str = ""
+    entry: str = ""
+    """The registry's key that led to `path`."""
+
+
+class Registry(Struct, frozen=True):
+    """Template paths in it are already relative to the working folder."""
+
+    types: dict[str, str] = {}
+    resources: dict[str, Any] = {}
+    """By resource name: its own mappings, and under the names of its children, theirs."""
+
+    def resolve(self, type_name: str, resource: str, origin: str, builtins: Mapping[str, object]) -> Meaning:
+        """The meaning of a type that the template `origin` names. Raises Fault."""
+        dead_ends: list[str] = []
+
+        def follow(name: str, seen: tuple[str, ...]) -> Meaning | None:
+            for entry, target in self._targets(name, resource) if len(seen) < 20 else ():
+                if is_template(target):
+                    return Meaning(path=target, entry=entry)
+                if target not in seen and (found := follow(target, (*seen, target))):
+                    return found
+            if name in builtins:
+                return Meaning(builtin=name)
+            dead_ends.append(name)
+            if len(dead_ends) > 1000:
+                raise Fault(f"the resource_registry maps {type_name} round in circles")
+            return None
+
+        if is_template(type_name) and type_name not in self.types:
+            return Meaning(path=beside(origin, type_name))
+        if found := follow(type_name, (type_name,)):
+            return found
+        missing = dead_ends[0]
+        mapped = "" if missing == type_name else f", which {type_name} maps to,"
+        hint = _similar(missing, [*builtins, *self.types])
+        hint = hint or "`trueup types` lists the types. An environment's resource_registry can map others."
+        raise Fault(f"the type {missing}{mapped} is not supported", hint=hint)
+
+    def _targets(self, name: str, resource: str) -> Iterator[tuple[str, str]]:
+        own = self.resources.get(resource)
+        if isinstance(own, dict) and isinstance(own.get(name), str):
+            yield "", own[name]
+        # Heat tries entries in the order of their names, so a wildcard comes before an exact name that it covers.
+        for table in (self.types, _STANDARD):
+            for entry in sorted(key for key in table if key == name or key.endswith("*")):
+                target, prefix = table[entry], entry[:-1]
+                if entry == name:
+                    yield entry, target
+                elif name.startswith(prefix) and name != target:
+                    yield entry, target[:-1] + name[len(prefix) :] if target.endswith("*") else target
+
+    def below(self, resource: str, entry: str = "") -> "Registry":
+        """The registry inside a nested stack. It lacks the entry that led there, so a template can wrap its type."""
+        if not self.resources and entry not in self.types:
+            return self
+        inner: dict[str, Any] = {}
+        for pattern in sorted(self.resources, key=lambda pattern: pattern == resource):
+            if fnmatchcase(resource, pattern) and isinstance(self.resources[pattern], dict):
+                inner.update(self.resources[pattern])
+        return Registry({key: target for key, target in self.types.items() if key != entry}, inner)
+
+
+def _similar(name: str, choices: list[str]) -> str:
+    """Type names share long prefixes, so only a near miss is worth suggesting."""
+    near = [each for each in choices if SequenceMatcher(None, name.lower(), each.lower()).ratio() > 0.88]
+    return did_you_mean(name, near)

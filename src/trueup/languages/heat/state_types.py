@@ -1,0 +1,171 @@
+"""Types that live only in the state: Value, RandomString, Delay and TestResource."""
+
+import random
+import string as characters
+from functools import partial
+
+from trueup.languages.heat.operands import hidden, select
+from trueup.languages.heat.schema import anything, boolean, check, integer, list_of, map_of, number, string
+from trueup.languages.heat.types import Attribute, Context, ResourceType, generated_name
+from trueup.model.objects import Change, Object
+from trueup.model.values import Json, Unknown, Value, is_known, map_leaves, reveal, unknown_from
+
+
+def _value(context: Context) -> Value:
+    view = context.view()
+    return view.fields.get("value") if view else context.live("value")
+
+
+def _name(context: Context) -> Value:
+    """Heat's id for these types is a generated name, which changes when the resource is replaced."""
+    id = context.id()
+    return unknown_from(id) if isinstance(id, Unknown) else generated_name(context.stack_name, context.name, id, "")
+
+
+_NO_BODY: dict[str, Attribute] = {"show": lambda context: None}
+
+_VALUE_TYPES = {
+    "string": string(default=""),
+    "number": number(default=0),
+    "comma_delimited_list": list_of(default=[]),
+    "json": map_of(default={}),
+    "boolean": boolean(default=False),
+}
+
+
+def _lower_value(context: Context) -> list[Object]:
+    properties = context.properties
+    value, type_name = properties["value"], reveal(properties["type"])
+    if isinstance(type_name, Unknown):
+        value = unknown_from(type_name, value)
+    elif type_name:
+        value = check({"value": _VALUE_TYPES[type_name]}, {"value": value}, properties.source)["value"]
+    return [context.object("value", {"value": value}, spans={"value": properties.span("value")})]
+
+
+_CLASSES = {
+    "lettersdigits": characters.ascii_letters + characters.digits,
+    "letters": characters.ascii_letters,
+    "lowercase": characters.ascii_lowercase,
+    "uppercase": characters.ascii_uppercase,
+    "digits": characters.digits,
+    "hexdigits": characters.digits + "ABCDEF",
+    "octdigits": characters.octdigits,
+}
+_MINIMUM = integer(default=1, range=(1, 512))
+
+
+def _alphabets(recipe: Json) -> list[tuple[str, int]]:
+    """Each set of characters, and how many of them there must be."""
+    found = [(_CLASSES[each["class"]], each["min"]) for each in recipe["character_classes"] or ()]
+    found += [(each["sequence"], each["min"]) for each in recipe["character_sequences"] or ()]
+    if recipe["sequence"]:
+        found.append((_CLASSES[recipe["sequence"]], 1))
+    return found or [(_CLASSES["lettersdigits"], 1)]
+
+
+def _random_text(length: int, alphabets: list[tuple[str, int]]) -> str:
+    source = random.SystemRandom()
+    chosen = [source.choice(sorted(set(alphabet))) for alphabet, least in alphabets for _ in range(least)]
+    everything = sorted({character for alphabet, _ in alphabets for character in alphabet})
+    chosen += [source.choice(everything) for _ in range(length - len(chosen))]
+    source.shuffle(chosen)
+    return "".join(chosen)
+
+
+def _lower_random(context: Context) -> list[Object]:
+    triggers = map_leaves(context.properties, lambda leaf: leaf)
+    main = context.object("value", {"triggers": triggers})
+    if is_known(recipe := reveal(triggers)):
+        if recipe["character_classes"] is None and not recipe["sequence"]:
+            recipe["sequence"] = "lettersdigits"
+        alphabets = _alphabets(recipe)
+        if sum(least for _, least in alphabets) > recipe["length"]:
+            context.error("length is less than the minimums of the classes and sequences add up to")
+        if not all(alphabet for alphabet, _ in alphabets):
+            context.error("a sequence must not be empty", context.properties.span("character_sequences"))
+        main.make = partial(_random_text, recipe["length"], alphabets)
+    return [main]
+
+
+def _random_value(context: Context) -> Value:
+    return hidden(context.live("made"))
+
+
+def _lower_delay(context: Context) -> list[Object]:
+    given = reveal(context.properties)
+    if not is_known(given):
+        return [context.object("value", dict.fromkeys(["create_delay", "delete_delay"], unknown_from(given)))]
+    # The jitter differs between resources, but not between runs, which would never settle.
+    jitter = random.Random(context.physical_name()).random() * given["max_jitter"] * given["jitter_multiplier"]
+    seconds = round(given["min_wait"] + jitter, 3)
+    actions = [action for action in ("CREATE", "DELETE") if action in given["actions"]]
+    return [context.object("value", {f"{action.lower()}_delay": seconds for action in actions})]
+
+
+def _lower_test(context: Context) -> list[Object]:
+    properties = context.properties
+    fail, replacing = reveal(properties["fail"]), reveal(properties["update_replace"])
+    fields = {
+        "value": properties["value"],
+        "triggers": {"update_replace_value": properties["update_replace_value"]},
+        "fail": fail if isinstance(fail, Unknown) else f"Test Resource failed {context.name}" if fail else None,
+    }
+    for action in ("create", "update", "delete"):
+        own = select(properties["action_wait_secs"], [action])
+        fields[f"{action}_delay"] = reveal(properties["wait_secs"] if own is None else own) or None
+    return [context.object("value", fields, policies={"value": Change.REPLACE} if replacing else {})]
+
+
+_WAIT = number(default=0, range=(0, None))
+
+TYPES = {
+    "OS::Heat::Value": ResourceType(
+        properties={"value": anything(required=True), "type": string(allowed=tuple(_VALUE_TYPES))},
+        lower=_lower_value,
+        attributes={"value": _value, **_NO_BODY},
+        reference=_name,
+    ),
+    "OS::Heat::RandomString": ResourceType(
+        properties={
+            "length": integer(default=32, range=(1, 512)),
+            "sequence": string(allowed=tuple(_CLASSES)),
+            "character_classes": list_of(
+                map_of({"class": string(default="lettersdigits", allowed=tuple(_CLASSES)), "min": _MINIMUM})
+            ),
+            "character_sequences": list_of(map_of({"sequence": string(required=True), "min": _MINIMUM})),
+            "salt": string(),
+        },
+        lower=_lower_random,
+        attributes={"value": _random_value, **_NO_BODY},
+        reference=_random_value,
+    ),
+    "OS::Heat::Delay": ResourceType(
+        properties={
+            "min_wait": _WAIT,
+            "max_jitter": _WAIT,
+            "jitter_multiplier": number(default=1.0, range=(0, None)),
+            "actions": list_of(default=["CREATE"], allowed=("CREATE", "DELETE", "SUSPEND", "RESUME")),
+        },
+        lower=_lower_delay,
+        attributes=_NO_BODY,
+        reference=lambda context: context.name,
+    ),
+    "OS::Heat::TestResource": ResourceType(
+        properties={
+            "value": string(default="test_string"),
+            "update_replace": boolean(default=False),
+            "update_replace_value": string(),
+            "fail": boolean(default=False),
+            "wait_secs": _WAIT,
+            "action_wait_secs": map_of(dict.fromkeys(("create", "update", "delete"), number(range=(0, None)))),
+            "attr_wait_secs": number(default=0),
+            "constraint_prop_secs": number(default=0),
+            "client_name": string(default=""),
+            "entity_name": string(default=""),
+        },
+        lower=_lower_test,
+        attributes={"output": _value, **_NO_BODY},
+        reference=_name,
+    ),
+}
