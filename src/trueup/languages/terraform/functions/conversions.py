@@ -12,7 +12,7 @@ from trueup.model.values import Secret, Unknown, Value, has_secret, is_known, un
 _takes_anything = partial(function, known="none", unmarked="none", nullable=True)
 
 for _wanted in (BOOL, NUMBER, STRING, list_of(ANY), set_of(ANY), map_of(ANY)):
-    function(f"to{_wanted.kind}", ANY, known="none", nullable=True)(partial(convert, wanted=_wanted))
+    _takes_anything(f"to{_wanted.kind}", ANY)(partial(convert, wanted=_wanted))
 
 _takes_anything("sensitive", ANY)(mark)
 _takes_anything("nonsensitive", ANY)(lambda value: unwrap(value)[0])

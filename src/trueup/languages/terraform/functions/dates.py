@@ -11,11 +11,18 @@ from trueup.languages.terraform.hcl.types import STRING
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:[0-5]\d)", re.ASCII)
 _YAML_TIMESTAMP = re.compile(
-    r"(\d{4})-(\d\d?)-(\d\d?)(?:(?:[Tt](?=.*(?:Z|[-+]\d\d:\d\d)$)| (?=[\d:.]+$))(\d\d?):(\d\d?):(\d\d?)(?:\.\d+)?(.*))?",
+    r"(\d{4})-(\d\d?)-(\d\d?)"
+    r"(?:(?:[Tt](?=.*(?:Z|[-+]\d\d:\d\d)$)| (?=[\d:.]+$))(\d\d?):(\d\d?):(\d\d?)(?:\.\d+)?(.*))?",
     re.ASCII,
 )
-_SECONDS = {"ns": Fraction(1, 10**9), "ms": Fraction(1, 1000), "s": 1, "m": 60, "h": 3600}
-_SECONDS |= dict.fromkeys(["us", "\u00b5s", "\u03bcs"], Fraction(1, 10**6))
+_SECONDS: dict[str, Fraction | int] = {
+    "ns": Fraction(1, 10**9),
+    **dict.fromkeys(["us", "\u00b5s", "\u03bcs"], Fraction(1, 10**6)),
+    "ms": Fraction(1, 1000),
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+}
 _AMOUNT = re.compile(rf"([0-9]{{1,20}}(?:\.[0-9]{{0,20}})?|\.[0-9]{{1,20}})({'|'.join(_SECONDS)})")
 _LONGEST_SECONDS = Fraction(2**63, 10**9)
 _FIELD = re.compile(r"''|'(?:[^']|'')*+'?|([a-zA-Z])\1*")

@@ -11,7 +11,7 @@ import urllib.parse
 import zlib
 from typing import NoReturn
 
-from trueup.languages.terraform.functions.registry import MAX_LENGTH, bounded, function
+from trueup.languages.terraform.functions.registry import MAX_LENGTH, bounded, deeper, function
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.lexer import canonical
 from trueup.languages.terraform.hcl.numbers import Number, is_number, number_text, parse_number
@@ -122,12 +122,12 @@ def _no_number(text: str) -> NoReturn:
     raise EvaluationError("the JSON holds a number that is not finite or has too many digits")
 
 
-def _cleaned(value: Value) -> Value:
+def _cleaned(value: Value, depth: int = 0) -> Value:
     """JSON can spell half of a surrogate pair, which is no character."""
     if isinstance(value, dict):
-        return {_cleaned(name): _cleaned(item) for name, item in value.items()}
+        return {_cleaned(name): _cleaned(item, deeper(depth)) for name, item in value.items()}
     if isinstance(value, list):
-        return [_cleaned(item) for item in value]
+        return [_cleaned(item, deeper(depth)) for item in value]
     return canonical(re.sub("[\ud800-\udfff]", "\ufffd", value)) if isinstance(value, str) else value
 
 

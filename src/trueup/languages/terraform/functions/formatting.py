@@ -117,7 +117,7 @@ def _integer(verb: _Verb, number: int) -> str:
 
 
 def _real(verb: _Verb, number: Number) -> str:
-    size, precision = to_decimal(abs(number)), 6 if verb.precision is None else verb.precision
+    size, precision = to_decimal(number).copy_abs(), 6 if verb.precision is None else verb.precision
     if verb.letter == "f":
         digits = f"{size:.{precision}f}"
     else:

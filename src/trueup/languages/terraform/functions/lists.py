@@ -30,8 +30,6 @@ _LIST, _SET = list_of(ANY), set_of(ANY)
 
 function("alltrue", list_of(BOOL), known="outer")(lambda items: _decide(items, False))
 function("anytrue", list_of(BOOL), known="outer")(lambda items: _decide(items, True))
-function("sort", STRINGS)(lambda items: strings(sorted(no_nulls(items))))
-function("setunion", _SET, rest=_SET)(lambda *sets: _combine(sets, set.union))
 function("setintersection", _SET, rest=_SET)(lambda *sets: _combine(sets, set.intersection))
 function("setsubtract", _SET, _SET)(lambda *sets: _combine(sets, set.difference))
 
@@ -106,8 +104,9 @@ def _one(items: Value) -> Value:
 
 @function("slice", ANY, NUMBER, NUMBER, known="outer", unmarked="outer")
 def _slice(items: Value, start: Number, end: Number) -> Value:
-    if not 0 <= whole(start, "the start") <= whole(end, "the end") <= len(_sequence(items)):
-        raise EvaluationError(f"{start} to {end} is not a range within a list of length {len(items)}")
+    length = len(_sequence(items))
+    if not 0 <= whole(start, "the start") <= whole(end, "the end") <= length:
+        raise EvaluationError(f"{start} to {end} is not a range within a list of length {length}")
     return _like(items, items[start:end])
 
 
@@ -129,6 +128,11 @@ def _compact(items: list[Value]) -> Value:
     if not all(is_known(item) or is_id(item) for item in items):
         return unknown_from(items)
     return strings([item for item in items if item])
+
+
+@function("sort", STRINGS, known="outer")
+def _sort(items: list[Value]) -> ListValue:
+    return strings(sorted(no_nulls(items)) if is_known(items) else [unknown_from(items)] * len(items))
 
 
 @function("distinct", _LIST)
@@ -179,11 +183,11 @@ def _coalesce(*values: Value) -> Value:
     raise EvaluationError("every argument is null or an empty string")
 
 
-@function("coalescelist", ANY, rest=ANY, known="outer", nullable=True)
+@function("coalescelist", ANY, rest=ANY, known="outer")
 def _coalescelist(*lists: Value) -> Value:
-    filled = [each for each in lists if each is not None and _sequence(each)]
+    filled = [each for each in lists if _sequence(each)]
     if not filled:
-        raise EvaluationError("every argument is null or empty")
+        raise EvaluationError("every argument is empty")
     return filled[0]
 
 
@@ -197,6 +201,11 @@ def _matchkeys(values: ListValue, keys: ListValue, wanted: ListValue) -> Value:
     chosen = set(map(identity, convert(wanted, shared)))
     pairs = zip(convert(keys, shared), values, strict=True)
     return _like(values, [value for key, value in pairs if identity(key) in chosen])
+
+
+@function("setunion", _SET, rest=_SET, known="outer")
+def _setunion(*sets: SetValue) -> Value:
+    return convert([item for each in sets for item in each], common_type(sets, "all sets"))
 
 
 def _combine(sets: tuple[SetValue, ...], operation: Callable[..., set[object]]) -> SetValue:

@@ -55,7 +55,8 @@ def _cidrsubnet(prefix: str, new_bits: Number, number: Number) -> str:
 
 @function("cidrsubnets", STRING, rest=NUMBER)
 def _cidrsubnets(prefix: str, *all_new_bits: Number) -> ListValue:
-    network, offset, subnets = _network(prefix), 0, []
+    network, offset = _network(prefix), 0
+    subnets: list[str] = []
     for new_bits in all_new_bits:
         size = _subnet_size(network, new_bits, 1)
         offset += -offset % size

@@ -22,7 +22,6 @@ function("max", NUMBER, rest=NUMBER)(lambda *numbers: max(numbers))
 function("min", NUMBER, rest=NUMBER)(lambda *numbers: min(numbers))
 function("signum", NUMBER)(lambda number: (whole(number, "the argument") > 0) - (number < 0))
 function("log", NUMBER, NUMBER)(lambda number, base: _in_floats(lambda: math.log(number) / math.log(base)))
-function("pow", NUMBER, NUMBER)(lambda number, power: _in_floats(lambda: math.pow(number, power)))
 
 
 def _in_floats(compute: Callable[[], float]) -> Number:
@@ -30,6 +29,12 @@ def _in_floats(compute: Callable[[], float]) -> Number:
         return normal(compute())
     except (ValueError, ArithmeticError):
         raise EvaluationError("the result is not a finite number") from None
+
+
+@function("pow", NUMBER, NUMBER)
+def _pow(number: Number, power: Number) -> Number:
+    rounded = _in_floats(lambda: math.pow(number, power))
+    return int(number**power) if isinstance(number, int) and isinstance(power, int) and power >= 0 else rounded
 
 
 @function("parseint", ANY, NUMBER)
@@ -59,6 +64,8 @@ def _sum(numbers: Value) -> Number:
 def _range(*numbers: Number) -> ListValue:
     start, stop = numbers[:2] if len(numbers) > 1 else (0, numbers[0])
     step = numbers[2] if len(numbers) == 3 else -1 if stop < start else 1
+    if start == stop:
+        return ListValue([], NUMBER)
     if step == 0 or (stop - start) * step < 0:
         raise EvaluationError("the step does not lead from the start to the limit")
     count = -((start - stop) // step)

@@ -10,6 +10,7 @@ from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.lexer import canonical
 from trueup.languages.terraform.hcl.numbers import Number
 from trueup.languages.terraform.hcl.scope import Host
+from trueup.languages.terraform.hcl.syntax import MAX_DEPTH
 from trueup.languages.terraform.hcl.types import STRING, Type, list_of
 from trueup.languages.terraform.hcl.values import ListValue, mark, unknown_like, unmark, unwrap
 from trueup.model.diagnostics import Span, TrueupError, did_you_mean
@@ -86,7 +87,7 @@ def whole(number: Number, what: str) -> int:
     return number
 
 
-def strings(items: list[str]) -> ListValue:
+def strings(items: list[Value]) -> ListValue:
     return ListValue(items, STRING)
 
 
@@ -100,6 +101,12 @@ def bounded(length: int) -> int:
     if length > MAX_LENGTH:
         raise EvaluationError("the result would be too large")
     return length
+
+
+def deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise EvaluationError(f"the data is nested more than {MAX_DEPTH} deep")
+    return depth + 1
 
 
 def _checked(name: str, spec: Function, arguments: list[Value], spans: list[Span]) -> list[Value]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from trueup.languages.terraform.functions.dates import yaml_timestamp
 from trueup.languages.terraform.functions.encodings import from_base64, json_text
-from trueup.languages.terraform.functions.registry import bounded, function
+from trueup.languages.terraform.functions.registry import bounded, deeper, function
 from trueup.languages.terraform.hcl.conversion import require
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.lexer import canonical
@@ -46,7 +46,7 @@ def _yamlencode(value: Value) -> str:
 
     start, end = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()], [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
     dumper = getattr(yaml, "CDumper", yaml.Dumper)
-    text = str(yaml.emit([*start, *events(value), *end], dumper, allow_unicode=True))
+    text = str(yaml.emit([*start, *events(value), *end], Dumper=dumper, allow_unicode=True))
     text = text.removesuffix("\n...\n") + "\n" if text.endswith("\n...\n") else text
     return text if isinstance(value, str | list | dict) else text + "...\n"
 
@@ -66,7 +66,7 @@ def _yamldecode(text: str) -> Value:
             raise EvaluationError("the string holds more than one YAML document")
     except yaml.YAMLError as error:
         raise EvaluationError(f"the string is not YAML: {' '.join(str(error).split())}") from None
-    return "<<" if value is _MERGE else value
+    return _data(value)
 
 
 class _Reader:
@@ -76,7 +76,7 @@ class _Reader:
         self.size = 0
         """Nodes so far, with each alias counted as what it stands for."""
 
-    def node(self, event: Any) -> Value:
+    def node(self, event: Any, depth: int = 0) -> Value:
         kind, size_before = type(event).__name__, self.size
         if kind == "AliasEvent":
             if event.anchor not in self.anchors:
@@ -90,15 +90,16 @@ class _Reader:
         elif event.tag not in (None, f"{_STANDARD_TAG}seq", f"{_STANDARD_TAG}map"):
             raise EvaluationError(f"the tag {event.tag} is not supported")
         else:
-            value = _mapping(self._children()) if kind == "MappingStartEvent" else list(map(_data, self._children()))
+            children = self._children(deeper(depth))
+            value = _mapping(children) if kind == "MappingStartEvent" else list(map(_data, children))
         if event.anchor:
             self.anchors[event.anchor] = value, self.size - size_before
         return value
 
-    def _children(self) -> list[Value]:
+    def _children(self, depth: int) -> list[Value]:
         children = []
         while not type(event := next(self.events)).__name__.endswith("EndEvent"):
-            children.append(self.node(event))
+            children.append(self.node(event, depth))
         return children
 
 
@@ -111,11 +112,10 @@ def _mapping(children: list[Value]) -> dict[str, Value]:
     for key, value in zip(children[::2], children[1::2], strict=True):
         if key is not _MERGE:
             made[require(key, STRING)] = _data(value)
-            continue
-        for source in value if isinstance(value, list) else [value]:
-            if not isinstance(source, dict):
-                raise EvaluationError("<< can merge only mappings")
-            made.update(source)
+        elif isinstance(value, dict):
+            made.update(value)
+        else:
+            raise EvaluationError("<< can merge only one mapping")
     return made
 
 

@@ -103,7 +103,7 @@ def _to_elements(value: Value, members: Iterable[tuple[str | int, Value]], eleme
     """The converted elements and their type, in which each `any` has become what they have in common."""
     items = [_member(key, item, element) for key, item in members]
     element = _required(element)
-    if not _has_any(element):
+    if not element.has_any:
         return items, element
     found = common_type(items)
     element = unify([element, found]) or found
@@ -136,10 +136,6 @@ def _required(wanted: Type) -> Type:
         return wanted
     attributes = {name: _required(each) for name, each in wanted.attributes.items()}
     return Type(wanted.kind, tuple(map(_required, wanted.members)), attributes)
-
-
-def _has_any(wanted: Type) -> bool:
-    return wanted.kind == "any" or any(map(_has_any, wanted.inner))
 
 
 def _mismatch(value: Value, wanted: Type) -> EvaluationError:

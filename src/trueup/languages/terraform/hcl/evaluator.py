@@ -26,6 +26,8 @@ from trueup.languages.terraform.hcl.values import (
 from trueup.model.diagnostics import Span, did_you_mean
 from trueup.model.values import UNKNOWN, Secret, Unknown, Value, has_secret, is_known, unknown_from
 
+_Outcome = tuple[Value, EvaluationError | None]
+
 
 def evaluate(expression: Expression, scope: Scope) -> Value:
     try:
@@ -53,7 +55,7 @@ def _typed(value: Value, wanted: Type, span: Span, role: str) -> Value:
         raise error.at(span, f"{role}: ") from None
 
 
-def _attempt(node: Expression, scope: Scope) -> tuple[Value, EvaluationError | None]:
+def _attempt(node: Expression, scope: Scope) -> _Outcome:
     """The value, or an Unknown and the error, for a part whose faults count only if it is needed."""
     try:
         return _value(node, scope), None
@@ -144,35 +146,44 @@ def _unary(node: syntax.Unary, scope: Scope) -> Value:
 
 
 def _operation(node: syntax.Operation, scope: Scope) -> Value:
-    left = _value(node.first, scope)
+    left, error = _attempt(node.first, scope)
     for symbol, operand in node.rest:
-        role = f"the operand of {symbol}"
+        right, right_error = _attempt(operand, scope)
+        sides = [(left, node.first.span), (right, operand.span)]
         if symbol in ("&&", "||"):
-            left = _logical(symbol, _typed(left, BOOL, node.first.span, role), operand, scope)
-            continue
-        right = _value(operand, scope)
-        if symbol in ("==", "!="):
-            same = operators.equals(left, right)
-            left = mark(same if isinstance(same, Unknown) else same == (symbol == "=="), has_secret([left, right]))
+            left, error = _logical(symbol, sides, [error, right_error])
+        elif first_error := error or right_error:
+            left, error = UNKNOWN, first_error
         else:
-            numbers = _typed(left, NUMBER, node.first.span, role), _typed(right, NUMBER, operand.span, role)
-            left = operators.calculate(symbol, *numbers)
+            left, error = _binary(symbol, sides)
+    if error:
+        raise error
     return left
 
 
-def _logical(symbol: str, left: Value, operand: Expression, scope: Scope) -> Value:
-    """A left side that decides the result hides a fault on the right, as in `x != null && x.a`."""
-    decisive = symbol == "||"
-    right, error = _attempt(operand, scope)
-    secret = has_secret([left, right])
-    if unwrap(left)[0] is decisive:
-        return mark(decisive, secret)
-    if error and is_known(left):
-        raise error
-    right = _typed(right, BOOL, operand.span, f"the operand of {symbol}")
-    if unwrap(right)[0] is decisive:
-        return mark(decisive, secret)
-    return mark(not decisive, secret) if is_known([left, right]) else unknown_like(left, right)
+def _binary(symbol: str, sides: list[tuple[Value, Span]]) -> _Outcome:
+    values = [value for value, _ in sides]
+    if symbol in ("==", "!="):
+        same = operators.equals(*values)
+        return mark(same if isinstance(same, Unknown) else same == (symbol == "=="), has_secret(values)), None
+    try:
+        numbers = [_typed(value, NUMBER, span, f"the operand of {symbol}") for value, span in sides]
+        return operators.calculate(symbol, *numbers), None
+    except EvaluationError as error:
+        return UNKNOWN, error
+
+
+def _logical(symbol: str, sides: list[tuple[Value, Span]], errors: list[EvaluationError | None]) -> _Outcome:
+    """A side that decides the result, or may yet, hides a fault on the other, as in `x != null && x.a`."""
+    values = [convert(value, BOOL, span) for value, span in sides]
+    plain = [unwrap(value)[0] for value in values]
+    if (True in plain) if symbol == "||" else (False in plain or None in plain):
+        return mark(symbol == "||", has_secret(values)), None
+    if not is_known(values):
+        return unknown_like(values), errors[0] or (errors[1] if is_known(values[0]) else None)
+    if None in plain:
+        return UNKNOWN, EvaluationError("the operand of ||: a bool is required, not null", sides[plain.index(None)][1])
+    return mark(symbol == "&&", has_secret(values)), None
 
 
 def _conditional(node: syntax.Conditional | syntax.TemplateIf, scope: Scope) -> Value:
@@ -181,12 +192,23 @@ def _conditional(node: syntax.Conditional | syntax.TemplateIf, scope: Scope) -> 
     error = None if isinstance(condition, Unknown) else then_error if condition else otherwise_error
     if error:
         raise error
-    wanted = common_type([then, otherwise], "both results of a conditional")
+    wanted = _result_type(then, otherwise)
     if isinstance(condition, Unknown):
         return mark(unknown_like(condition, then, otherwise), secret)
     secret = secret or isinstance(then, Secret) or isinstance(otherwise, Secret)
     chosen = then if condition else otherwise
     return mark(chosen if type_of(chosen) == wanted else convert(chosen, wanted), secret)
+
+
+def _result_type(then: Value, otherwise: Value) -> Type:
+    try:
+        return common_type([then, otherwise], "both results of a conditional")
+    except EvaluationError:
+        # Terraform lets two structures pass where a null or an unknown inside leaves their types open.
+        types = type_of(then), type_of(otherwise)
+        if any(each.is_primitive for each in types) or not any(each.has_any for each in types):
+            raise
+        return ANY
 
 
 # Collections

@@ -10,8 +10,16 @@ from trueup.languages.terraform.hcl.lexer import NO_BREAK_SPACES, Source, canoni
 from trueup.languages.terraform.hcl.numbers import parse_number
 from trueup.languages.terraform.hcl.parser import parse_template
 from trueup.languages.terraform.hcl.structure import body_of
-from trueup.languages.terraform.hcl.syntax import Attribute, Block, Body, Expression, Literal, ObjectOf, TupleOf
-from trueup.languages.terraform.hcl.templates import MAX_DEPTH
+from trueup.languages.terraform.hcl.syntax import (
+    MAX_DEPTH,
+    Attribute,
+    Block,
+    Body,
+    Expression,
+    Literal,
+    ObjectOf,
+    TupleOf,
+)
 from trueup.model.diagnostics import Span, TrueupError
 
 Item = TypeVar("Item")

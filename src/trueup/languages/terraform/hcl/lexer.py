@@ -124,7 +124,7 @@ class Lexer:
                     add((kind, "", start, end - 1))
             elif kind == "string":
                 add((kind, canonical(text), start - 1, end + 1))
-            elif kind == "open" and (text != '\\"' or any(each == '"' for each, _ in opened)):
+            elif kind == "open" and (text != '\\"' or any(each == '"' for each, _ in reversed(opened))):
                 # Terraform 0.6 wrote the quotes inside an interpolation as \".
                 opener = text.rstrip()
                 opened.append((opener, start))

@@ -42,7 +42,7 @@ def parse_number(text: str) -> Number | None:
 
 def to_decimal(number: Number) -> Decimal:
     """The digits that Terraform shows: the fewest that identify the nearest 512-bit float."""
-    if number.denominator == 1 and abs(number) < _ALWAYS_EXACT:
+    if number.denominator == 1 and abs(number.numerator) < _ALWAYS_EXACT:
         return Decimal(number.numerator)
     if _ALWAYS_EXACT % number.denominator == 0 and abs(number.numerator) < _ALWAYS_EXACT:
         return Context(prec=450).divide(number.numerator, number.denominator)

@@ -4,27 +4,20 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from trueup.languages.terraform.hcl import syntax
+from trueup.languages.terraform.hcl.cursor import Cursor
 from trueup.languages.terraform.hcl.errors import static_error
 from trueup.languages.terraform.hcl.lexer import Lexer, Locate, Source, Token
 from trueup.languages.terraform.hcl.numbers import Number, parse_number
 from trueup.languages.terraform.hcl.syntax import Attribute, Block, Body, Expression, Literal, Step
-from trueup.languages.terraform.hcl.templates import MAX_DEPTH, Directive, Piece, Text, assemble, remove_indentation
-from trueup.model.diagnostics import Span, TrueupError
+from trueup.languages.terraform.hcl.templates import Directive, Piece, Text, assemble, remove_indentation
+from trueup.model.diagnostics import Span
 
 Parsed = TypeVar("Parsed")
 
 _LEVELS = ["||", "&&", "== !=", "< > <= >=", "+ -", "* / %"]
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
 _KEYWORDS = {"true": True, "false": False, "null": None}
-_TOKEN_NAMES = {
-    "eof": "the end of the file",
-    "newline": "the end of the line",
-    "string": "a string",
-    "open": "a string",
-    "number": "a number",
-    "name": "a name",
-    "end": "'}'",
-}
+_REFERENCE_ROOTS = ["var", "local", "each", "count", "module", "data", "self", "path", "terraform"]
 
 
 def parse_expression(text: str, path: str, locate: Locate | None = None) -> Expression:
@@ -48,13 +41,10 @@ def add_attribute(attributes: dict[str, Attribute], new: Attribute) -> None:
     attributes[new.name] = Attribute(old.span, old.name, syntax.TupleOf(earlier[0].span, [*earlier, new.expression]))
 
 
-class Parser:
+class Parser(Cursor):
     def __init__(self, tokens: list[Token], locate: Locate) -> None:
-        self.tokens = tokens
-        self.locate = locate
-        self.index = 0
-        self.kind = tokens[0][0]
-        self.depth = 0
+        super().__init__(tokens, locate)
+        self.reference_roots: set[str | None] = {*_REFERENCE_ROOTS}
 
     def whole(self, rule: Callable[["Parser"], Parsed]) -> Parsed:
         try:
@@ -77,7 +67,7 @@ class Parser:
             if self.kind == "=":
                 span = self._since(start)
                 self._next()
-                self._skip_newlines()
+                self._skip_to_value()
                 add_attribute(attributes, Attribute(span, name, self.expression()))
             else:
                 blocks.append(self._block(name, start))
@@ -102,7 +92,7 @@ class Parser:
             labels.append(self._label())
         span, header_end = self._since(start), self.index
         if self._skip_newlines() != "{":
-            self.index, self.kind = header_end, self.tokens[header_end][0]
+            self._return_to(header_end)
             raise self._expected("'{'" if labels else "'=' or '{'")
         return Block(span, name, labels, self.body(self._next()), spans)
 
@@ -113,6 +103,12 @@ class Parser:
         if not isinstance(label, Literal):
             raise static_error("a block's label cannot be computed", label.span)
         return str(label.value)
+
+    def _skip_to_value(self) -> None:
+        """A value may start on the next line, unless that line is the next argument."""
+        line_end = self.index
+        if self._skip_newlines() in ("}", "eof") or (self.kind == "name" and self._peek()[0] in ("=", "{")):
+            self._return_to(line_end)
 
     def _end_item(self, wanted: str) -> None:
         if self.kind in ("newline", ","):
@@ -245,19 +241,29 @@ class Parser:
     def _object(self, opener: Token) -> Expression:
         items = []
         while self._skip_newlines() not in ("}", "eof"):
-            kind, value, start, end = self.tokens[self.index]
-            if kind == "name" and self._peek()[0] in ("=", ":", "{"):
-                self._next()
-                key: Expression = Literal(self.locate(start, end), value)
-            else:
-                key = self.expression()
+            key = self._key()
             if self.kind != "{" and not self._accept(":"):
                 self._expect("=")
-                self._skip_newlines()
+                self._skip_to_value()
             items.append((key, self.expression()))
             self._end_item("',' or the end of the line")
         self._expect("}", opener)
         return syntax.ObjectOf(self._since(opener[2]), items)
+
+    def _key(self) -> Expression:
+        """A bare name is text. So is `a.b`, as in Terraform 0.11, unless it looks like a reference."""
+        first, start = self.index, self.tokens[self.index][2]
+        name = self._item_name(None) if self.kind == "name" else ""
+        if name and self.kind in ("=", ":", "{"):
+            root, dot, _ = name.partition(".")
+            if not dot or not (root in self.reference_roots or "_" in root):
+                return Literal(self._since(start), name)
+        self._return_to(first)
+        key = self.expression()
+        if name and isinstance(key, syntax.Traversal) and key.is_static:
+            hint = "Put it in parentheses to use its value, or in quotes to use it as text."
+            raise static_error("this key is ambiguous", key.span, hint)
+        return key
 
     def _for(self, opener: Token) -> Expression:
         self._next()
@@ -280,6 +286,7 @@ class Parser:
         if not self._at_word("in"):
             raise self._expected("'in'")
         self._next()
+        self.reference_roots |= {key_name, value_name}
         return key_name, value_name, self.expression()
 
     # Templates
@@ -310,55 +317,6 @@ class Parser:
         if keyword == "if":
             subject = self.expression()
         return Directive(self.locate(start, self.tokens[self.index][3]), keyword, subject, key_name, value_name)
-
-    # Tokens
-
-    def _next(self) -> Token:
-        token = self.tokens[self.index]
-        self.index += 1
-        self.kind = self.tokens[self.index][0]
-        return token
-
-    def _peek(self) -> Token:
-        return self.tokens[self.index + 1]
-
-    def _accept(self, kind: str) -> bool:
-        if self.kind != kind:
-            return False
-        self._next()
-        return True
-
-    def _expect(self, kind: str, opener: Token | None = None, wanted: str = "") -> Token:
-        if self.kind != kind:
-            raise self._expected(wanted or _TOKEN_NAMES.get(kind, repr(kind)), opener)
-        return self._next()
-
-    def _at_word(self, word: str) -> bool:
-        return self.kind == "name" and self.tokens[self.index][1] == word
-
-    def _skip_newlines(self) -> str:
-        while self.kind == "newline":
-            self._next()
-        return self.kind
-
-    def _descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise static_error(f"this is nested more than {MAX_DEPTH} deep", self._here())
-
-    def _since(self, start: int) -> Span:
-        return self.locate(start, self.tokens[self.index - 1][3])
-
-    def _here(self) -> Span:
-        return self.locate(*self.tokens[self.index][2:])
-
-    def _expected(self, wanted: str, opener: Token | None = None, hint: str = "") -> TrueupError:
-        if opener and self.kind == "eof":
-            return static_error(f"this {opener[0]} is never closed", self.locate(*opener[2:]))
-        if opener and opener[0] == "${":
-            hint = "Write $${ for a literal ${, as a shell script needs."
-        found = _TOKEN_NAMES.get(self.kind, repr(self.kind))
-        return static_error(f"expected {wanted}, but found {found}", self._here(), hint)
 
 
 def _number(text: str, span: Span) -> Number:

@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from trueup.model.diagnostics import Diagnostic, Span
 
+MAX_DEPTH = 100
+"""How deep anything may nest, so that recursion over a tree or a value is safe."""
+
 
 class Expression(Struct, frozen=True):
     span: Span
@@ -76,6 +79,14 @@ Step = GetAttribute | GetIndex | Splat
 class Traversal(Expression, frozen=True):
     source: Expression
     steps: list[Step]
+
+    @property
+    def is_static(self) -> bool:
+        """Whether this is a name followed only by attributes and literal indexes."""
+        return isinstance(self.source, Variable) and all(
+            isinstance(step, GetAttribute) or (isinstance(step, GetIndex) and isinstance(step.key, Literal))
+            for step in self.steps
+        )
 
 
 class Call(Expression, frozen=True):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from trueup.languages.terraform.hcl.errors import static_error
-from trueup.languages.terraform.hcl.syntax import Expression, Literal, Template, TemplateFor, TemplateIf
+from trueup.languages.terraform.hcl.syntax import MAX_DEPTH, Expression, Literal, Template, TemplateFor, TemplateIf
 from trueup.model.diagnostics import Span
 
 
@@ -28,8 +28,6 @@ class _Open(Struct):
 
 
 Piece = Text | Directive | Expression
-
-MAX_DEPTH = 100
 
 
 def assemble(pieces: list[Piece], span: Span) -> Expression:

@@ -32,6 +32,10 @@ class Type(Struct, frozen=True):
     def inner(self) -> list[Type]:
         return [*self.members, *self.attributes.values()]
 
+    @property
+    def has_any(self) -> bool:
+        return self.kind == "any" or any(each.has_any for each in self.inner)
+
     def __str__(self) -> str:
         if self.kind == "object":
             return "object({" + ", ".join(f"{name} = {each}" for name, each in sorted(self.attributes.items())) + "})"
