@@ -37,7 +37,7 @@ def gigabytes_needed(image: Row) -> int:
 
 def add_image(call: Call, given: Row) -> Row:
     now = call.world.stamp()
-    image = {
+    image: Row = {
         **dict.fromkeys(("name", "disk_format", "container_format", *UNSET)),
         "id": new_id(),
         "visibility": "shared",
@@ -237,7 +237,7 @@ def set_activation(call: Call, image_id: str, action: str) -> None:
 
 
 def _fits_format(image: Row, content: bytes) -> bool:
-    return (image["disk_format"] == "qcow2") == (qcow2.virtual_size(content) is not None)
+    return bool(image["disk_format"] == "qcow2") == (qcow2.virtual_size(content) is not None)
 
 
 @glance("PUT", "/images/*/file", 204)
@@ -249,7 +249,12 @@ def upload(call: Call, image_id: str) -> None:
         raise Refusal(409, f"Image status transition from {image['status']} to saving is not allowed")
     if not image["disk_format"] or not image["container_format"]:
         raise Refusal(400, "Properties disk_format, container_format must be set prior to saving data.")
+    if image.get("_leftover"):
+        raise Refusal(500, "The server has either erred or is incapable of performing the requested operation.")
     if not _fits_format(image, call.body):
+        # Glance's file store keeps the refused bytes, and every later upload trips over them.
+        call.world.images.update(image, _leftover=True)
+        call.world.commit()
         raise Refusal(415, f"The image data does not match its disk_format {image['disk_format']}")
     store(call.world, image, call.body)
 

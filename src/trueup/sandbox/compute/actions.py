@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import quotas, schema
 from ..errors import Refusal
 from ..history import fail_action, log_action
-from ..image import add_image, gigabytes_needed, save_server_image, store
+from ..image import add_image, save_server_image, store
 from ..network.resources import revise
 from ..routing import Call, Reply, nova, pick
 from ..table import Row
@@ -166,7 +166,7 @@ def _rebuild(call: Call, server: Row) -> Reply:
         root = volume if disk["is_root"] else root
     if root is None:
         check_fit(server["flavor"], image)
-        change(world, server, image=image["id"], least_disk=gigabytes_needed(image))
+        change(world, server, image=image["id"], least_disk=max(image["min_disk"], server["flavor"]["disk"]))
     elif call.minor >= 93:
         world.volumes.update(root, **image_fields(image))
     elif (root["_image"] or {}).get("image_id") != image["id"]:

@@ -94,7 +94,7 @@ def find_group(call: Call, name: str, missing: int) -> str:
 
 
 def _nics(call: Call, given: Row, count: int) -> list[Row]:
-    asked = given.get("networks") or "auto"
+    asked: Any = given.get("networks") or "auto"
     nics: list[Row] = [] if asked == "none" else choose_network(call) if asked == "auto" else asked
     for nic in nics:
         if nic.get("port"):
@@ -124,7 +124,7 @@ def _hints(call: Call) -> Row:
 def create_server(call: Call) -> Reply:
     world = call.world
     given = schema.payload(call, "server", _fields(call), ["name", "flavorRef", *["networks"] * (call.minor >= 37)])
-    count = given.get("max_count", given.get("min_count", 1))
+    count: int = given.get("max_count") or given.get("min_count") or 1
     if given.get("availability_zone", ZONE) != ZONE:
         raise Refusal(400, "The requested availability zone is not available")
     if not (given.get("imageRef") or given.get("block_device_mapping_v2") or given.get("block_device_mapping")):
@@ -158,7 +158,7 @@ def create_server(call: Call) -> Reply:
         world.servers.update(
             server,
             image=image["id"] if image and not on_volume else "",
-            least_disk=gigabytes_needed(image) if image else 0,
+            least_disk=max(image["min_disk"] if image else 0, flavor["disk"]),
             reservation_id=reservation,
             local_devices=mappings.local_devices(entries, flavor),
             disks=[
@@ -190,7 +190,10 @@ def create_server(call: Call) -> Reply:
 
 
 def _disk(volume_id: str, attachment_id: str, entry: Row) -> Row:
-    return new_disk(volume_id, attachment_id, entry) | {"asked_device": entry.get("device_name")}
+    return new_disk(volume_id, attachment_id, entry) | {
+        "asked_device": entry.get("device_name"),
+        "position": entry["position"],
+    }
 
 
 def _add_server(call: Call, given: Row, server_id: str, flavor: Row, hints: Row) -> Row:
@@ -239,7 +242,8 @@ def _make_volume(call: Call, server: Row, entry: Row) -> None:
 
 
 def _name_devices(world: World, server: Row) -> None:
-    """Names that were asked for are kept where they are free; the others fill the gaps."""
+    """Names that were asked for are kept where they are free; the others fill the gaps, in the order of the request."""
+    world.servers.update(server, disks=sorted(server["disks"], key=lambda disk: disk["position"]))
     for disk in server["disks"]:
         if disk["is_root"]:
             change_disk(world, server, disk, device="/dev/vda")
@@ -294,7 +298,7 @@ def prepare_server(world: World, server_id: str, order: Row) -> None:
 def spawn_server(world: World, server_id: str, order: Row) -> None:
     server = world.servers[server_id]
     if asks_to_fail(server, "create"):
-        reason = f"Exceeded maximum number of retries. Exhausted all hosts available for retrying build failures for instance {server_id}."
+        reason = f"Exceeded maximum number of retries. Exhausted all hosts available for instance {server_id}."
         _fail(world, server, order, reason, aborted=False)
         return
     connect_disks(world, server)

@@ -34,7 +34,7 @@ def _metadata(call: Call, server_id: str, key: str | None = None) -> Row:
 
 def _save_metadata(call: Call, server_id: str, metadata: Row) -> Row:
     server = find_server(call, server_id)
-    require(call, server, "update metadata", EDITABLE)
+    require(call, server, "update metadata", EDITABLE, idle=False)
     check_metadata_quota(call, metadata)
     change(call.world, server, metadata=metadata)
     return {"metadata": metadata}

@@ -125,7 +125,8 @@ def check_references(call: Call, entries: list[Row], image: Row | None) -> None:
 def reserve_all(call: Call, server_id: str, entries: list[Row], flavor: Row) -> list[Row]:
     """Check each entry and reserve its volume. Each reservation is committed at once: no later refusal undoes it."""
     reserved = []
-    for entry in entries:
+    for position, entry in enumerate(entries):
+        entry = {**entry, "position": position}
         _check_entry(call, entry)
         if entry["source_type"] == "volume":
             volume = call.world.volumes[entry["uuid"]]
@@ -163,7 +164,7 @@ def _local(entries: list[Row]) -> tuple[list[Row], list[Row]]:
 
 def _check_local(entries: list[Row], flavor: Row) -> None:
     ephemerals, swaps = _local(entries)
-    if sum(entry.get("volume_size", flavor[EPHEMERAL]) for entry in ephemerals) > flavor[EPHEMERAL]:
+    if sum(entry.get("volume_size") or flavor[EPHEMERAL] for entry in ephemerals) > flavor[EPHEMERAL]:
         raise Refusal(
             400,
             "Ephemeral disks requested are larger than the instance type allows. If no size is given in one block "

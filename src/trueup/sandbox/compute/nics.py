@@ -1,5 +1,7 @@
 """A server's ports."""
 
+from typing import Any
+
 from .. import schema
 from ..errors import Refusal
 from ..history import log_action
@@ -43,7 +45,7 @@ def usable_port(call: Call, port_id: str, missing: int) -> Row:
     return port
 
 
-def usable_network(call: Call, network_id: str, ip: str | None, missing: int) -> Row:
+def usable_network(call: Call, network_id: Any, ip: str | None, missing: int) -> Row:
     world = call.world
     network = call.find(world.networks, network_id, "Network", missing)
     if not world.subnets.first("network_id", network_id):

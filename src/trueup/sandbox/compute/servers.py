@@ -41,7 +41,8 @@ def refuse_unknown_params(call: Call, known: set[str]) -> None:
     if call.minor >= 75 and (unknown := call.query.keys() - known):
         raise Refusal(
             400,
-            f"Invalid input for query parameters. Additional properties are not allowed ('{min(unknown)}' was unexpected)",
+            f"Invalid input for query parameters. Additional properties are not allowed ('{min(unknown)}' was "
+            f"unexpected)",
         )
 
 

@@ -40,7 +40,8 @@ def _associate(call: Call, floating: Row, ip: str | None) -> None:
         )
     if len(choices) > 1:
         raise _bad(
-            f"Port {port['id']} has multiple fixed IPv4 addresses. Must provide a specific IPv4 address when assigning a floating IP"
+            f"Port {port['id']} has multiple fixed IPv4 addresses. Must provide a specific IPv4 address when "
+            f"assigning a floating IP"
         )
     subnet_id, ip = choices[0]["subnet_id"], choices[0]["ip_address"]
     if not (router_id := _router_between(world, subnet_id, external)):
@@ -54,7 +55,8 @@ def _associate(call: Call, floating: Row, ip: str | None) -> None:
         if other is not floating and (other["fixed_ip_address"], other["floating_network_id"]) == (ip, external):
             raise Refusal(
                 409,
-                f"Cannot associate floating IP {floating['floating_ip_address']} ({floating['id']}) with port {port['id']} "
+                f"Cannot associate floating IP {floating['floating_ip_address']} ({floating['id']}) with port "
+                f"{port['id']} "
                 f"using fixed IP {ip}, as that fixed IP already has a floating IP on external network {external}.",
                 "FloatingIPPortAlreadyAssociated",
             )
@@ -65,7 +67,7 @@ def _created(call: Call, floating: Row) -> None:
     network = find(call, "network", floating["floating_network_id"])
     if not network["router:external"]:
         raise _bad(f"Network {network['id']} is not a valid external network")
-    wanted = {"subnet_id": floating.pop("subnet_id"), "ip_address": floating["floating_ip_address"]}
+    wanted = {"subnet_id": floating["_subnet_id"], "ip_address": floating["floating_ip_address"]}
     wanted = {key: value for key, value in wanted.items() if value}
     port = add_service_port(
         call.world, "", network["id"], "network:floatingip", floating["id"], [wanted] if wanted else None
@@ -93,7 +95,7 @@ FLOATING_IPS = serve(
         {
             "description": NAMED["description"],
             "floating_network_id": fixed(schema.uuid, REQUIRED),
-            "subnet_id": fixed(schema.nullable(schema.uuid), None),
+            "subnet_id": fixed(schema.nullable(schema.uuid)),
             "floating_ip_address": Attribute(schema.nullable(address), None, updatable=False, operator_only=True),
             "port_id": Attribute(schema.nullable(schema.uuid), None),
             "fixed_ip_address": Attribute(schema.nullable(address), None),
@@ -103,6 +105,7 @@ FLOATING_IPS = serve(
         deleting=lambda call, floating: remove_port(call.world, call.world.ports[floating["_own_port"]]),
         computed=_computed,
         initial={"status": "DOWN", "router_id": None, "revision_number": 0},
+        input_only=("subnet_id",),
         bulk=False,
     )
 )

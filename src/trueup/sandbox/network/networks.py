@@ -35,8 +35,14 @@ def _deleting(call: Call, network: Row) -> None:
 
 
 def _computed(call: Call, network: Row) -> Row:
-    subnets = [subnet["id"] for subnet in call.world.subnets.where("network_id", network["id"])]
-    return {"subnets": subnets, **({"is_default": False} if network["router:external"] else {})}
+    subnets = call.world.subnets.where("network_id", network["id"])
+    pools = filter(None, (call.world.subnetpools.get(subnet["subnetpool_id"]) for subnet in subnets))
+    scopes = {f"ipv{pool['ip_version']}_address_scope": pool["address_scope_id"] for pool in pools}
+    return {
+        "subnets": [subnet["id"] for subnet in subnets],
+        **scopes,
+        **({"is_default": False} if network["router:external"] else {}),
+    }
 
 
 NETWORKS = serve(

@@ -73,7 +73,8 @@ def _deleting_scope(call: Call, scope: Row) -> None:
     if call.world.subnetpools.first("address_scope_id", scope["id"]):
         raise Refusal(
             409,
-            f"Unable to complete operation on address scope {scope['id']}. There are one or more subnet pools in use on the address scope.",
+            f"Unable to complete operation on address scope {scope['id']}. There are one or more subnet pools "
+            f"in use on the address scope.",
             "AddressScopeInUse",
         )
 

@@ -88,7 +88,8 @@ def _subnet_for(world: World, port: Row, subnets: list[Row], entry: Row) -> Row:
             raise Refusal(404, f"Subnet {entry['subnet_id']} could not be found.", "SubnetNotFound")
         if subnet["network_id"] != port["network_id"]:
             raise bad_request(
-                f"Failed to create port on network {port['network_id']}, because fixed_ips included invalid subnet {subnet['id']}"
+                f"Failed to create port on network {port['network_id']}, because fixed_ips included invalid "
+                f"subnet {subnet['id']}"
             )
         if ip and not holds(subnet, ip) and ip != subnet["gateway_ip"]:
             raise Refusal(400, f"IP address {ip} is not a valid IP for the specified subnet.", "InvalidIpForSubnet")
@@ -190,7 +191,8 @@ def _updated(call: Call, port: Row, before: Row) -> None:
     if not port["port_security_enabled"] and port["security_groups"]:
         raise Refusal(
             409,
-            "Port has security group associated. Cannot disable port security or IP address until security group is removed.",
+            "Port has security group associated. Cannot disable port security or IP address until security "
+            "group is removed.",
             "PortSecurityPortHasSecurityGroup",
         )
     if "fixed_ips" in changed:

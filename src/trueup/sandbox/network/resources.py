@@ -73,6 +73,8 @@ class Resource:
     listing: Callable[[Call, Selection], None] = lambda call, selection: None
     """Applies the filters in `own_filters`."""
     own_filters: tuple[str, ...] = ()
+    input_only: tuple[str, ...] = ()
+    """Attributes that no reply shows. They are stored with a leading underscore."""
     initial: Row = field(default_factory=dict)
     bulk: bool = True
 
@@ -150,7 +152,8 @@ def create(call: Call, resource: Resource, given: Any) -> Row:
     if project != call.project and not (call.is_operator and isinstance(project, str)):
         raise Refusal(
             400,
-            "Specifying 'project_id' or 'tenant_id' other than the authenticated project in request requires admin privileges",
+            "Specifying 'project_id' or 'tenant_id' other than the authenticated project in request requires "
+            "admin privileges",
         )
     fields = _checked(call, resource, given, "create")
     for key, attribute in resource.attributes.items():
@@ -158,7 +161,8 @@ def create(call: Call, resource: Resource, given: Any) -> Row:
             raise Refusal(400, f"Failed to parse request. Required attribute '{key}' not specified")
     if resource.name in quotas.NETWORK:
         quotas.claim_network(call.world, project, resource.name)
-    row = add_row(call.world, resource, project, fields)
+    hidden = {f"_{key}": fields.pop(key, None) for key in resource.input_only}
+    row = add_row(call.world, resource, project, fields | hidden)
     resource.created(call, row)
     return row
 
@@ -223,7 +227,6 @@ def _guarded(resource: Resource, call: Call, row_id: str, verb: str) -> Row:
 
 
 def _show(resource: Resource, call: Call, row_id: str) -> Row:
-    resource.listing(call, Selection(call, resource.table(call.world)))
     return {resource.name: view(resource, call, find(call, resource.name, row_id))}
 
 

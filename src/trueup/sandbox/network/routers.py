@@ -159,7 +159,8 @@ def _check_new_subnet(world: World, router: Row, subnet: Row) -> None:
             ip_network(subnet["cidr"])
         ):
             raise _bad(
-                f"Cidr {subnet['cidr']} of subnet {subnet['id']} overlaps with cidr {other['cidr']} of subnet {other['id']}"
+                f"Cidr {subnet['cidr']} of subnet {subnet['id']} overlaps with cidr {other['cidr']} of subnet "
+                f"{other['id']}"
             )
 
 

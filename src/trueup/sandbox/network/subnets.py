@@ -67,10 +67,9 @@ def free_address(world: World, subnet: Row) -> str | None:
 def _created(call: Call, subnet: Row) -> None:
     world = call.world
     network = find_own(call, "network", subnet["network_id"], "create_subnet_on")
-    length = subnet.pop("prefixlen", None)
     if subnet["subnetpool_id"]:
         pool = find(call, "subnetpool", subnet["subnetpool_id"])
-        world.subnets.update(subnet, cidr=allocate_prefix(world, pool, subnet.get("cidr"), length))
+        world.subnets.update(subnet, cidr=allocate_prefix(world, pool, subnet.get("cidr"), subnet["_prefixlen"]))
     elif "cidr" not in subnet:
         raise Refusal(
             400, "Bad subnets request: a subnetpool must be specified in the absence of a cidr.", "BadRequest"
@@ -145,7 +144,8 @@ def _deleting(call: Call, subnet: Row) -> None:
     if call.world.ports.first("_subnets", subnet["id"]):
         raise Refusal(
             409,
-            f"Unable to complete operation on subnet {subnet['id']}: One or more ports have an IP allocation from this subnet.",
+            f"Unable to complete operation on subnet {subnet['id']}: One or more ports have an IP allocation "
+            f"from this subnet.",
             "SubnetInUse",
         )
     revise(call.world, call.world.networks, call.world.networks[subnet["network_id"]])
@@ -177,6 +177,7 @@ SUBNETS = serve(
         created=_created,
         updated=_updated,
         deleting=_deleting,
+        input_only=("prefixlen",),
         initial={"revision_number": 0, "router:external": False},
     )
 )

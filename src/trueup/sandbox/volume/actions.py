@@ -20,7 +20,8 @@ def _extend(call: Call, volume: Row) -> int:
     if volume["status"] not in ("available", "in-use" if call.minor >= 42 else "available"):
         raise Refusal(
             400,
-            f"Invalid volume: Volume {volume['id']} status must be 'available' to extend, currently {volume['status']}.",
+            f"Invalid volume: Volume {volume['id']} status must be 'available' to extend, currently "
+            f"{volume['status']}.",
         )
     if size <= volume["size"]:
         raise Refusal(
@@ -55,7 +56,8 @@ def _retype(call: Call, volume: Row) -> int:
     if volume["status"] != "available" and is_multiattach(wanted) != volume["multiattach"]:
         raise Refusal(
             400,
-            "Invalid input received: Invalid volume_type passed, retypes affecting multiattach are only allowed on available volumes.",
+            "Invalid input received: Invalid volume_type passed, retypes affecting multiattach are only allowed "
+            "on available volumes.",
         )
     if wanted["id"] == volume["_type_id"] or volume["status"] not in ("available", "in-use"):
         raise Refusal(

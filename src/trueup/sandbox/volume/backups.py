@@ -32,7 +32,8 @@ def create_backup(call: Call) -> Row:
     if volume["status"] not in ("available", "in-use"):
         raise Refusal(
             400,
-            f'Invalid volume: Volume to be backed up must be available or in-use, but the current status is "{volume["status"]}".',
+            "Invalid volume: Volume to be backed up must be available or in-use, "
+            f"but the current status is {volume['status']}.",
         )
     if volume["status"] == "in-use" and not given.get("force"):
         raise Refusal(400, "Invalid volume: Backing up an in-use volume must use the force flag.")

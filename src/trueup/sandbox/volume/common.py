@@ -68,6 +68,8 @@ def _filter(selection: Selection, name: str, value: str) -> None:
         selection.timed(name)
     elif name == "name~":
         selection.passing(lambda row: value in (row["name"] or ""))
+    elif name == "size":
+        selection.having(name, int(value) if value.isdecimal() else None)
     elif name == "bootable":
         selection.having(name, truth(value))
     else:

@@ -12,7 +12,7 @@ DEFAULT_TYPE = "__DEFAULT__"
 
 
 def add_type(call: Call, given: Row) -> Row:
-    defaults = {"description": None, "extra_specs": {}, "is_public": True, "os-volume-type-access:is_public": True}
+    defaults: Row = {"description": None, "extra_specs": {}, "is_public": True, "os-volume-type-access:is_public": True}
     return call.world.volume_types.add({"id": new_id(), **defaults, **given, "_project": call.project, "_public": True})
 
 
@@ -65,6 +65,14 @@ def delete_type(call: Call, type_id: str) -> None:
     if doomed["name"] == DEFAULT_TYPE or call.world.volumes.first("volume_type", doomed["name"]):
         raise Refusal(400, "Target volume type is still in use.")
     call.world.volume_types.remove(doomed)
+
+
+@cinder("GET", "/os-services")
+def list_services(call: Call) -> Row:
+    call.operator_only("volume_extension:services:index")
+    binaries = ["cinder-scheduler", "cinder-volume", *["cinder-backup"] * call.world.settings.backup_service]
+    common = {"host": "sandbox", "zone": ZONE, "status": "enabled", "state": "up"}
+    return {"services": [{"binary": each, **common} for each in binaries if call.param("binary") in (None, each)]}
 
 
 @cinder("GET", "/os-availability-zone")

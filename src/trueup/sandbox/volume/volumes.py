@@ -22,7 +22,17 @@ FIELDS: schema.Fields = {
     "display_name": LABELS["name"],
     "display_description": LABELS["description"],
 }
-FILTERS = ("name", "status", "metadata", "bootable", "availability_zone", "group_id", "created_at", "updated_at")
+FILTERS = (
+    "name",
+    "status",
+    "metadata",
+    "bootable",
+    "availability_zone",
+    "group_id",
+    "size",
+    "created_at",
+    "updated_at",
+)
 DELETABLE = ("available", "error", "error_restoring", "error_extending", "error_managing")
 
 serve_metadata("volumes", "Volume")
@@ -110,7 +120,8 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
     if size < source["least"]:
         raise Refusal(
             400,
-            f"Invalid input received: Volume size '{size}'GB cannot be smaller than its source's size {source['least']}GB.",
+            f"Invalid input received: Volume size '{size}'GB cannot be smaller than its source's size "
+            f"{source['least']}GB.",
         )
     volume_type = find_type(world, given.get("volume_type") or source.get("type") or DEFAULT_TYPE)
     if (given.get("availability_zone") or ZONE) != ZONE:
@@ -163,7 +174,9 @@ def advance_creation(world: World, volume_id: str, statuses: list[str], source: 
     volume = world.volumes[volume_id]
     if asks_to_fail(volume, "create"):
         set_status(world, volume, "error")
-        leave_message(world, volume, "010_015", "create volume from backend:Driver failed to create the volume.")
+        leave_message(
+            world, volume, "008_012", "create volume from backend storage:Driver failed to create the volume."
+        )
     elif volume["status"] == "downloading" and asks_to_fail(volume, "download"):
         set_status(world, volume, "error")
     elif statuses:
@@ -247,7 +260,8 @@ def delete_volume(call: Call, volume_id: str) -> None:
         raise Refusal(
             400,
             f"Invalid volume: Volume status must be {' or '.join(DELETABLE)} and must not be migrating, attached, "
-            "belong to a group, have snapshots, awaiting a transfer, or be disassociated from snapshots after volume transfer.",
+            "belong to a group, have snapshots, awaiting a transfer, or be disassociated from snapshots after "
+            "volume transfer.",
         )
     start_deleting(call.world, volume)
 
