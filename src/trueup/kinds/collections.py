@@ -39,6 +39,7 @@ def neutron(name: str, singular: str = "", *, path: str = "", plural: str = "", 
         plural=plural or f"{singular}s",
         singular=singular,
         by_ids=lambda ids: {"id": ids},
+        prefers_own=name == "security_group",
         name_field=name_field,
         name_filter=lambda text: {name_field: text},
     )

@@ -144,7 +144,7 @@ async def _delete_rule(job: Job) -> None:
     rule = _find_rule(job.seen(SECURITY_GROUPS, group), job.fields)
     if rule is None or job.is_deleted(group):
         return
-    dropped = (job.applied(group) or {}).get("drop_default_rules", [])
+    dropped = (job.applied("security_group", group) or {}).get("drop_default_rules", [])
     if not _is_default(rule) or rule["direction"] in dropped:
         await _remove_rule(job, rule)
 
@@ -194,7 +194,7 @@ async def _settle_default_rules(job: Job) -> None:
     for fields in job.record.kept["born_with"]:
         if fields["direction"] not in job.fields.get("drop_default_rules", []):
             await _ensure_rule(job, {name: value for name, value in fields.items() if value is not None})
-        elif (rule := _find_rule(live, fields)) and job.applied(rule["id"]) is None:
+        elif (rule := _find_rule(live, fields)) and job.applied("rule", rule["id"]) is None:
             await _remove_rule(job, rule)
 
 

@@ -2,11 +2,11 @@ import ipaddress
 from collections.abc import Iterator
 
 from trueup.kinds.addressing import address_fault, canonical_entries, network_fault, same_address, same_network
-from trueup.kinds.collections import SUBNETS
+from trueup.kinds.collections import PORTS, SUBNETS
 from trueup.kinds.common import NAME, same_members
 from trueup.kinds.neutron import neutron_kind
 from trueup.model.fields import Field
-from trueup.model.kind import Finding, Tag
+from trueup.model.kind import Draft, Finding, Tag
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value
 
@@ -51,6 +51,19 @@ def _validate(fields: Json) -> Iterator[Finding]:
         yield Finding("a subnet needs a CIDR or a subnet pool")
 
 
+def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action != "delete":
+        return
+    id = draft.live["id"]
+    for port in draft.sight.list(PORTS, network_id=draft.live["network_id"]) or []:
+        moves = any(entry.get("subnet", id) != id for entry in draft.peer(port["id"]).get("fixed_ips") or [])
+        leaves = moves or draft.is_deleted(port["id"]) or draft.is_deleted(port["device_id"])
+        is_neutrons = port["device_owner"].startswith("network:")
+        if not leaves and not is_neutrons and any(entry["subnet_id"] == id for entry in port["fixed_ips"]):
+            hint = "Give the port an address on another subnet, or replace it too."
+            yield Finding(f"port {port['name'] or port['id']} has an address on it", hint=hint)
+
+
 SUBNET = neutron_kind(
     SUBNETS,
     {
@@ -73,5 +86,6 @@ SUBNET = neutron_kind(
     holds=_holds,
     clashes=_clashes,
     validate=_validate,
+    check=_check,
     provides=lambda id, fields, peer: [("subnet on", fields["network"]), ("any subnet",)],
 )

@@ -184,7 +184,7 @@ def _smallest_size(draft: Draft) -> tuple[int, str]:
 
 def _check_delete(draft: Draft) -> Iterator[Finding]:
     live = draft.live
-    if snapshots := draft.sight.list(SNAPSHOTS, volume_id=live["id"]):
+    if snapshots := draft.sight.grouped(SNAPSHOTS, "volume_id").get(live["id"]):
         names = ", ".join(snapshot["name"] or snapshot["id"] for snapshot in snapshots)
         yield Finding(f"its snapshots block its deletion: {names}", hint="Delete them first, or keep the volume.")
     for server in holders(live):

@@ -148,7 +148,7 @@ def _part_name(server_name: Value, key: str) -> str | None:
 def _inline_volumes(server: Object, disks: list[Disk], name: Value, known: Known) -> tuple[list[Object], list[Value]]:
     inline = [disk for disk in disks if disk.volume is None]
     traits = [_disk_traits(disk, known) for disk in inline]
-    keys = known.claim(server.key, "disk", traits, server.span)
+    keys = known.claim(server.key, "volume", traits, server.span)
     volumes = []
     for disk, key, its_traits in zip(inline, keys, traits, strict=True):
         initial = {"name": _part_name(name, key), "near_zone": server.fields.get("zone")}

@@ -19,7 +19,9 @@ def is_within(key: str, address: str) -> bool:
 
 
 def moved(key: str, old: str, new: str) -> str:
-    return new + key[len(old) :] if is_within(key, old) else key
+    """Where `key` is after a move. When `a` moves to `a[0]`, what is an instance already stays put."""
+    is_instance = is_within(new, old) and key.startswith(new[: len(old) + 1])
+    return new + key[len(old) :] if is_within(key, old) and not is_instance else key
 
 
 def is_covered(key: str, globs: Iterable[str]) -> bool:

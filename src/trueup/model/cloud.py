@@ -42,6 +42,8 @@ class Collection(Struct, frozen=True, kw_only=True):
     """Narrows a list to a name. The caller still compares names exactly."""
     canonical: Callable[[Json], Any] | None = None
     """What a name resolves to, where that is not the id."""
+    prefers_own: bool = False
+    """Every project has one of the same name, and an operator sees them all."""
     pinned: bool = False
     """An existing object keeps what a name first resolved to, even once it is gone."""
 

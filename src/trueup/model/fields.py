@@ -37,6 +37,8 @@ class Field(Struct, frozen=True):
     quiet: bool = False
     """A change that cannot apply to an existing object is not worth a note."""
     required: bool = False
+    secret: bool = False
+    """Never shown, whether or not the template calls it a secret."""
     fault: Callable[[Value], str] | None = None
     """Says what is wrong with a value, if anything is."""
     forbids: Callable[[Value, Value], str] | None = None

@@ -1,6 +1,6 @@
 """The contract between a kind of object and the engine."""
 
-from collections.abc import Awaitable, Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -39,6 +39,9 @@ class Sight(Protocol):
     def get(self, collection: Collection, id: Value) -> Json | None: ...
 
     def list(self, collection: Collection, **filters: Value) -> list[Json] | None: ...
+
+    def grouped(self, collection: Collection, by: str) -> Mapping[str, Sequence[Json]]:
+        """The whole collection, by the value of one key: one call however many ask."""
 
     def read(self, service: Service, path: str, **query: Value) -> Json | None: ...
 
@@ -86,7 +89,7 @@ class Job(Protocol):
     def keep(self, **values: Value) -> None:
         """Add to `record.kept`, durably."""
 
-    def applied(self, id: str) -> Json | None:
+    def applied(self, kind: str, id: str) -> Json | None:
         """The fields of the stack's own object with this id."""
 
     def is_deleted(self, id: str) -> bool:

@@ -45,6 +45,10 @@ class Known(Protocol):
     @property
     def stack(self) -> StackInfo: ...
 
+    @property
+    def is_applying(self) -> bool:
+        """The plan is made, and its steps are running or have run."""
+
     def view(self, key: str) -> View | None:
         """An object of a resource that was yielded earlier."""
 
@@ -60,7 +64,7 @@ class Known(Protocol):
     def is_changing(self, addresses: Iterable[str]) -> bool:
         """Whether one of these resources, or one that it depends on, has a step that has not run yet."""
 
-    def claim(self, address: str, noun: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
+    def claim(self, address: str, kind: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
         """Stable keys for a resource's inline disks or ports. See `planner.parts`."""
 
     def memory(self, address: str) -> Json:

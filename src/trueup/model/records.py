@@ -2,12 +2,14 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from trueup.model.marks import Mark
 from trueup.model.objects import Removal
 from trueup.model.values import Json, Value
 
 Intent = Literal["", "create", "update", "delete"]
+HOST = "<host>"
 
 
 class Record(Struct, kw_only=True, omit_defaults=True):
@@ -42,6 +44,22 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     """A successor has its key; it only waits to be deleted."""
     marked_as: str = ""
     """The key in the cloud's mark, while that differs from `key`."""
+    former_ids: list[str] = []
+    """Those of predecessors that someone else deleted."""
+    is_twin: bool = False
+    riders: list["Record"] = []
+    """Links that the open create makes too. They name it as HOST until it has an id."""
+
+    def born(self, id: str) -> list["Record"]:
+        """This record with its id, and those of its riders."""
+        riders = [
+            structs.replace(rider, fields={name: id if v == HOST else v for name, v in rider.fields.items()})
+            for rider in self.riders
+        ]
+        return [structs.replace(self, id=id, riders=[]), *riders]
+
+    def mark(self, stack: str) -> Mark:
+        return Mark(stack, self.marked_as or self.key, self.token)
 
 
 class ResourceRecord(Struct, kw_only=True, omit_defaults=True):

@@ -59,7 +59,7 @@ FIELDS = {
     "scheduler_hints": _fixed({}),
     "config_drive": _fixed(False),
     "disk_config": Field(Change.AT_CREATION, readable=False),
-    "admin_pass": Field(readable=False),
+    "admin_pass": Field(readable=False, secret=True),
     "metadata": METADATA,
     "tags": Field(default=[], shared="always", same=same_members, fault=_tags_fault),
     "auto_network": Field(Change.INTERRUPT, False, readable=False),  # Nova chooses, and makes the port.

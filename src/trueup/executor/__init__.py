@@ -1,0 +1,9 @@
+"""Runs steps side by side, journals each, and emits events."""
+
+from trueup.executor.job import Run
+from trueup.executor.journal import Journal
+from trueup.executor.operations import look_for
+from trueup.executor.pacing import PACING
+from trueup.executor.scheduler import Result, execute
+
+__all__ = ["PACING", "Journal", "Result", "Run", "execute", "look_for"]

@@ -1,0 +1,81 @@
+"""What a kind is handed while its step runs. Implements `model.kind.Job`."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct, structs
+
+from trueup.executor.journal import Journal, event_of
+from trueup.executor.pacing import PACING
+from trueup.model.cloud import Cloud, Collection
+from trueup.model.kind import StepError
+from trueup.model.observed import Observed
+from trueup.model.steps import Step
+from trueup.model.values import Json, Value
+from trueup.model.work import Director, Work
+
+
+class Run(Struct, kw_only=True):
+    """What all the steps of one run share."""
+
+    cloud: Cloud
+    journal: Journal
+    sight: Observed
+    director: Director
+    stack_mark: str
+    deleted_ids: set[str] = set()
+
+
+class RunningJob:
+    def __init__(self, run: Run, step: Step, work: Work) -> None:
+        self.run, self.step = run, step
+        self.cloud = run.cloud
+        self.record, self.fields, self.changed = work.record, work.fields, work.changed
+        self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
+        self.riders = [(rider.kind, rider.fields) for rider in work.record.riders]
+        self.is_hosted, self.is_forced, self.make = bool(step.host), work.is_forced, work.make
+        self._allowed = (work.outcome or work.record).timeouts.get(step.action, PACING.deadline)
+        self._deadline = time.monotonic() + self._allowed
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    def note(self, **changes: Value) -> None:
+        self.record = structs.replace(self.record, **changes)
+        self.run.journal.write([self.record])
+
+    def keep(self, **values: Value) -> None:
+        self.note(kept=self.record.kept | values)
+
+    def applied(self, kind: str, id: str) -> Json | None:
+        record = self.run.journal.with_id(kind, id)
+        return record.fields if record else None
+
+    def is_deleted(self, id: str) -> bool:
+        return id in self.run.deleted_ids
+
+    def saw(self, collection: Collection, body: Json) -> Json:
+        self.run.sight.bodies[collection.name, body["id"]] = body
+        return body
+
+    def seen(self, collection: Collection, id: str) -> Json | None:
+        return self.run.sight.bodies.get((collection.name, id))
+
+    async def fresh(self, collection: Collection, id: str) -> Json | None:
+        return await self.wait(collection, id, lambda body: True)
+
+    async def wait(self, collection: Collection, id: str, done: Callable[[Json | None], bool]) -> Json | None:
+        started, last = time.monotonic(), ""
+        while True:
+            body = await self.cloud.poll(collection, id, self.run.stack_mark, time.monotonic() - started)
+            self.run.sight.bodies[collection.name, id] = body
+            if done(body):
+                return body
+            status = f"{collection.name.replace('_', ' ')} is {(body or {}).get('status', 'gone')}"
+            if time.monotonic() > self._deadline:
+                raise StepError(
+                    f"gave up after {self._allowed:g} s: the {status}", hint="The same command waits again."
+                )
+            if status != last:
+                self.run.journal.tell(event_of(self.step, "waiting", last := status, self.id))

@@ -1,0 +1,53 @@
+"""The stack's records during a run. Every change is durable before the call returns."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from trueup.model.records import Event, Record
+from trueup.model.steps import Step
+from trueup.model.values import Value
+from trueup.state import Store
+
+
+class Journal:
+    def __init__(
+        self, store: Store, stack_id: str, records: Iterable[Record], listener: Callable[[Event], None]
+    ) -> None:
+        self._store, self._stack_id, self._listener = store, stack_id, listener
+        self.records = {record.token: record for record in records}
+        self._by_id = {(record.kind, record.id): record for record in self.records.values()}
+
+    def write(self, put: Iterable[Record] = (), drop: Iterable[str] = (), event: Event | None = None) -> None:
+        changed = [record for record in put if self.records.get(record.token) != record]
+        dropped = [token for token in drop if token in self.records]
+        if changed or dropped or event:
+            self._store.write(self._stack_id, changed, dropped, event)
+        for token in dropped:
+            record = self.records.pop(token)
+            if self._by_id.get((record.kind, record.id)) is record:
+                del self._by_id[record.kind, record.id]
+        for record in changed:
+            self.records[record.token] = self._by_id[record.kind, record.id] = record
+        if event:
+            self._listener(event)
+
+    def tell(self, event: Event) -> None:
+        """Progress that is not worth keeping."""
+        self._listener(event)
+
+    def with_id(self, kind: str, id: str) -> Record | None:
+        return self._by_id.get((kind, id))
+
+
+def event_of(step: Step, phase: Value, message: str = "", id: str = "") -> Event:
+    return Event(
+        time=time.time(),
+        step=step.id,
+        resource=step.resource,
+        key=step.key,
+        kind=step.kind,
+        action=step.action,
+        phase=phase,
+        message=message,
+        physical_id=id or step.physical_id,
+    )

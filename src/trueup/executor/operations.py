@@ -1,0 +1,150 @@
+"""Running one step: the intent is committed, then the call is made, then the outcome is committed."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+
+from msgspec import structs
+
+from trueup.executor.job import Run, RunningJob
+from trueup.executor.journal import event_of
+from trueup.executor.pacing import PACING
+from trueup.kinds import KINDS
+from trueup.model.cloud import Cloud, CloudError
+from trueup.model.kind import Kind
+from trueup.model.objects import Removal
+from trueup.model.records import Record
+from trueup.model.steps import Step
+from trueup.model.values import Json
+from trueup.model.work import Work
+
+_BUSY = (409, 412)
+_LASTING_CONFLICTS = ("OverQuota", "IpAddressAlreadyAllocated", "IpAddressGenerationFailure", "MacAddressInUse")
+
+
+def _may_pass(error: CloudError) -> bool:
+    return not error.is_refusal or (error.status in _BUSY and error.type not in _LASTING_CONFLICTS)
+
+
+async def _persist(attempt: Callable[[], Awaitable[None]]) -> None:
+    for pause in PACING.retries:
+        try:
+            return await attempt()
+        except CloudError as error:
+            if not _may_pass(error):
+                raise
+        await asyncio.sleep(pause * random.uniform(0.5, 1))
+    return await attempt()
+
+
+async def look_for(cloud: Cloud, stack_mark: str, kind: Kind, record: Record) -> list[Json]:
+    """What a create that got no reply has made, oldest first. One still in flight gets its grace."""
+    assert kind.find
+    while True:
+        left = min(record.intended_at + PACING.grace - time.time(), PACING.grace)
+        found = await kind.find(cloud, record, record.mark(stack_mark))
+        if found or left <= 0:
+            return sorted(found, key=lambda body: body.get("created_at") or body.get("created") or "")
+        await asyncio.sleep(min(left, PACING.grace / 4))
+
+
+async def _send_create(job: RunningJob, kind: Kind) -> None:
+    is_open = False
+
+    async def attempt() -> None:
+        nonlocal is_open
+        if is_open and kind.find:
+            if found := await look_for(job.cloud, job.run.stack_mark, kind, job.record):
+                assert kind.collection
+                return born(job.saw(kind.collection, found[0])["id"])
+            job.note(resent=True, intended_at=time.time())
+        try:
+            return born(await kind.create(job))
+        except CloudError as error:
+            if not error.is_refusal or (job.record.resent and error.status == 409):
+                is_open = True
+                job.note(intended_at=time.time())
+            raise
+
+    def born(id: str) -> None:
+        job.record, *riders = job.record.born(id)
+        job.run.journal.write([job.record, *(structs.replace(rider, intent="create") for rider in riders)])
+
+    try:
+        await _persist(attempt)
+    except CloudError:
+        if not is_open and not job.record.resent and not kind.link:
+            job.run.journal.write(drop=[job.record.token])
+        raise
+
+
+async def _create(job: RunningJob, kind: Kind, work: Work) -> None:
+    journal, old = job.run.journal, work.predecessor and job.run.journal.records.get(work.predecessor.token)
+    job.record = structs.replace(work.record, intent="create", intended_at=time.time())
+    retired = [structs.replace(old, retired=True)] if old and job.step.replacing else []
+    lost = [old.token] if old and not job.step.replacing else []
+    journal.write([job.record, *retired], lost, event_of(job.step, "started"))
+    try:
+        await _send_create(job, kind)
+    except CloudError:
+        if old and job.record.token not in journal.records and (lost or old.token in journal.records):
+            journal.write([old])  # Nothing was made, so the predecessor keeps its place.
+        raise
+    if finish := kind.finish:
+        await _persist(lambda: finish(job))
+
+
+async def _update(job: RunningJob, kind: Kind, work: Work) -> None:
+    was_open, fields = work.record.intent, job.fields
+    if was_open == "create" and (finish := kind.finish):
+        job.run.journal.write(event=event_of(job.step, "started"))
+        job.fields = work.record.fields
+        await _persist(lambda: finish(job))
+        job.fields = fields
+    intended = job.record.intended | {name: fields[name] for name in job.changed}
+    job.record = structs.replace(job.record, intent="update", intended=intended)
+    job.run.journal.write(
+        [job.record], event=None if was_open == "create" and kind.finish else event_of(job.step, "started")
+    )
+    if was_open in ("update", "delete") and (resume := kind.resume):
+        await _persist(lambda: resume(job))
+    if job.changed and (update := kind.update):
+        await _persist(lambda: update(job))
+
+
+async def _delete(job: RunningJob, kind: Kind, work: Work) -> None:
+    # A create that is still open is what proves that a failed object holds no data.
+    job.record = structs.replace(job.record, intent=job.record.intent if job.record.intent == "create" else "delete")
+    job.run.journal.write([job.record], event=event_of(job.step, "started"))
+    if job.record.on_remove is Removal.SNAPSHOT and (snapshot := kind.snapshot) and not job.record.kept.get("copied"):
+        await _persist(lambda: snapshot(job))
+        job.keep(copied=True)
+    await _persist(lambda: kind.delete(job))
+    if kind.collection:
+        job.run.sight.bodies[kind.collection.name, job.id] = None
+
+
+async def _mark(job: RunningJob, kind: Kind, work: Work) -> None:
+    job.run.journal.write(event=event_of(job.step, "started"))
+    if set_mark := kind.set_mark:
+        await _persist(lambda: set_mark(job, job.mark if job.step.action == "mark" else None))
+
+
+_OPERATIONS = {"create": _create, "update": _update, "delete": _delete, "release": _mark, "mark": _mark}
+
+
+async def perform(run: Run, step: Step, riders: list[Step]) -> None:
+    work = await run.director.prepare(step, riders)
+    if work.outcome is None and (stored := run.journal.records.get(work.record.token)):
+        work.record = structs.replace(work.record, retired=stored.retired)
+    job = RunningJob(run, step, work)
+    await _OPERATIONS[step.action](job, KINDS[step.kind], work)
+    done = event_of(step, "done", id=job.id)
+    if work.outcome is None:
+        run.journal.write(drop=[job.record.token], event=done)
+        return
+    kept = {name: value for name, value in job.record.kept.items() if name != "copied"}
+    outcome = structs.replace(work.outcome, id=job.id, kept=kept, resent=job.record.resent)
+    run.journal.write([outcome], event=done)
+    run.director.finished(step, outcome)

@@ -1,0 +1,15 @@
+"""How long the executor waits, in seconds."""
+
+from msgspec import Struct
+
+
+class Pacing(Struct):
+    deadline: float = 3600
+    """For one step, unless the template says otherwise."""
+    grace: float = 10
+    """How long a create that got no reply may take to show up."""
+    retries: tuple[float, ...] = (0.5, 1, 2, 4, 8)
+    """The pauses before a step is tried again, after a lost reply or a busy object."""
+
+
+PACING = Pacing()

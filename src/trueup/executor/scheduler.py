@@ -1,0 +1,136 @@
+"""Starting each step as soon as it may run. A failed step stops only what depends on it."""
+
+import asyncio
+from collections import Counter, defaultdict, deque
+
+from msgspec import Struct, structs
+
+from trueup.executor.job import Run
+from trueup.executor.journal import event_of
+from trueup.executor.operations import perform
+from trueup.kinds import KINDS
+from trueup.model.diagnostics import Diagnostic, TrueupError
+from trueup.model.steps import Step
+from trueup.state import StateError
+
+
+class Result(Struct):
+    done: list[Step] = []
+    failed: list[Step] = []
+    skipped: list[Step] = []
+    errors: list[Diagnostic] = []
+
+
+class _Scheduler:
+    def __init__(self, run: Run, steps: list[Step], max_unavailable: int | None, stop: asyncio.Event) -> None:
+        self.run, self.max_unavailable, self.stop = run, max_unavailable, stop
+        self.result = Result()
+        self.succeeded: set[str] = set()
+        self.unmet = {step.id: len(step.after) + len(step.follows) for step in steps}
+        self.followers: dict[str, list[Step]] = defaultdict(list)
+        self.riders: dict[str, list[Step]] = defaultdict(list)
+        for step in steps:
+            for other in (*step.after, *step.follows):
+                self.followers[other].append(step)
+            if step.host and step.action == "create":
+                self.riders[step.host].append(step)
+        self.ready = deque(step for step in steps if not self.unmet[step.id])
+        self.running: dict[asyncio.Task[None], Step] = {}
+        self.ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+        self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.outage_steps = Counter(step.outage for step in steps if step.outage)
+        self.outages: set[str] = set()
+        self.queued: deque[Step] = deque()
+        self.outage_failed = False
+
+    async def run_all(self) -> Result:
+        try:
+            while self.ready or self.running or self.queued:
+                while self.ready:
+                    self._consider(self.ready.popleft())
+                if self.running:
+                    self._collect(await self.ended.get())
+                elif self.queued:
+                    # An outage waits for another, as when two servers swap a volume. There is no other way on.
+                    self._consider(self.queued.popleft(), must=True)
+        finally:
+            for task in self.running:
+                task.cancel()
+            await asyncio.gather(*self.running, return_exceptions=True)
+        return self.result
+
+    def _consider(self, step: Step, *, must: bool = False) -> None:
+        begins_outage = bool(step.interrupts) and step.outage not in self.outages and self.max_unavailable is not None
+        if not self.succeeded.issuperset(step.after):
+            self._skip(step, "a step that it needs did not succeed")
+        elif step.action == "gate":
+            self._end(step, succeeded=True)
+        elif self.stop.is_set():
+            self._skip(step, "the run was stopped")
+        elif begins_outage and self.outage_failed:
+            self._skip(step, "another server's change failed, so no more are interrupted")
+        elif begins_outage and not must and len(self.outages) >= (self.max_unavailable or 1):
+            self.queued.append(step)
+        else:
+            if step.interrupts:
+                self.outages.add(step.outage)
+            task = asyncio.create_task(self._perform(step))
+            task.add_done_callback(self.ended.put_nowait)
+            self.running[task] = step
+
+    async def _perform(self, step: Step) -> None:
+        riders = [each for each in self.riders[step.id] if self._can_ride(each, step)]
+        if not step.lock:
+            return await perform(self.run, step, riders)
+        async with self.locks[step.lock]:
+            return await perform(self.run, step, riders)
+
+    def _can_ride(self, rider: Step, host: Step) -> bool:
+        return all(other in self.succeeded for other in rider.after if other in host.follows)
+
+    def _collect(self, task: asyncio.Task[None]) -> None:
+        step, error = self.running.pop(task), task.exception()
+        if error is None:
+            self.result.done.append(step)
+        elif isinstance(error, TrueupError) and not isinstance(error, StateError):
+            self._fail(step, error)
+        else:
+            raise error
+        self._end(step, succeeded=error is None)
+
+    def _fail(self, step: Step, error: TrueupError) -> None:
+        conceal = self.run.director.conceal
+        for each in error.diagnostics:
+            message = conceal(f"cannot {step.action} the {KINDS[step.kind].noun}: {each.message}")
+            self.result.errors.append(
+                structs.replace(each, message=message, span=each.span or step.span, address=step.key)
+            )
+        self.result.failed.append(step)
+        self.run.journal.write(event=event_of(step, "failed", conceal(str(error))))
+
+    def _skip(self, step: Step, why: str) -> None:
+        if step.action != "gate":
+            self.result.skipped.append(step)
+            self.run.journal.tell(event_of(step, "skipped", why))
+        self._end(step, succeeded=False)
+
+    def _end(self, step: Step, *, succeeded: bool) -> None:
+        if succeeded:
+            self.succeeded.add(step.id)
+        if step.outage:
+            self.outage_failed |= not succeeded and step.outage in self.outages
+            self.outage_steps[step.outage] -= 1
+            if not self.outage_steps[step.outage] and step.outage in self.outages:
+                self.outages.remove(step.outage)
+                self.ready += self.queued
+                self.queued.clear()
+        for follower in self.followers[step.id]:
+            self.unmet[follower.id] -= 1
+            if not self.unmet[follower.id]:
+                self.ready.append(follower)
+
+
+async def execute(run: Run, steps: list[Step], max_unavailable: int | None, stop: asyncio.Event) -> Result:
+    """`max_unavailable` is None where servers need not be spared."""
+    run.deleted_ids = {s.physical_id for s in steps if s.action == "delete" and not KINDS[s.kind].link}
+    return await _Scheduler(run, steps, max_unavailable, stop).run_all()

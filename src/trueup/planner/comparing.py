@@ -1,0 +1,120 @@
+"""Comparing three things for each field: what is desired, what was last applied, and what is live."""
+
+from msgspec import Struct
+
+from trueup.kinds.collections import COLLECTIONS
+from trueup.model.fields import KEEP, Field, target
+from trueup.model.objects import Change
+from trueup.model.records import Record
+from trueup.model.steps import FieldChange
+from trueup.model.values import Json, Value, is_known
+from trueup.planner.entry import Entry
+from trueup.planner.resolving import resolve_field
+from trueup.planner.world import World
+
+
+class Comparison(Struct):
+    changes: list[FieldChange] = []
+    wanted: Json = {}
+    recorded: Json = {}
+    additions: dict[str, list[Value]] = {}
+    """The keys and members that strangers put into shared fields."""
+    refusals: dict[str, str] = {}
+
+
+def last_applied(entry: Entry, record: Record) -> Json:
+    """What an unfinished update may have added to a shared field is ours too."""
+    applied = dict(record.fields)
+    for name, value in record.intended.items():
+        if entry.kind.fields[name].shared and name in applied:
+            applied[name] = applied[name] | value if isinstance(value, dict) else [*applied[name], *value]
+        elif entry.kind.fields[name].readable:
+            applied.setdefault(name, value)
+    return applied
+
+
+def _satisfies(field: Field, wanted: Value, have: Value) -> bool:
+    if wanted == have:
+        return is_known(wanted)
+    if not is_known(wanted) or (have is None and field.default is KEEP):
+        return False
+    return wanted is not None and field.same(wanted, have)
+
+
+def _unstated(world: World, entry: Entry, name: str, live: Json) -> Value:
+    field = entry.kind.fields[name]
+    if entry.object.initial.get(name) is not None and field.readable:
+        return entry.object.initial[name]
+    default = field.default(live) if callable(field.default) else field.default
+    return (
+        resolve_field(world, entry, name, default, {}, entry.resolved)
+        if field.refers and default not in (KEEP, None)
+        else default
+    )
+
+
+def _without_ignored_keys(entry: Entry, name: str, wanted: Value, have: Value) -> Value:
+    keys = {path.partition(".")[2] for path in entry.object.ignored if path.startswith(f"{name}.")}
+    if not keys or not isinstance(wanted, dict):
+        return wanted
+    return {k: v for k, v in wanted.items() if k not in keys} | {k: v for k, v in (have or {}).items() if k in keys}
+
+
+def _is_remade(world: World, wanted: Value, applied: Value) -> bool:
+    """The field names the same object of the template, which someone deleted and we make again."""
+    other = world.entry_of(wanted)
+    if not other or not other.record or not isinstance(applied, str):
+        return False
+    return applied in other.record.former_ids or (other.action == "create" and applied == other.record.id)
+
+
+def compare(world: World, entry: Entry, record: Record, live: Json) -> Comparison:
+    kind, stated, ignored = entry.kind, entry.resolved.fields, entry.object.ignored
+    applied, found = last_applied(entry, record), kind.live_fields(live)
+    result = Comparison(recorded=dict(stated))
+    for name, field in kind.fields.items():
+        if (name not in stated and name not in applied) or (kind.link and name in kind.link.ends):
+            continue
+        if name in ignored or "*" in ignored:
+            keep_applied(result.recorded, record, name)
+            continue
+        wanted = stated[name] if name in stated else _unstated(world, entry, name, live)
+        if wanted is KEEP:
+            if not field.readable:
+                keep_applied(result.recorded, record, name)
+            continue
+        have = (
+            found.get(name) if field.readable else applied.get(name, None if field.default is KEEP else field.default)
+        )
+        wanted = result.wanted[name] = _without_ignored_keys(entry, name, wanted, have)
+        if field.forbids and name in applied and is_known(wanted) and (why := field.forbids(wanted, applied[name])):
+            result.refusals[name] = why
+        whole = target(field, wanted, applied.get(name), have) if is_known(wanted) else wanted
+        if whole is not wanted and name in stated and len(whole) > len(wanted):
+            result.additions[name] = [member for member in whole if member not in wanted]
+        if _satisfies(field, whole, have):
+            continue
+        effect = entry.object.policies.get(name, field.change)
+        is_remade = bool(field.refers) and _is_remade(world, wanted, applied.get(name))
+        if is_remade and isinstance(field.refers, str) and COLLECTIONS[field.refers].pinned:
+            keep_applied(result.recorded, record, name)
+            continue
+        is_unedited = name in applied and name not in record.intended and _is_same(field, wanted, applied[name])
+        result.changes.append(FieldChange(name, have, whole, effect, drift=is_unedited))
+    return result
+
+
+def _is_same(field: Field, wanted: Value, applied: Value) -> bool:
+    return _satisfies(field, wanted, applied) and _satisfies(field, applied, wanted)
+
+
+def keep_applied(recorded: Json, record: Record, name: str) -> None:
+    """A field that is not acted on stays recorded as it was."""
+    if name in record.fields:
+        recorded[name] = record.fields[name]
+    else:
+        recorded.pop(name, None)
+
+
+def is_disruptive(entry: Entry, change: FieldChange) -> bool:
+    return change.effect is not Change.UPDATE or entry.kind.fields[change.field].contested

@@ -1,0 +1,118 @@
+"""What the planner knows and decides about one object of the template."""
+
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from trueup.model.kind import Kind
+from trueup.model.objects import Object, Resource
+from trueup.model.records import Record
+from trueup.model.steps import FieldChange
+from trueup.model.values import UNKNOWN, Json, Unknown, Value, leaves
+
+
+class Options(Struct, kw_only=True):
+    replace: list[str] = []
+    replaced: list[str] = []
+    """Keys that an earlier round has made, which `replace` no longer applies to."""
+    repair: list[str] = []
+    keep_data: bool = False
+    no_interrupt: bool = False
+
+
+class Resolved(Struct, kw_only=True):
+    """An object's stated fields, with secrets unwrapped and names turned into ids."""
+
+    fields: Json = {}
+    pins: Json = {}
+    secret: list[str] = []
+
+
+class Entry(Struct, kw_only=True):
+    object: Object
+    kind: Kind
+    resource: Resource
+    resolved: Resolved = Resolved()
+    record: Record | None = None
+    """What stands for it in the state; for a replacement, its predecessor until the step has run."""
+    live: Json | None = None
+    action: Literal["", "create", "update", "replace", "hold", "defer"] = ""
+    """`hold` leaves alone something that is missing or taken; `defer` waits for a later round."""
+    reason: str = ""
+    changes: list[FieldChange] = []
+    wanted: Json = {}
+    """The stated fields, and the defaults of those that are no longer stated."""
+    recorded: Json = {}
+    """The fields to record once its step, if any, has run."""
+    id: str | Unknown = UNKNOWN
+    delete_first: bool = False
+    is_forced: bool = False
+    is_done: bool = False
+    token: str = ""
+    """For a new record."""
+    alias_of: "Entry | None" = None
+    """An earlier entry that is the same link."""
+
+    @property
+    def key(self) -> str:
+        return self.object.key
+
+    @property
+    def is_new(self) -> bool:
+        return self.action in ("create", "replace")
+
+    @property
+    def has_step(self) -> bool:
+        return self.action in ("create", "update", "replace")
+
+    @property
+    def changed(self) -> frozenset[str]:
+        return frozenset(change.field for change in self.changes)
+
+    def outcome(self, record: Record) -> Record:
+        """The record as the template now has it."""
+        return structs.replace(
+            record,
+            key=self.key,
+            resource=self.resource.address,
+            fields=self.recorded,
+            pins=self.resolved.pins,
+            secret=sorted({*self.resolved.secret, *(name for name in record.secret if self._keeps(record, name))}),
+            traits=self.object.traits,
+            on_remove=self.object.on_remove,
+            protected=self.object.protected,
+            timeouts=self.object.timeouts,
+            intent="",
+            intended={},
+            intended_at=0,
+        )
+
+    def _keeps(self, record: Record, name: str) -> bool:
+        return name in self.recorded and self.recorded[name] != self.resolved.fields.get(name)
+
+
+class Doomed(Struct, kw_only=True):
+    """A record that leaves the stack."""
+
+    record: Record
+    kind: Kind
+    live: Json
+    reason: str
+    successor: Entry | None = None
+    is_released: bool = False
+    is_empty: bool = False
+    """It provably holds no data, and runs nothing."""
+    host: "Doomed | None" = None
+
+    @property
+    def step_id(self) -> str:
+        return f"{'release' if self.is_released else 'delete'} {self.record.key} {self.record.token}"
+
+
+def references(kind: Kind, fields: Json) -> list[tuple[str, Value]]:
+    """Each id, or Unknown, that a field names, with that field."""
+    found = []
+    for name, value in fields.items():
+        if (field := kind.fields.get(name)) and field.refers:
+            found += [(name, leaf) for leaf in leaves(value) if isinstance(leaf, str | Unknown)]
+    return found

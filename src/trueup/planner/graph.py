@@ -1,0 +1,86 @@
+"""Order among steps. An edge that is only a preference gives way where it would close a cycle."""
+
+import heapq
+from collections import defaultdict
+from enum import IntEnum
+
+from msgspec import Struct
+
+
+class Strength(IntEnum):
+    PREFERRED = 0
+    DECLARED = 1
+    """It held in the template that was applied before."""
+    FOLDING = 2
+    NEEDED = 3
+
+
+class Edge(Struct):
+    strength: Strength
+    needs_success: bool = True
+    rider: str = ""
+    """The step that cannot be folded into its host without this edge."""
+
+
+class CycleError(Exception):
+    def __init__(self, nodes: list[str]) -> None:
+        self.nodes = nodes
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.before: dict[str, dict[str, Edge]] = {}
+        self.unfolded: set[str] = set()
+
+    def node(self, name: str) -> None:
+        self.before.setdefault(name, {})
+
+    def edge(
+        self, node: str, after: str, strength: Strength = Strength.NEEDED, *, soft: bool = False, rider: str = ""
+    ) -> None:
+        if node == after or node not in self.before or after not in self.before:
+            return
+        old = self.before[node].get(after)
+        if old is None or strength > old.strength:
+            self.before[node][after] = Edge(strength, not soft or bool(old and old.needs_success), rider)
+
+    def sort(self) -> list[str]:
+        """Dependencies first, and otherwise in the order in which the nodes were added."""
+        names = list(self.before)
+        position = {name: index for index, name in enumerate(names)}
+        waiting = {name: dict.fromkeys(edges) for name, edges in self.before.items()}
+        followers = defaultdict(list)
+        for name, edges in self.before.items():
+            for other in edges:
+                followers[other].append(name)
+        ready = [position[name] for name in names if not waiting[name]]
+        order: list[str] = []
+        while waiting:
+            if not ready:
+                node = self._break_cycle(waiting)
+                ready = [] if waiting[node] else [position[node]]
+                continue
+            order.append(name := names[heapq.heappop(ready)])
+            del waiting[name]
+            for follower in followers[name]:
+                if name in waiting.get(follower, ()):
+                    del waiting[follower][name]
+                    if not waiting[follower]:
+                        heapq.heappush(ready, position[follower])
+        return order
+
+    def _break_cycle(self, waiting: dict[str, dict[str, None]]) -> str:
+        path: dict[str, str] = {}
+        node = next(iter(waiting))
+        while node not in path:
+            path[node] = next(iter(waiting[node]))
+            node = path[node]
+        cycle = list(path)[list(path).index(node) :]
+        weakest = min(cycle, key=lambda each: self.before[each][path[each]].strength)
+        edge = self.before[weakest][path[weakest]]
+        if edge.strength is Strength.NEEDED:
+            raise CycleError(cycle)
+        if edge.rider:
+            self.unfolded.add(edge.rider)
+        del self.before[weakest][path[weakest]], waiting[weakest][path[weakest]]
+        return weakest

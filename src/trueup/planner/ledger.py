@@ -1,0 +1,65 @@
+"""The stack's records, indexed for one pass of planning."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from trueup.kinds import KINDS
+from trueup.model.addresses import moved
+from trueup.model.kind import Tag
+from trueup.model.records import Record
+
+_FIRST = "[0]"
+
+
+def rekeyed(record: Record, key: str, resource: str) -> Record:
+    """The record under another key, remembering that the cloud's mark has the old one."""
+    marked_as = (record.marked_as or record.key) if KINDS[record.kind].set_mark else ""
+    return structs.replace(record, key=key, resource=resource, marked_as="" if marked_as == key else marked_as)
+
+
+def move_all(records: list[Record], old: str, new: str) -> list[Record] | None:
+    """The records after a move, or None if something is in the way."""
+    after = [
+        record
+        if (key := moved(record.key, old, new)) == record.key
+        else rekeyed(record, key, moved(record.resource, old, new))
+        for record in records
+    ]
+    keys = [record.key for record in after if not record.retired and not KINDS[record.kind].link]
+    return after if len(keys) == len(set(keys)) else None
+
+
+class Ledger:
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.unmatched = {record.token: record for record in records}
+        self.by_id = {r.id: r for r in self.unmatched.values() if r.id and not KINDS[r.kind].link}
+        self.pins = {text: pin for record in self.unmatched.values() for text, pin in record.pins.items()}
+        self._by_resource: dict[str, dict[str, Record]] = defaultdict(dict)
+        self._links: dict[Tag, Record] = {}
+        for record in self.unmatched.values():
+            if record.retired:
+                continue
+            if KINDS[record.kind].link:
+                self._links[KINDS[record.kind].identity(record.fields)] = record
+            else:
+                self._by_resource[record.resource][record.key] = record
+
+    def of_resource(self, address: str) -> dict[str, Record]:
+        """By key. A resource that gains or loses a count of one keeps its objects."""
+        other = address.removesuffix(_FIRST) if address.endswith(_FIRST) else address + _FIRST
+        if address not in self._by_resource and other in self._by_resource:
+            for record in self._by_resource.pop(other).values():
+                if record.token in self.unmatched:
+                    after = rekeyed(record, address + record.key[len(other) :], address)
+                    self._by_resource[address][after.key] = self.unmatched[after.token] = after
+        return self._by_resource.get(address, {})
+
+    def take(self, address: str, key: str, kind: str) -> Record | None:
+        record = self.of_resource(address).get(key)
+        return self.unmatched.pop(record.token, None) if record and record.kind == kind else None
+
+    def take_link(self, identity: Tag) -> Record | None:
+        record = self._links.get(identity)
+        return self.unmatched.pop(record.token, None) if record else None

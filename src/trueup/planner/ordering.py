@@ -1,0 +1,264 @@
+"""Where order comes from: references, what OpenStack needs, and things that only one holder may have."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+from trueup.kinds import KINDS
+from trueup.model.diagnostics import Diagnostic
+from trueup.model.kind import Kind, Peer, Tag
+from trueup.model.steps import Step
+from trueup.model.values import Json, Unknown, Value, leaves
+from trueup.planner.entry import Doomed, Entry, references
+from trueup.planner.graph import CycleError, Graph, Strength
+from trueup.planner.removing import Removals
+from trueup.planner.stepping import doomed_step, entry_step, host_of, mark_step, outage_of_replacement, step_id
+from trueup.planner.world import World
+
+_LATER = "a later round"
+
+
+def held_by(doomed: Doomed) -> list[Tag]:
+    kind, fields = doomed.kind, doomed.record.fields
+    if kind.link:
+        return holdings(kind, fields)
+    return holdings(kind, {name: value for name, value in kind.live_fields(doomed.live).items() if value} | fields)
+
+
+def holdings(kind: Kind, fields: Json) -> list[Tag]:
+    tags = [*(kind.holds(fields) if kind.holds else ()), *([kind.identity(fields)] if kind.link else ())]
+    return [tag for tag in tags if all(not isinstance(part, Unknown) or part.id_of for part in tag)]
+
+
+def _provided(kind: Kind, id: Value, fields: Json, peer: Peer) -> Iterable[Tag]:
+    return kind.provides(id, fields, peer) if kind.provides else ()
+
+
+def _required(kind: Kind, fields: Json, peer: Peer) -> Iterable[Tag]:
+    return kind.requires(fields, peer) if kind.requires else ()
+
+
+class Ordering:
+    def __init__(self, world: World, removals: Removals) -> None:
+        self.world, self.removals = world, removals
+        self.active = [entry for entry in world.entries.values() if entry.has_step]
+        self.doomed_by_id = {each.record.id: each for each in removals.doomed if not each.kind.link}
+        self.hosts = {entry.key: host for entry in self.active if (host := host_of(world, entry))}
+        self.steps = {each.step_id: doomed_step(world, each) for each in removals.doomed}
+        self.steps |= {step_id(entry): entry_step(world, entry) for entry in self.active}
+        moved = [e for e in world.entries.values() if e.action in ("", "update") and e.record and e.record.marked_as]
+        self.steps |= {step.id: step for step in map(mark_step, moved)}
+        self.graph = Graph()
+        for id in self.steps:
+            self.graph.node(id)
+
+    def run(self) -> tuple[list[Step], list[Step]]:
+        """The steps of this round, in order, and those that must wait for a later one."""
+        if not self.steps:
+            return [], []
+        self._by_resources()
+        self._by_references()
+        self._by_old_resources()
+        self._by_old_references()
+        self._by_needs()
+        self._by_holdings()
+        self._fold()
+        self._hand_over()
+        self._queue_by_lock()
+        try:
+            return self._write_out(self.graph.sort())
+        except CycleError as cycle:
+            steps = [self.steps[id] for id in reversed(cycle.nodes) if self.steps[id].action != "gate"]
+            message = "these steps each wait for another: " + ", ".join(f"{step.action} {step.key}" for step in steps)
+            hint = "Break the circle of references, or make the change in two applies."
+            self.world.report(Diagnostic(message, next((step.span for step in steps if step.span), None), hint))
+            return [], []
+
+    def _gate(self, id: str, address: str, after: list[str], strength: Strength) -> str:
+        """One node that stands for many, which keeps the number of edges linear."""
+        if len(after) == 1:
+            return after[0]
+        self.steps[id] = Step(id=id, action="gate", key=address, resource=address)
+        self.graph.node(id)
+        for other in after:
+            self.graph.edge(id, other, strength)
+        return id
+
+    def _by_resources(self) -> None:
+        own = defaultdict(list)
+        for entry in self.world.entries.values():
+            if (real := entry.alias_of or entry).has_step:
+                own[entry.resource.address].append((step_id(real), real is entry))
+        self.done: dict[str, str] = {}
+        for address, resource in self.world.resources.items():
+            needed = list(
+                dict.fromkeys(self.done[other] for other in sorted(resource.depends_on) if other in self.done)
+            )
+            if len(own[address]) > 1 and len(needed) > 1:
+                needed = [self._gate(f"start {address}", address, needed, Strength.NEEDED)]
+            for id, is_own in own[address]:
+                for other in needed if is_own else ():
+                    self.graph.edge(id, other)
+            if after := [id for id, _ in own[address]] or needed:
+                self.done[address] = self._gate(f"done {address}", address, after, Strength.NEEDED)
+
+    def _sources(self, entry: Entry) -> Iterable[Entry]:
+        fields = entry.wanted | entry.resolved.fields
+        keys = {key for leaf in leaves(fields) if isinstance(leaf, Unknown) for key in leaf.sources}
+        named = (self.world.entry_of(id) for _, id in references(entry.kind, fields))
+        found = (*(self.world.entries.get(key) for key in sorted(keys)), *named)
+        return [real for other in found if other and (real := other.alias_of or other).has_step]
+
+    def _by_references(self) -> None:
+        for entry in self.active:
+            for other in self._sources(entry):
+                self.graph.edge(step_id(entry), step_id(other))
+            self.graph.edge(f"mark {entry.key}", step_id(entry))
+
+    def _by_old_resources(self) -> None:
+        own = defaultdict(list)
+        for doomed in self.removals.doomed:
+            if not doomed.host:
+                own[doomed.record.resource].append(doomed.step_id)
+        blockers: dict[str, dict[str, None]] = defaultdict(dict)
+        for address, resource in reversed(self.world.tree.items()) if own else ():
+            for id in own[address]:
+                for other in blockers[address]:
+                    self.graph.edge(id, other, Strength.DECLARED)
+            if resource.depends_on and (after := own[address] or list(blockers[address])):
+                gone = self._gate(f"gone {address}", address, after, Strength.DECLARED)
+                for other in resource.depends_on:
+                    blockers[other][gone] = None
+
+    def _by_old_references(self) -> None:
+        def wait_for(user: str, kind: Kind, fields: Json, host: Doomed | None = None) -> None:
+            for _, id in references(kind, fields):
+                used = self.doomed_by_id.get(id)
+                # What keeps its id when it is replaced, such as a key pair, was only ever named.
+                if used and used is not host and not (used.successor and used.successor.id == id):
+                    self.graph.edge(used.step_id, user)
+
+        for doomed in self.removals.doomed:
+            wait_for(doomed.step_id, doomed.kind, doomed.record.fields, doomed.host)
+            if doomed.host:
+                self.graph.edge(doomed.step_id, doomed.host.step_id)
+        for entry in self.active:
+            if entry.action == "update":
+                wait_for(step_id(entry), entry.kind, {change.field: change.before for change in entry.changes})
+        if self.removals.frozen:
+            self.graph.node(_LATER)
+            for record in self.removals.frozen:
+                wait_for(_LATER, KINDS[record.kind], record.fields)
+
+    def _old_peer(self, id: Value) -> Json:
+        record = self.world.ledger.by_id.get(id)
+        return record.fields if record else {}
+
+    def _by_needs(self) -> None:
+        providers, old_users = defaultdict(list), defaultdict(list)
+        for doomed in self.removals.doomed:
+            for tag in _required(doomed.kind, doomed.record.fields, self._old_peer):
+                old_users[tag].append(doomed.step_id)
+        for entry in self.active:
+            for tag in _provided(entry.kind, entry.id, entry.resolved.fields, self.world.peer):
+                providers[tag].append(step_id(entry))
+                for user in old_users[tag] if entry.action == "update" else ():
+                    self.graph.edge(step_id(entry), user, Strength.DECLARED)
+        for entry in self.active:
+            for tag in _required(entry.kind, entry.resolved.fields, self.world.peer):
+                for provider in providers[tag]:
+                    self.graph.edge(step_id(entry), provider, Strength.FOLDING)
+            if entry.action == "update" and entry.record:
+                for tag in _required(entry.kind, entry.record.fields, self._old_peer):
+                    old_users[tag].append(step_id(entry))
+        for doomed in self.removals.doomed:
+            for tag in _provided(doomed.kind, doomed.record.id, doomed.record.fields, self._old_peer):
+                for user in old_users[tag] if not doomed.host else ():
+                    self.graph.edge(doomed.step_id, user, Strength.DECLARED)
+
+    def _by_holdings(self) -> None:
+        holders, rivals = defaultdict(list), defaultdict(list)
+        for doomed in self.removals.doomed:
+            if not doomed.is_released:
+                rivals[doomed.kind.name].append(doomed)
+                for tag in held_by(doomed):
+                    holders[tag].append(doomed.step_id)
+        for entry in self.active:
+            if entry.action == "update" and entry.record and entry.kind.holds:
+                for tag in set(holdings(entry.kind, entry.record.fields)) - set(
+                    holdings(entry.kind, entry.resolved.fields)
+                ):
+                    holders[tag].append(step_id(entry))
+        for entry in self.active:
+            kind, fields = entry.kind, entry.object.initial | entry.resolved.fields
+            for tag in holdings(kind, fields):
+                for holder in holders[tag]:
+                    self.graph.edge(step_id(entry), holder)
+            for doomed in rivals[kind.name] if kind.clashes else ():
+                if kind.clashes and kind.clashes(fields, doomed.record.fields):
+                    self.graph.edge(step_id(entry), doomed.step_id)
+
+    def _fold(self) -> None:
+        """A host waits for all that its riders need. One that is declared apart may be left behind."""
+        for key, host in self.hosts.items():
+            entry = self.world.entries[key]
+            rider, is_inline = step_id(entry), entry.resource is host.resource
+            self.steps[rider].host = step_id(host)
+            for other in list(self.graph.before[rider]):
+                if is_inline:
+                    self.graph.edge(step_id(host), other)
+                elif other != self.done.get(host.resource.address):
+                    self.graph.edge(step_id(host), other, Strength.FOLDING, soft=True, rider=rider)
+
+    def _hand_over(self) -> None:
+        """Nothing is given up before all that its successor needs is there."""
+        for doomed in self.removals.doomed:
+            if successor := doomed.successor:
+                new = step_id(successor)
+                if not successor.delete_first:
+                    self.graph.edge(doomed.step_id, new, Strength.PREFERRED)
+                    continue
+                for other, edge in list(self.graph.before[new].items()):
+                    if self.steps[other].action != "delete":
+                        self.graph.edge(doomed.step_id, other, Strength.PREFERRED, soft=not edge.needs_success)
+                self.graph.edge(new, doomed.step_id)
+            elif doomed.kind.link and not doomed.host:
+                for _, id in references(doomed.kind, doomed.record.fields):
+                    if (end := self.doomed_by_id.get(id)) and end.successor and not end.successor.delete_first:
+                        self.graph.edge(doomed.step_id, step_id(end.successor), Strength.PREFERRED)
+
+    def _queue_by_lock(self) -> None:
+        """On one server: detach, then change it, then attach in the declared order."""
+        queues = defaultdict(list)
+        for step in self.steps.values():
+            if (
+                step.lock
+                and not step.host
+                and (KINDS[step.kind].link or (step.key == step.lock and step.action == "update"))
+            ):
+                queues[step.lock].append(step)
+        rank = {"delete": 0, "update": 1}
+        for queue in queues.values():
+            for first, second in pairwise(sorted(queue, key=lambda step: rank.get(step.action, 2))):
+                self.graph.edge(second.id, first.id, Strength.PREFERRED, soft=True)
+
+    def _write_out(self, order: list[str]) -> tuple[list[Step], list[Step]]:
+        outages = {step.outage for step in self.steps.values()}
+        later = {_LATER}
+        for id in order:
+            if id == _LATER:
+                continue
+            step, edges = self.steps[id], self.graph.before[id]
+            if not later.isdisjoint(edges):
+                later.add(id)
+            step.after = [other for other, edge in edges.items() if edge.needs_success]
+            step.follows = [other for other, edge in edges.items() if not edge.needs_success]
+            if id in self.graph.unfolded:
+                step.host = ""
+            if step.action == "create" and (outage := outage_of_replacement(step.lock or step.key)) in outages:
+                step.outage = outage
+                step.interrupts = step.key if step.replacing else step.interrupts
+            if step.host:
+                step.lock = ""
+        steps = [self.steps[id] for id in order if id != _LATER]
+        return [step for step in steps if step.id not in later], [step for step in steps if step.id in later]

@@ -1,0 +1,131 @@
+"""One pass of planning: desired, recorded and observed in; ordered steps out."""
+
+from collections import defaultdict
+
+from msgspec import Struct, structs
+
+from trueup.kinds import KINDS
+from trueup.model.diagnostics import Diagnostic, TrueupError
+from trueup.model.objects import Output, Resource
+from trueup.model.observed import Observed
+from trueup.model.program import Program, StackInfo
+from trueup.model.records import Record, ResourceRecord
+from trueup.model.steps import Plan, Step
+from trueup.model.values import Secret, has_secret
+from trueup.planner import preflight, remarks
+from trueup.planner.deciding import decide
+from trueup.planner.entry import Options
+from trueup.planner.ledger import move_all
+from trueup.planner.ordering import Ordering
+from trueup.planner.removing import Removals, removals
+from trueup.planner.world import Names, World, live_of
+
+
+class Planning(Struct):
+    """A plan, with all that is needed to run it."""
+
+    plan: Plan
+    world: World
+    removals: Removals
+    program: Program | None
+
+
+class Planner:
+    """Call `run` until it says that the plan is final, answering `sight.open` in between."""
+
+    def __init__(
+        self,
+        program: Program | None,
+        stack: StackInfo,
+        records: list[Record],
+        tree: dict[str, ResourceRecord],
+        sight: Observed,
+        options: Options,
+    ) -> None:
+        self.program, self.stack, self.tree, self.sight, self.options = program, stack, tree, sight, options
+        self.notes: list[Diagnostic] = []
+        for old, new in program.directives.moves if program else ():
+            if (after := move_all(records, old, new)) is None:
+                self.notes.append(Diagnostic(f"{old} was not moved, since {new} exists too", severity="warning"))
+            records = after or records
+        self.records = records
+        self.names: Names = defaultdict(dict)
+        for record in records:
+            if record.id and not record.retired and isinstance(name := record.fields.get("name"), str):
+                self.names[record.kind, name][record.key] = record.id
+
+    def evaluate(self) -> tuple[World, dict[str, Output]]:
+        world = World(self.stack, self.records, self.tree, self.sight, self.options, self.names)
+        self.sight.denied.clear()
+        outputs = {}
+        try:
+            for resource in self.program.resources(world) if self.program else ():
+                _add(world, resource)
+            outputs = self.program.outputs(world) if self.program else {}
+        except TrueupError as error:
+            world.diagnostics |= dict.fromkeys(error.diagnostics)
+        self.names = world.names
+        return world, outputs
+
+    def run(self) -> tuple[Planning, bool]:
+        world, outputs = self.evaluate()
+        leaving = removals(world, self.program.directives.released if self.program else [])
+        # A template with errors is not whole, and what seems to leave it may only have failed to evaluate.
+        is_whole = not any(each.severity == "error" and not each.address for each in world.diagnostics)
+        steps, later = Ordering(world, leaving).run() if is_whole else ([], [])
+        if is_whole:
+            preflight.check(world, leaving, steps)
+            remarks.report_additions(world, leaving.doomed)
+            remarks.suggest_moves(world, leaving.doomed)
+            remarks.note_handovers(world)
+        plan = Plan(
+            stack=self.stack.name,
+            steps=steps,
+            drift=world.drift,
+            diagnostics=[*self.notes, *world.diagnostics],
+            deferred=_deferred(world, leaving, later),
+            at_risk=_at_risk(world, leaving) | {step.key: step.loses_data for step in later if step.loses_data},
+            outputs={name: _shown(output) for name, output in outputs.items()},
+            labels=world.labels | {id: record.key for id, record in world.ledger.by_id.items()},
+            unchanged=sum(entry.action == "" and not entry.alias_of for entry in world.entries.values()),
+        )
+        return Planning(plan, world, leaving, self.program), not self.sight.open and world.names_settled
+
+
+def _add(world: World, resource: Resource) -> None:
+    address = resource.address
+    world.resources[address] = resource
+    if resource.deferred or not world.deferred.isdisjoint(resource.depends_on):
+        world.deferred.add(address)
+    is_changing = address in world.deferred or not world.changing.isdisjoint(resource.depends_on)
+    for object in resource.objects:
+        world.add(entry := decide(world, resource, object))
+        is_changing = is_changing or entry.has_step
+    if is_changing:
+        world.changing.add(address)
+
+
+def _shown(output: Output) -> Output:
+    return structs.replace(output, value=Secret(None)) if has_secret(output.value) else output
+
+
+def _deferred(world: World, leaving: Removals, later: list[Step]) -> list[str]:
+    waiting = [
+        a for a, resource in world.resources.items() if a in world.deferred and (resource.deferred or resource.objects)
+    ]
+    for doomed in leaving.doomed:
+        link = doomed.kind.link
+        if link and link.consumes and (entry := world.entry_of(doomed.record.fields.get(link.consumes))):
+            waiting.append(entry.resource.address)  # The cloud deletes it with the link, so it is made again.
+    return list(dict.fromkeys([*waiting, *(step.resource for step in later if step.action != "gate")]))
+
+
+def _at_risk(world: World, leaving: Removals) -> dict[str, str]:
+    """Members that the template may turn out not to have."""
+    risks = {}
+    for record in leaving.frozen:
+        kind = KINDS[record.kind]
+        if kind.data and record.key not in world.entries and record.on_remove != "retain":
+            if (live := live_of(kind, record.fields, record.id, world.sight)) and (loss := kind.data(live)):
+                risks[record.key] = loss
+    return risks

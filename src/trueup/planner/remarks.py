@@ -1,0 +1,64 @@
+"""What a plan says besides its steps."""
+
+import json
+import shlex
+from collections import defaultdict
+
+from trueup.model.diagnostics import Diagnostic
+from trueup.model.kind import Kind
+from trueup.model.steps import Drift
+from trueup.model.values import Json
+from trueup.planner.entry import Doomed, references
+from trueup.planner.world import World
+
+
+def report_additions(world: World, doomed: list[Doomed]) -> None:
+    """What strangers hung on our objects stays, and is named."""
+    links = [(e.kind, e.resolved.fields, e.live) for e in world.entries.values()]
+    links += [(each.kind, each.record.fields, each.live) for each in doomed]
+    ours = {
+        sign
+        for kind, fields, live in links
+        if kind.link and kind.link.signs and live
+        for sign in kind.link.signs(fields, live)
+    }
+    for entry in world.entries.values() if not world.deferred else ():
+        if entry.kind.additions and entry.live and entry.record and entry.record.intent != "create":
+            for sign, what in entry.kind.additions(entry.live, entry.record):
+                if sign not in ours:
+                    hint = "It will not be carried over to the successor." if entry.is_new else ""
+                    world.drift.append(
+                        Drift(key=entry.key, kind=entry.kind.name, message=f"someone added {what}", hint=hint)
+                    )
+
+
+def _likeness(kind: Kind, fields: Json) -> str:
+    """References are left out, since what they name may have been renamed too."""
+    plain = {name: value for name, value in fields.items() if not kind.fields[name].refers and name != "name"}
+    return json.dumps([kind.name, plain], sort_keys=True, default=str)
+
+
+def suggest_moves(world: World, doomed: list[Doomed]) -> None:
+    leaving = defaultdict(list)
+    for each in doomed:
+        record = each.record
+        if each.kind.collection and not each.successor and not record.retired and record.key == record.resource:
+            leaving[_likeness(each.kind, record.fields)].append(record)
+    for entry in world.entries.values() if leaving else ():
+        if entry.action == "create" and not entry.record and entry.key == entry.resource.address:
+            twins = leaving[_likeness(entry.kind, entry.resolved.fields)]
+            twins.sort(key=lambda record: record.fields.get("name") != entry.resolved.fields.get("name"))
+            if twins:
+                old = twins.pop(0).key
+                command = shlex.join(["trueup", "move", world.stack.name, old, entry.key])
+                hint = f"If it was only renamed, run `{command}` first, and it is kept."
+                world.complain(entry, f"it is just like {old}, which leaves the stack", hint=hint, severity="warning")
+
+
+def note_handovers(world: World) -> None:
+    for entry in world.entries.values():
+        if entry.action == "replace" and entry.kind.runs_guests:
+            for _, id in references(entry.kind, entry.resolved.fields):
+                if (disk := world.entry_of(id)) and disk.kind.irreplaceable and not disk.is_new:
+                    message = f"its disk {disk.key} is kept, and first-boot scripts will run on it again"
+                    world.report(Diagnostic(message, entry.object.span, severity="note", address=entry.key))

@@ -1,0 +1,94 @@
+"""Deciding what leaves the stack: what the template no longer has, and what is replaced."""
+
+from msgspec import Struct
+
+from trueup.kinds import KINDS
+from trueup.model.addresses import is_within
+from trueup.model.objects import Removal
+from trueup.model.records import Record
+from trueup.model.steps import Drift
+from trueup.model.values import Json
+from trueup.planner.entry import Doomed, Entry
+from trueup.planner.world import World, live_of
+
+
+class Removals(Struct):
+    doomed: list[Doomed] = []
+    forgotten: list[Record] = []
+    """Gone from the cloud already, or only to be dropped from the state."""
+    frozen: list[Record] = []
+    """Those of deferred resources, which this round leaves alone."""
+
+
+def _doom(world: World, record: Record, live: Json, reason: str, successor: Entry | None) -> Doomed:
+    kind = KINDS[record.kind]
+    is_stillborn = record.intent == "create" and bool(kind.is_stillborn and kind.is_stillborn(live))
+    is_empty = is_stillborn or record.is_twin or bool(kind.is_dying and kind.is_dying(live))
+    on_remove = successor.object.on_remove if successor else record.on_remove
+    is_retained = on_remove is Removal.RETAIN and not (successor and kind.link)
+    is_kept = is_retained or (world.options.keep_data and kind.irreplaceable)
+    return Doomed(
+        record=record,
+        kind=kind,
+        live=live,
+        reason=reason,
+        successor=successor,
+        is_released=is_kept and not is_empty,
+        is_empty=is_empty,
+    )
+
+
+def _is_frozen(world: World, address: str) -> bool:
+    """A deferred resource may not have yielded its members, so look up the whole address."""
+    cuts = (index for index, character in enumerate(address) if character in ".[")
+    return address in world.deferred or any(
+        world.resources[address[:cut]].deferred for cut in cuts if address[:cut] in world.deferred
+    )
+
+
+def _why_it_leaves(world: World, record: Record) -> str:
+    if record.is_twin:
+        return "a create that was sent twice made it"
+    if record.retired:
+        return "it has been replaced"
+    return "it is no longer in the template" if world.resources else "the stack is destroyed"
+
+
+def removals(world: World, released: list[str]) -> Removals:
+    result = Removals()
+    for entry in world.entries.values():
+        if entry.action == "replace" and entry.record and entry.live is not None:
+            result.doomed.append(_doom(world, entry.record, entry.live, entry.reason, entry))
+    for record in world.ledger.unmatched.values():
+        kind = KINDS[record.kind]
+        if world.deferred and _is_frozen(world, record.resource):
+            result.frozen.append(record)
+        elif (live := live_of(kind, record.fields, record.id, world.sight)) is None:
+            result.forgotten.append(record)
+        elif record.is_twin and not (kind.is_unused and kind.is_unused(live)):
+            world.drift.append(Drift(key=record.key, kind=kind.name, message=f"has a twin that is in use: {record.id}"))
+        else:
+            result.doomed.append(doomed := _doom(world, record, live, _why_it_leaves(world, record), None))
+            if not doomed.is_empty and any(is_within(record.resource, address) for address in released):
+                doomed.is_released = True
+    _settle_links(world, result.doomed)
+    return result
+
+
+def _settle_links(world: World, doomed: list[Doomed]) -> None:
+    """A link goes with its server: in the same call if that is deleted, and not at all if it is released."""
+    by_id = {each.record.id: each for each in doomed if not each.kind.link}
+    for each in doomed:
+        link = each.kind.link
+        if not link:
+            continue
+        ends = [each.record.fields.get(end) for end in link.ends]
+        if host := by_id.get(each.record.fields.get(link.host, "")):
+            each.host = None if host.is_released else host
+            each.is_released = each.is_released and host.is_released
+            if host.successor:
+                each.reason = f"{host.record.key} is replaced"
+        elif each.is_released and (each.record.key != each.record.resource and each.record.resource in world.resources):
+            each.is_released = False  # A retained resource's inline link was taken out, and the resource stays.
+        if any(end in by_id and not by_id[end].is_released for end in ends):
+            each.is_released = False

@@ -1,0 +1,131 @@
+"""Applying and destroying: plan, pass the guard, run, and go round again while something was deferred."""
+
+from msgspec import structs
+
+from trueup.model.addresses import is_covered
+from trueup.model.diagnostics import TrueupError
+from trueup.model.steps import Plan
+from trueup.planner import Options
+from trueup.stacks import saved
+from trueup.stacks.planning import Round, Subject, plan_round, subject
+from trueup.stacks.running import Recorder
+from trueup.stacks.session import Approval, DataLossRefused, Outcome, Session, Source, check_name, locked, opened
+from trueup.stacks.sources import inputs_for, with_excerpts
+from trueup.state import StateError
+
+
+def _unconsented(plan: Plan, approval: Approval, given: dict[str, str]) -> dict[str, str]:
+    return {
+        key: loss
+        for key, loss in plan.losses.items()
+        if key not in given and not is_covered(key, approval.allow_data_loss)
+    }
+
+
+def _is_approved(plan: Plan, approval: Approval) -> bool:
+    losses = _unconsented(plan, approval, {})
+    if losses and approval.consent is None:
+        raise DataLossRefused(losses)
+    if plan.has_changes and not approval.confirm(plan):
+        return False
+    if losses and not (approval.consent and approval.consent(losses)):
+        raise DataLossRefused(losses)
+    return True
+
+
+async def _run(it: Subject, round: Round, options: Options, approval: Approval, *, once: bool = False) -> Outcome:
+    plan = round.planning.plan
+    approval.show(plan)
+    if not _is_approved(plan, approval):
+        return Outcome(declined=True)
+    consented, recorder = plan.losses, Recorder(it, plan.has_changes)
+    try:
+        await recorder.run(round, approval)
+        while plan.deferred and recorder.outcome.succeeded:
+            if once or not plan.work:
+                why = "a saved plan covers one round" if once else "what it depends on never becomes known"
+                raise TrueupError(
+                    f"{', '.join(plan.deferred)} is still to do: {why}", hint="Plan and apply again." * once
+                )
+            options = _still_to_do(options, plan)
+            round = await plan_round(it, options)
+            approval.show(plan := round.planning.plan)
+            if losses := _unconsented(plan, approval, consented):
+                raise DataLossRefused(losses)
+            await recorder.run(round, approval)
+    except TrueupError as error:
+        if not isinstance(error, StateError):
+            recorder.close(str(error))
+        raise
+    recorder.close()
+    recorder.outcome.errors = with_excerpts(recorder.outcome.errors, it.inputs)
+    return recorder.outcome
+
+
+def _still_to_do(options: Options, plan: Plan) -> Options:
+    """What one round has replaced on request, the next must not replace again."""
+    return structs.replace(
+        options, replaced=[*options.replaced, *(step.key for step in plan.work if step.action == "create")]
+    )
+
+
+async def apply(
+    session: Session,
+    name: str,
+    source: Source | None = None,
+    options: Options | None = None,
+    approval: Approval | None = None,
+) -> Outcome:
+    """Bring the cloud into line with the template. Raises DataLossRefused if the guard stops it."""
+    check_name(name)
+    options = options or Options()
+    with opened(session, create=True) as store, store.lock(name):
+        async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
+            return await _run(it, await plan_round(it, options), options, approval or Approval())
+
+
+async def apply_saved(session: Session, name: str, path: str, approval: Approval | None = None) -> Outcome:
+    """Run a plan that `Planned.save` wrote, unless the state or the cloud has moved since."""
+    plan = saved.read(path)
+    if plan.stack != name:
+        raise TrueupError(f"{path} is a plan for stack {plan.stack}, not {name}")
+    with opened(session, create=True) as store, store.lock(name):
+        async with subject(session, store, name, plan.inputs, id=plan.stack_id) as it:
+            round = await plan_round(it, plan.options)
+            saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))
+            return await _run(it, round, plan.options, approval or Approval(), once=True)
+
+
+async def rollback(
+    session: Session,
+    name: str,
+    revision: int | None = None,
+    options: Options | None = None,
+    approval: Approval | None = None,
+) -> Outcome:
+    """Apply an earlier template and values; by default the last complete ones that differ from the latest."""
+    options = options or Options()
+    with locked(session, name) as (store, stack):
+        revisions = store.revisions(stack.id)
+        latest = store.inputs(stack.id, revisions[-1].number) if revisions else None
+        numbers = (
+            [revision]
+            if revision is not None
+            else [each.number for each in reversed(revisions) if each.status == "complete"]
+        )
+        candidates = (store.inputs(stack.id, number) for number in numbers)
+        if (inputs := next((each for each in candidates if revision is not None or each != latest), None)) is None:
+            which = "earlier revision that was applied in full" if revision is None else f"revision {revision}"
+            raise TrueupError(f"stack {name} has no {which}", hint=f"`trueup history {name}` lists its revisions.")
+        async with subject(session, store, name, inputs) as it:
+            return await _run(it, await plan_round(it, options), options, approval or Approval())
+
+
+async def destroy(
+    session: Session, name: str, options: Options | None = None, approval: Approval | None = None
+) -> Outcome:
+    """Delete all that the stack made, and then the stack. With `options.keep_data`, its volumes stay."""
+    options = options or Options()
+    with locked(session, name) as (store, _):
+        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+            return await _run(it, await plan_round(it, options), options, approval or Approval())

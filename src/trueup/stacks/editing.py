@@ -1,0 +1,127 @@
+"""Changing what the state calls an object, or letting go of it, without changing the object."""
+
+import re
+import time
+from itertools import count
+
+from msgspec import structs
+
+from trueup.executor import Journal, Run, execute
+from trueup.kinds import KINDS
+from trueup.model.addresses import is_within, moved, part_key
+from trueup.model.diagnostics import TrueupError, did_you_mean
+from trueup.model.marks import stack_mark
+from trueup.model.observed import Observed
+from trueup.model.records import Record
+from trueup.model.steps import Action, Step
+from trueup.model.work import Work
+from trueup.planner.ledger import move_all, rekeyed
+from trueup.planner.parts import entry_trait
+from trueup.stacks.observing import Observer
+from trueup.stacks.planning import Subject, subject
+from trueup.stacks.session import Approval, Session, Source, locked
+from trueup.stacks.sources import inputs_for
+
+_PART = re.compile(r"(?P<resource>.+)/(?P<part>[a-z_]+\d*)(@(?P<entry>[1-9]\d*))?")
+
+
+class _Marker:
+    """Implements `model.work.Director` for steps that need no template."""
+
+    def __init__(self, records: list[Record]) -> None:
+        self._records = {record.token: record for record in records}
+
+    async def prepare(self, step: Step, riders: list[Step]) -> Work:
+        record = self._records[step.id]
+        return Work(record=record, outcome=structs.replace(record, marked_as="") if step.action == "mark" else None)
+
+    def finished(self, step: Step, record: Record) -> None:
+        self._records[step.id] = record
+
+    def conceal(self, text: str) -> str:
+        return text
+
+
+async def _mark(it: Subject, records: list[Record], action: Action) -> None:
+    steps = [
+        Step(id=r.token, action=action, key=r.key, resource=r.resource, kind=r.kind, physical_id=r.id) for r in records
+    ]
+    approval = Approval()
+    run = Run(
+        cloud=it.cloud,
+        journal=Journal(it.store, it.stack.id, it.store.records(it.stack.id), approval.on_event),
+        sight=Observed(it.cloud.project_id),
+        director=_Marker(records),
+        stack_mark=stack_mark(it.stack.name),
+    )
+    if errors := (await execute(run, steps, None, approval.stop)).errors:
+        raise TrueupError(*errors)
+
+
+def _within(records: list[Record], address: str) -> list[Record]:
+    if found := [record for record in records if is_within(record.key, address)]:
+        return found
+    raise TrueupError(f"the stack has nothing at {address}", hint=did_you_mean(address, [r.key for r in records]))
+
+
+def _move_one(records: list[Record], record: Record, new: str) -> list[Record] | None:
+    """Between a resource and an inline part, or to a numbered entry of a server's list."""
+    taken = {other.key for other in records if other is not record and not KINDS[other.kind].link}
+    resource = new
+    traits: tuple[str, ...] = ()
+    if part := _PART.fullmatch(new):
+        resource = part["resource"]
+        if part["entry"]:
+            spare = (key for number in count(1) if (key := part_key(resource, f"{record.kind}{number}")) not in taken)
+            is_part = record.resource == resource and record.key != resource
+            new, traits = record.key if is_part else next(spare), entry_trait(int(part["entry"]))
+    after = structs.replace(rekeyed(record, new, resource), traits=traits)
+    return None if new in taken else [after if other is record else other for other in records]
+
+
+async def move(session: Session, name: str, old: str, new: str) -> list[str]:
+    """Give a resource, with all that is in it, another address. Returns the new keys."""
+    with locked(session, name) as (store, stack):
+        records = store.records(stack.id)
+        found = _within(records, old)
+        main = next((record for record in found if record.key == old and not record.retired), None)
+        if not new.strip() or new == old:
+            raise TrueupError("the new address must differ from the old one, and not be empty")
+        is_single = main and (main.key != main.resource or _PART.fullmatch(new))
+        after = _move_one(records, main, new) if main and is_single else move_all(records, old, new)
+        if after is None:
+            raise TrueupError(f"the stack has something at {new} already", hint="Move or forget that first.")
+        tree = [
+            structs.replace(
+                each,
+                address=moved(each.address, old, new),
+                parent=moved(each.parent, old, new),
+                depends_on=[moved(other, old, new) for other in each.depends_on],
+            )
+            for each in store.resources(stack.id)
+        ]
+        changed = [record for record, before in zip(after, records, strict=True) if record is not before]
+        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+            stack.updated_at = time.time()
+            store.save_stack(stack, None if is_single else tree, records=changed)
+            await _mark(it, [record for record in changed if record.marked_as and record.id], "mark")
+        return [record.key for record in changed]
+
+
+async def forget(session: Session, name: str, address: str) -> list[str]:
+    """Unmark a resource's objects and drop them from the state, with the links to them. Returns their keys."""
+    with locked(session, name) as (store, stack):
+        _within(store.records(stack.id), address)
+        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+            records = await Observer(it.cloud, stack_mark(name)).observe(store.records(stack.id))
+            found = {record.token: record for record in _within(records, address) if not record.is_twin}
+            ids = {record.id for record in found.values() if not KINDS[record.kind].link}
+            for record in records:
+                link = KINDS[record.kind].link
+                if link and record.fields.get(link.host or link.ends[0]) in ids:
+                    found[record.token] = record
+            store.write(stack.id, [], [record.token for record in found.values() if not record.id])
+            await _mark(it, [record for record in found.values() if record.id], "release")
+        stack.updated_at = time.time()
+        store.save_stack(stack, [each for each in store.resources(stack.id) if not is_within(each.address, address)])
+        return [record.key for record in found.values()]

@@ -1,0 +1,124 @@
+"""Reading the cloud for the planner: the stack's own objects first, then whatever it asks."""
+
+import asyncio
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import structs
+
+from trueup.executor import look_for
+from trueup.kinds import KINDS
+from trueup.kinds.collections import COLLECTIONS
+from trueup.model.cloud import Cloud, CloudError, Collection
+from trueup.model.diagnostics import TrueupError
+from trueup.model.observed import Denied, Observed, Question
+from trueup.model.records import Record
+from trueup.model.values import Json, Value
+
+T = TypeVar("T")
+_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_MOST_PASSES = 200
+
+
+class Observer:
+    def __init__(self, cloud: Cloud, stack_mark: str) -> None:
+        self.cloud, self.stack_mark = cloud, stack_mark
+        self.sight = Observed(cloud.project_id)
+        self._fetches: dict[Question, asyncio.Future[None]] = {}
+
+    async def observe(self, records: list[Record]) -> list[Record]:
+        """The records, with the ids of creates whose reply was lost, and with their twins."""
+        found = await asyncio.gather(*(self._recover(record) for record in records if self._is_unsure(record)))
+        records = [record for record in records if not self._is_unsure(record)] + [r for each in found for r in each]
+        wanted: dict[str, dict[str, None]] = defaultdict(dict)
+        for record in records:
+            kind = KINDS[record.kind]
+            parents = kind.link.parents if kind.link else {"": kind.collection} if kind.collection else {}
+            for field, collection in parents.items():
+                if id := record.fields.get(field) if field else record.id:
+                    wanted[collection.name][id] = None
+        await asyncio.gather(*(self._fetch_many(COLLECTIONS[name], list(ids)) for name, ids in wanted.items()))
+        return records
+
+    def _is_unsure(self, record: Record) -> bool:
+        return bool(KINDS[record.kind].find) and not record.is_twin and (record.resent or not record.id)
+
+    async def _recover(self, record: Record) -> list[Record]:
+        patient = record if not record.id else structs.replace(record, intended_at=0)
+        ids = [body["id"] for body in await look_for(self.cloud, self.stack_mark, KINDS[record.kind], patient)]
+        records = record.born(ids[0]) if ids and not record.id else [record]
+        twin = structs.replace(records[0], retired=True, is_twin=True, resent=False, intent="", protected=False)
+        twins = [structs.replace(twin, token=f"{record.token}-{id}", id=id) for id in ids if id != records[0].id]
+        return [records[0], *(structs.replace(rider, intent="create") for rider in records[1:]), *twins]
+
+    async def _fetch_many(self, collection: Collection, ids: list[str]) -> None:
+        for id, body in (await self.cloud.get_many(collection, ids, self.stack_mark)).items():
+            self.sight.bodies[collection.name, id] = body
+
+    async def settle(self, evaluate: Callable[[], T], is_final: Callable[[T], bool] = lambda result: True) -> T:
+        """Evaluate, and answer what that asked, until nothing is left open."""
+        for _ in range(_MOST_PASSES):
+            self.sight.open.clear()
+            result = evaluate()
+            questions = list(self.sight.open)
+            if not questions and is_final(result):
+                return result
+            await self._answer(questions)
+        raise TrueupError(f"the template's names and lookups did not settle in {_MOST_PASSES} passes")
+
+    async def _answer(self, questions: list[Question]) -> None:
+        """Steps run side by side and may ask the same thing, so a fetch is shared."""
+        gets = defaultdict(list)
+        for question in questions:
+            if question in self._fetches:
+                continue
+            if question.form == "get":
+                gets[question.subject].append(question)
+            else:
+                self._fetches[question] = asyncio.ensure_future(self._store([question], self._fetch(question)))
+        for name, group in gets.items():
+            fetch = self._fetch_many(COLLECTIONS[name], [question.text for question in group])
+            self._fetches |= dict.fromkeys(group, asyncio.ensure_future(self._store(group, fetch)))
+        await asyncio.gather(*{self._fetches[question] for question in questions})
+
+    async def _store(self, questions: list[Question], fetch: Value) -> None:
+        try:
+            answer = await fetch
+        except CloudError as error:
+            if not error.is_refusal:
+                raise
+            answer = Denied(error.reason or str(error))
+        self.sight.answers |= dict.fromkeys(questions, answer)
+
+    async def _fetch(self, question: Question) -> Value:
+        subject: Value = question.subject
+        query = json.loads(question.query)
+        if question.form == "highest":
+            return await self.cloud.highest(subject)
+        if question.form == "read":
+            return await self.cloud.call(subject, "GET", question.text, query=query)
+        collection = COLLECTIONS[subject]
+        found = await (
+            self.cloud.find(collection, query) if question.form == "list" else self._named(collection, question.text)
+        )
+        for body in found:
+            self.sight.bodies.setdefault((collection.name, body["id"]), body)
+        return found
+
+    async def _named(self, collection: Collection, text: str) -> list[Json]:
+        if _ID.fullmatch(text) and (
+            body := self.sight.bodies.get((collection.name, text)) or await self.cloud.get(collection, text)
+        ):
+            return [body]
+        if collection.small:
+            await self._answer([question := Question("list", collection.name)])
+            if isinstance(listed := self.sight.answers[question], Denied):
+                raise CloudError(listed.reason, status=403, reason=listed.reason)
+        else:
+            listed = await self.cloud.find(collection, collection.name_filter(text) if collection.name_filter else None)
+        return [each for each in listed if each["id"] == text] or [
+            each for each in listed if each.get(collection.name_field) == text
+        ]

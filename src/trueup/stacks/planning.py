@@ -1,0 +1,118 @@
+"""Validating and planning."""
+
+import time
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from msgspec import Struct, structs
+
+from trueup import languages
+from trueup.cloud import connect
+from trueup.model.cloud import Cloud
+from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
+from trueup.model.inputs import Inputs
+from trueup.model.marks import stack_mark
+from trueup.model.observed import Observed
+from trueup.model.program import Program, StackInfo
+from trueup.model.records import Place, Record, StackRecord
+from trueup.model.steps import Plan
+from trueup.model.values import UNKNOWN
+from trueup.planner import Options, Planner, Planning
+from trueup.stacks import saved
+from trueup.stacks.observing import Observer
+from trueup.stacks.session import Session, Source, check_name, opened
+from trueup.stacks.sources import excerpts_from, inputs_for, new_inputs, with_excerpts
+from trueup.state import Store
+
+
+class Subject(Struct, kw_only=True):
+    """One stack, logged in to its cloud, with the template that it should match. None is no template."""
+
+    store: Store
+    cloud: Cloud
+    stack: StackRecord
+    inputs: Inputs | None
+    program: Program | None
+
+
+class Round(Struct):
+    planning: Planning
+    observer: Observer
+    stored: list[Record]
+
+
+class Planned(Struct):
+    plan: Plan
+    _saved: saved.SavedPlan
+
+    def save(self, path: str) -> None:
+        """Write a file for `apply_saved`. It holds the template and its values."""
+        saved.write(path, self._saved)
+
+
+def validate(source: Source) -> list[Diagnostic]:
+    """Check a template offline. Returns its warnings and notes; raises if it has errors."""
+    inputs = new_inputs(source)
+    with excerpts_from(inputs):
+        program = languages.load(inputs, validating=True)
+        stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN)
+        world, _ = Planner(program, stack, [], {}, Observed(UNKNOWN), Options()).evaluate()
+        if errors_in(world.diagnostics):
+            raise TrueupError(*world.diagnostics)
+    return with_excerpts(world.diagnostics, inputs)
+
+
+def _check_place(stack: StackRecord, place: Place) -> None:
+    """A project's id tells one cloud from another, and outlives a change of its URL."""
+    home = stack.place
+    if home.project_id != place.project_id or (home.region and place.region and home.region != place.region):
+        here, there = (
+            f"project {each.project_id} in {each.region or 'the region'} of {each.auth_url}" for each in (place, home)
+        )
+        hint = "Log in there, or use another stack name or --state."
+        raise TrueupError(f"stack {stack.name} belongs to {there}, and you are logged in to {here}", hint=hint)
+
+
+@asynccontextmanager
+async def subject(
+    session: Session, store: Store, name: str, inputs: Inputs | None, *, login_from: Inputs | None = None, id: str = ""
+) -> AsyncIterator[Subject]:
+    """`login_from` is a template that only says how to log in; `id` is for a stack that does not exist yet."""
+    with excerpts_from(inputs):
+        program = languages.load(inputs) if inputs else None
+        speaker = program or (languages.load(login_from, validating=True) if login_from else None)
+        login = structs.replace(session.login, defaults=speaker.directives.login) if speaker else session.login
+        async with connect(login) as cloud:
+            stack = store.stack(name) or StackRecord(
+                id=id or str(uuid.uuid4()), name=name, place=cloud.place, created_at=time.time()
+            )
+            _check_place(stack, cloud.place)
+            yield Subject(store=store, cloud=cloud, stack=stack, inputs=inputs, program=program)
+
+
+async def plan_round(subject: Subject, options: Options) -> Round:
+    """Raises if the plan has errors."""
+    stack, observer = subject.stack, Observer(subject.cloud, stack_mark(subject.stack.name))
+    stored = subject.store.records(stack.id)
+    records = await observer.observe(stored)
+    tree = {resource.address: resource for resource in subject.store.resources(stack.id)}
+    info = StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region)
+    planner = Planner(subject.program, info, records, tree, observer.sight, options)
+    planning, _ = await observer.settle(planner.run, lambda result: result[1])
+    plan = planning.plan
+    plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs)
+    if errors_in(plan.diagnostics):
+        raise TrueupError(*plan.diagnostics)
+    return Round(planning, observer, stored)
+
+
+async def plan(session: Session, name: str, source: Source | None = None, options: Options | None = None) -> Planned:
+    """What `apply` would do. It writes nothing, to the cloud or to the state."""
+    check_name(name)
+    options = options or Options()
+    with opened(session) as store:
+        inputs = inputs_for(store, name, source or Source())
+        async with subject(session, store, name, inputs) as it:
+            round = await plan_round(it, options)
+            return Planned(round.planning.plan, saved.describe(it.stack, inputs, options, round.planning, round.stored))

@@ -1,0 +1,58 @@
+"""What the state knows. None of these reaches the cloud."""
+
+from msgspec import Struct
+
+from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
+from trueup.model.values import Json
+from trueup.stacks.session import Session, existing_stack, opened
+
+
+class ObjectSummary(Struct):
+    key: str
+    resource: str
+    kind: str
+    id: str
+    unfinished: str
+    """The action that was begun on it and has not ended, if any."""
+
+
+class StackDetails(Struct):
+    """`stack.outputs` holds secrets in the clear, each flagged: it is for the front to hide them."""
+
+    stack: StackRecord
+    resources: list[ResourceRecord]
+    objects: list[ObjectSummary]
+
+
+def list_stacks(session: Session) -> list[StackRecord]:
+    with opened(session) as store:
+        return store.stacks()
+
+
+def show(session: Session, name: str) -> StackDetails:
+    with opened(session) as store:
+        stack = existing_stack(store, name)
+        objects = [ObjectSummary(r.key, r.resource, r.kind, r.id, r.intent) for r in store.records(stack.id)]
+        return StackDetails(stack, [resource for resource in store.resources(stack.id) if resource.address], objects)
+
+
+def outputs(session: Session, name: str) -> dict[str, StoredOutput]:
+    with opened(session) as store:
+        return existing_stack(store, name).outputs
+
+
+def events(session: Session, name: str) -> list[Event]:
+    with opened(session) as store:
+        return store.events(existing_stack(store, name).id)
+
+
+def history(session: Session, name: str) -> list[Revision]:
+    with opened(session) as store:
+        return store.revisions(existing_stack(store, name).id)
+
+
+def describe_types() -> dict[str, Json]:
+    """By type name: `properties` (each with type, required, default, allowed and nested properties) and `attributes`."""
+    from trueup.languages import heat, terraform
+
+    return heat.describe_types() | terraform.describe_types()

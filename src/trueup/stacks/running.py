@@ -1,0 +1,143 @@
+"""Running one round's plan, and recording the stack as it then stands."""
+
+import time
+from collections import Counter
+
+from msgspec import structs
+
+from trueup.executor import Journal, Result, Run, execute
+from trueup.model.diagnostics import TrueupError
+from trueup.model.records import Record, ResourceRecord, Revision, StoredOutput
+from trueup.model.steps import Step
+from trueup.model.values import Unknown, has_secret, map_leaves, reveal
+from trueup.model.work import Work
+from trueup.planner import Direction
+from trueup.stacks.observing import Observer
+from trueup.stacks.planning import Round, Subject
+from trueup.stacks.session import Approval, Outcome
+
+
+class _Director:
+    """Implements `model.work.Director`: the planner's direction, with its questions answered."""
+
+    def __init__(self, direction: Direction, observer: Observer) -> None:
+        self._direction, self._observer = direction, observer
+        self.conceal = direction.conceal
+
+    async def prepare(self, step: Step, riders: list[Step]) -> Work:
+        return await self._observer.settle(lambda: self._direction.prepare(step, riders))
+
+    def finished(self, step: Step, record: Record) -> None:
+        self._direction.finished(step, record)
+
+
+def _tree(
+    direction: Direction, old: dict[str, ResourceRecord], records: list[Record], open: dict[str, tuple[str, Step, str]]
+) -> list[ResourceRecord]:
+    """Resources that have left the template stay in the tree for as long as they have objects."""
+    current = direction.tree()
+    wanted = {record.resource for record in records} - {resource.address for resource in current}
+    for resource in old.values():
+        if resource.address in wanted and resource.parent:
+            wanted.add(resource.parent)
+    wanted -= {resource.address for resource in current}
+    tree = [*current, *(resource for resource in old.values() if resource.address in wanted)]
+    for index, resource in enumerate(tree):
+        action = old[resource.address].action if resource.address in old else "create"
+        status, step, reason = open.get(resource.address, ("complete", None, ""))
+        if step:
+            action = "delete" if resource.address in wanted else "update" if resource.address in old else "create"
+        tree[index] = structs.replace(resource, action=action, status=status, reason=reason)
+    return tree
+
+
+def _statuses(result: Result) -> dict[str, tuple[str, Step, str]]:
+    reasons = {error.address: error.message for error in result.errors}
+    statuses = {step.resource: ("complete", step, "") for step in result.done}
+    statuses |= {step.resource: ("failed", step, "it was not reached") for step in result.skipped}
+    return statuses | {step.resource: ("failed", step, reasons.get(step.key, "")) for step in result.failed}
+
+
+def _summary(steps: list[Step]) -> str:
+    counts = Counter(
+        "replace" if step.replacing else step.action for step in steps if not step.replacing or step.action == "create"
+    )
+    return ", ".join(f"{count} {action}" for action, count in counts.items()) or "no changes"
+
+
+class Recorder:
+    """Keeps the stack's status, tree, outputs and history in step with a run."""
+
+    def __init__(self, subject: Subject, has_changes: bool) -> None:
+        self.subject, self.outcome = subject, Outcome()
+        store, stack, inputs = subject.store, subject.stack, subject.inputs
+        revisions = store.revisions(stack.id)
+        is_repeat = bool(revisions) and store.inputs(stack.id, revisions[-1].number) == inputs
+        self.is_news = has_changes or not is_repeat or stack.status != "complete"
+        number = revisions[-1].number + 1 if revisions else 1
+        self.revision = Revision(number=number, time=time.time(), path=inputs.path) if inputs and self.is_news else None
+        if self.is_news:
+            was_made = bool(revisions) and (stack.action != "create" or stack.status == "complete")
+            stack.action = "delete" if inputs is None else "update" if was_made else "create"
+
+    def _save(self, tree: list[ResourceRecord] | None = None) -> None:
+        it = self.subject
+        it.store.save_stack(it.stack, tree, (self.revision, it.inputs) if self.revision and it.inputs else None)
+
+    async def run(self, round: Round, approval: Approval) -> None:
+        it, plan = self.subject, round.planning.plan
+        direction, old = Direction(round.planning), round.planning.world.tree
+        journal = Journal(it.store, it.stack.id, round.stored, approval.on_event)
+        if self.is_news:
+            it.stack.status, it.stack.reason, it.stack.updated_at = "in_progress", "", time.time()
+            self._save(
+                _tree(direction, old, round.stored, {step.resource: ("in_progress", step, "") for step in plan.work})
+            )
+        journal.write(*direction.adjustments())
+        director = _Director(direction, round.observer)
+        run = Run(
+            cloud=it.cloud,
+            journal=journal,
+            sight=round.observer.sight,
+            director=director,
+            stack_mark=round.observer.stack_mark,
+        )
+        result = await execute(run, plan.steps, approval.max_unavailable if it.program else None, approval.stop)
+        outcome = self.outcome
+        outcome.done += result.done
+        outcome.failed, outcome.skipped, outcome.errors = result.failed, result.skipped, result.errors
+        outcome.stopped = approval.stop.is_set() and bool(result.skipped or plan.deferred)
+        if outcome.succeeded and not plan.deferred:
+            await self._keep_outputs(direction, round.observer)
+        tree = _tree(direction, old, list(journal.records.values()), _statuses(result))
+        self._save(None if tree == list(old.values()) and not self.is_news else tree)
+
+    async def _keep_outputs(self, direction: Direction, observer: Observer) -> None:
+        try:
+            outputs = await observer.settle(direction.outputs)
+        except TrueupError as error:
+            self.outcome.errors += error.diagnostics
+            return
+        self.subject.stack.outputs = {
+            name: StoredOutput(
+                map_leaves(reveal(output.value), lambda leaf: None if isinstance(leaf, Unknown) else leaf),
+                output.description,
+                has_secret(output.value),
+            )
+            for name, output in outputs.items()
+        }
+
+    def close(self, reason: str = "") -> None:
+        stack, outcome = self.subject.stack, self.outcome
+        is_complete = outcome.succeeded and not reason
+        if is_complete and self.subject.inputs is None:
+            self.subject.store.delete_stack(stack.id)
+            return
+        stack.status = "complete" if is_complete else "failed"
+        stack.reason = (
+            "" if is_complete else reason or (outcome.errors[0].message if outcome.errors else "it was stopped")
+        )
+        outcome.outputs = stack.outputs
+        if self.revision:
+            self.revision.status, self.revision.summary = stack.status, _summary(outcome.done)
+        self._save()

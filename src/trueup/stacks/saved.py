@@ -1,0 +1,95 @@
+"""Saved plans. The file holds the inputs and digests of what the plan rested on; applying it plans again and compares."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from trueup.model.diagnostics import TrueupError
+from trueup.model.inputs import Inputs
+from trueup.model.records import Record, StackRecord
+from trueup.planner import Options, Planning
+from trueup.state.sealing import SALT_BYTES, Seal, passphrase
+
+FORMAT = 1
+
+
+class SavedPlan(msgspec.Struct, kw_only=True):
+    stack: str
+    stack_id: str
+    project_id: str
+    inputs: Inputs
+    options: Options
+    state: str
+    cloud: str
+
+
+class _File(msgspec.Struct, kw_only=True, omit_defaults=True):
+    trueup_plan: int
+    salt: bytes = b""
+    content: bytes = b""
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def describe(
+    stack: StackRecord, inputs: Inputs, options: Options, planning: Planning, records: list[Record]
+) -> SavedPlan:
+    steps = sorted((step.id, step.interrupts, step.loses_data) for step in planning.plan.work)
+    wanted = {
+        key: (entry.resolved.fields, [(change.field, _unordered(change.before)) for change in entry.changes])
+        for key, entry in planning.world.entries.items()
+        if entry.has_step
+    }
+    return SavedPlan(
+        stack=stack.name,
+        stack_id=stack.id,
+        project_id=stack.place.project_id,
+        inputs=inputs,
+        options=options,
+        state=_digest([stack.id, stack.updated_at, sorted(records, key=lambda record: record.token)]),
+        cloud=_digest([steps, wanted, sorted((each.key, each.message) for each in planning.plan.drift)]),
+    )
+
+
+def _unordered(value: object) -> object:
+    return sorted(map(_digest, value)) if isinstance(value, list) else value
+
+
+def check_unmoved(saved: SavedPlan, now: SavedPlan) -> None:
+    if saved.project_id != now.project_id:
+        raise TrueupError(
+            f"the plan was made for project {saved.project_id}, and you are logged in to {now.project_id}"
+        )
+    for what, then, since in [("state", saved.state, now.state), ("cloud", saved.cloud, now.cloud)]:
+        if then != since:
+            raise TrueupError(f"the {what} has changed since this plan was made", hint="Make a new plan.")
+
+
+def write(path: str, plan: SavedPlan) -> None:
+    file = _File(trueup_plan=FORMAT, content=msgspec.json.encode(plan))
+    if passphrase():
+        file.salt = os.urandom(SALT_BYTES)
+        file.content = Seal(file.salt, path).close(file.content)
+    try:
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+            out.write(msgspec.json.encode(file))
+    except OSError as error:
+        raise TrueupError(f"cannot write the plan to {path}: {error.strerror}") from None
+
+
+def read(path: str) -> SavedPlan:
+    try:
+        file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
+        if file.trueup_plan > FORMAT:
+            raise TrueupError(f"{path} was written by a newer trueup", hint="Make a new plan, or upgrade.")
+        return msgspec.json.decode(
+            Seal(file.salt, path).open(file.content) if file.salt else file.content, type=SavedPlan
+        )
+    except OSError as error:
+        raise TrueupError(f"cannot read the plan in {path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeError):
+        raise TrueupError(f"{path} is not a saved plan", hint="`trueup plan --out FILE` writes one.") from None

@@ -1,0 +1,118 @@
+"""What a front passes to the use cases, and what it gets back."""
+
+import asyncio
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from trueup.cloud import Login
+from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
+from trueup.model.records import Event, StackRecord, StoredOutput
+from trueup.model.steps import Plan, Step
+from trueup.state import Store
+
+_STACK_NAME = re.compile(r"\w[\w.-]{0,127}")
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "trueup"
+
+
+def default_state(*, sandbox: bool = False) -> str:
+    """The sandbox's stacks are kept apart, so that trying a name out does not take it."""
+    return os.environ.get("TRUEUP_STATE") or str(data_folder() / ("sandbox-state.db" if sandbox else "state.db"))
+
+
+class Session(Struct):
+    """Where the state is, and how to reach the cloud."""
+
+    state: str = field(default_factory=default_state)
+    login: Login = field(default_factory=Login)
+
+
+class Source(Struct):
+    """A template and its values. Without a path, the stack's last ones apply, under any that are given here."""
+
+    path: str | None = None
+    parameters: dict[str, str] = {}
+    environments: list[str] = []
+    var_files: list[str] = []
+    skip_provisioners: bool = False
+
+
+class Approval(Struct, kw_only=True):
+    """How a run gets its go-ahead, and reports. With the defaults it runs unasked, and loses no data."""
+
+    allow_data_loss: list[str] = []
+    max_unavailable: int = 1
+    show: Callable[[Plan], None] = lambda plan: None
+    """Called with each round's plan, before anything is asked."""
+    confirm: Callable[[Plan], bool] = lambda plan: True
+    """Asked once, if there are changes."""
+    consent: Callable[[dict[str, str]], bool] | None = None
+    """Asked after `confirm` about the losses that no glob covers, by key. None where nobody can answer."""
+    on_event: Callable[[Event], None] = lambda event: None
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, no more steps start."""
+
+
+class Outcome(Struct, kw_only=True):
+    """The end of a run. A failed step is no exception: see `errors`."""
+
+    done: list[Step] = []
+    failed: list[Step] = []
+    skipped: list[Step] = []
+    errors: list[Diagnostic] = []
+    outputs: dict[str, StoredOutput] = {}
+    declined: bool = False
+    stopped: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return not (self.errors or self.skipped or self.declined or self.stopped)
+
+
+class DataLossRefused(TrueupError):
+    """The guard stopped a run before it changed anything, or before a later round."""
+
+    def __init__(self, losses: dict[str, str]) -> None:
+        self.losses = losses
+        hint = f"To consent, add: --allow-data-loss {shlex.join(losses)}"
+        problems = [Diagnostic(f"this would lose {loss}", address=key) for key, loss in losses.items()]
+        super().__init__(*problems, Diagnostic("the data guard refused the plan", hint=hint))
+
+
+@contextmanager
+def opened(session: Session, *, create: bool = False) -> Iterator[Store]:
+    if "://" in session.state:
+        raise TrueupError("the state must be a file's path: this release has no database server support")
+    with closing(Store(Path(session.state).expanduser(), create=create)) as store:
+        yield store
+
+
+def check_name(name: str) -> None:
+    if not _STACK_NAME.fullmatch(name):
+        hint = "The stack's name comes first, then the template. A name has letters, digits, '_', '.' and '-'."
+        raise TrueupError(f"{name!r} cannot be the name of a stack", hint=hint)
+
+
+def existing_stack(store: Store, name: str) -> StackRecord:
+    check_name(name)
+    if stack := store.stack(name):
+        return stack
+    hint = did_you_mean(name, [each.name for each in store.stacks()])
+    raise TrueupError(f"there is no stack named {name!r} in {store.path}", hint=hint)
+
+
+@contextmanager
+def locked(session: Session, name: str) -> Iterator[tuple[Store, StackRecord]]:
+    """A stack that exists, for this run alone. A misspelt name or path leaves no file behind."""
+    with opened(session) as store:
+        existing_stack(store, name)
+    with opened(session, create=True) as store, store.lock(name):
+        yield store, existing_stack(store, name)

@@ -1,0 +1,6 @@
+"""Stacks, their objects, the journal, history and locks, in one SQLite file."""
+
+from trueup.state.errors import StateError
+from trueup.state.store import Store
+
+__all__ = ["StateError", "Store"]

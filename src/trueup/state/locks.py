@@ -1,0 +1,37 @@
+"""One run for each stack at a time. The kernel drops the lock when its process ends, however that happens."""
+
+import fcntl
+import hashlib
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from trueup.state.errors import StateError
+
+
+@contextmanager
+def hold(state: Path, stack: str) -> Iterator[None]:
+    folder = state.with_name(f"{state.name}.locks")
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        descriptor = os.open(folder / hashlib.sha256(stack.encode()).hexdigest()[:32], os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise StateError(f"cannot lock the stack in {folder}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            holder = f"process {os.getpid()} on {socket.gethostname()}, since {time.strftime('%Y-%m-%d %H:%M:%S')}"
+            os.ftruncate(descriptor, 0)
+            os.write(descriptor, holder.encode())
+        except BlockingIOError:
+            holder = os.read(descriptor, 1000).decode(errors="replace") or "another process"
+            hint = "The lock ends with that process. There is nothing to unlock."
+            raise StateError(f"stack {stack} is held by {holder}", hint=hint) from None
+        except OSError as error:
+            raise StateError(f"cannot lock the stack in {folder}: {error.strerror}") from None
+        yield
+    finally:
+        os.close(descriptor)
