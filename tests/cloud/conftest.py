@@ -5,9 +5,11 @@ from support.scripted_cloud import shrink_timing
 
 
 @pytest.fixture(autouse=True)
-def quick_and_alone(monkeypatch):
+def quick_and_alone(monkeypatch, request):
     from trueup.cloud import sdk
 
+    if "cloud_config" in request.fixturenames:
+        return
     shrink_timing(monkeypatch)
     for name in list(os.environ):
         if name.startswith("OS_") or name.lower().endswith(("_proxy", "_ca_bundle")):

@@ -73,7 +73,7 @@ class Identity:
         except (TypeError, ValueError):
             raise TrueupError("api_timeout must be a number of seconds.") from None
         self._http = requests.Session()
-        self._http.trust_env = not settings.isolated
+        self._http.trust_env = not settings.login.isolated
         self._login: asyncio.Task[None] | None = None
         self.headers: dict[str, str] = {}
         """What proves who we are. A new login makes a new dict."""
@@ -84,12 +84,12 @@ class Identity:
         self._http.close()
 
     def proxy_for(self, url: str) -> str | None:
-        return None if self._settings.isolated else proxy_for(url)
+        return None if self._settings.login.isolated else proxy_for(url)
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
         authority = self._verify if isinstance(self._verify, str) else None
-        if not authority and not self._settings.isolated:
+        if not authority and not self._settings.login.isolated:
             authority = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
         authority = authority or requests.utils.DEFAULT_CA_BUNDLE_PATH
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -202,7 +202,8 @@ class Identity:
                 if region in regions
                 else f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip(),
             )
-        self.place = Place(normal_auth_url(self._settings.auth_url), region, str(project_id))
+        address = self._settings.login.known_as or normal_auth_url(self._settings.auth_url)
+        self.place = Place(address, region, str(project_id))
 
     def _catalog_entry(self, catalog: Any, service_type: str, region: str) -> Any:
         config = self._settings.region

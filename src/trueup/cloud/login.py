@@ -16,6 +16,8 @@ class Login(Struct):
     """A template's own settings, plus `cloud`. Not used when `cloud` or `isolated` is given."""
     isolated: bool = False
     """Only `settings` count: no file, OS_* variable or proxy variable is read."""
+    known_as: str = ""
+    """Stands for the auth URL in `place`, for a cloud whose address changes between runs."""
 
     def __repr__(self) -> str:
         return f"Login(cloud={self.cloud!r}, ...)"

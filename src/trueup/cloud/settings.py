@@ -50,7 +50,7 @@ class Settings(Struct):
     plugin: Any
     """keystoneauth1's auth plugin."""
     auth_url: str
-    isolated: bool
+    login: Login
 
 
 def resolve(login: Login) -> Settings:
@@ -97,7 +97,7 @@ def _resolve(login: Login) -> Settings:
     if "password" in environment:
         options.setdefault("password", environment["password"])
     plugin = _load_plugin(options, may_ask=not login.isolated)
-    return Settings(region, plugin, str(options.get("auth_url") or options.get("endpoint", "")), login.isolated)
+    return Settings(region, plugin, str(options.get("auth_url") or options.get("endpoint", "")), login)
 
 
 def _os_variables() -> Json:
