@@ -19,8 +19,8 @@ def _extract(fields: Json, id: str, sight: Sight) -> Json | None:
     server, volume = sight.get(SERVERS, fields["server"]), sight.get(VOLUMES, fields["volume"]) or {}
     if not server or not (entry := listed_volumes(server).get(fields["volume"])):
         return None
-    attached = (each for each in volume.get("attachments", []) if each["server_id"] == server["id"])
-    return entry | {"server_id": server["id"], "device": next(attached, {}).get("device")}
+    devices = {each["server_id"]: each["device"] for each in volume.get("attachments", [])}
+    return entry | {"server_id": server["id"], "device": devices.get(server["id"])}
 
 
 def _holder(fields: Json, sight: Sight) -> str:

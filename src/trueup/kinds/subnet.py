@@ -43,7 +43,7 @@ def _holds(fields: Json) -> Iterator[Tag]:
 
 def _clashes(new: Json, old: Json) -> bool:
     ranges = [ipaddress.ip_network(str(tag[2])) for fields in (new, old) for tag in _holds(fields)]
-    return new["network"] == old["network"] and len(ranges) == 2 and ranges[0].overlaps(ranges[1])  # type: ignore[arg-type]
+    return new["network"] == old["network"] and len(ranges) == 2 and ranges[0].overlaps(ranges[1])
 
 
 def _validate(fields: Json) -> Iterator[Finding]:

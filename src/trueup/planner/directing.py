@@ -29,14 +29,11 @@ class Direction:
 
     def adjustments(self) -> tuple[list[Record], list[str]]:
         """Records to put and tokens to drop that no step is needed for, such as a respelt link."""
-        quiet = [entry for entry in self.world.entries.values() if entry.action == "" and entry.record]
-        records = []
-        for entry in quiet:
-            assert entry.record
-            entry.record = entry.outcome(entry.record)
-            records.append(entry.record)
+        for entry in self.world.entries.values():
+            if entry.action == "" and entry.record:
+                entry.record = entry.outcome(entry.record)
         # A move must be stored whole before any step runs, whether or not its object has one.
-        records += [e.record for e in self.world.entries.values() if e.action and e.record]
+        records = [entry.record for entry in self.world.entries.values() if entry.record]
         records += [*self.removals.frozen, *(each.record for each in self.removals.doomed if not each.record.is_twin)]
         return records, [record.token for record in self.removals.forgotten]
 

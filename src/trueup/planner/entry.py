@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from trueup.model.kind import Kind
 from trueup.model.objects import Object, Resource
@@ -32,7 +32,7 @@ class Entry(Struct, kw_only=True):
     object: Object
     kind: Kind
     resource: Resource
-    resolved: Resolved = Resolved()
+    resolved: Resolved = field(default_factory=Resolved)
     record: Record | None = None
     """What stands for it in the state; for a replacement, its predecessor until the step has run."""
     live: Json | None = None
@@ -113,6 +113,6 @@ def references(kind: Kind, fields: Json) -> list[tuple[str, Value]]:
     """Each id, or Unknown, that a field names, with that field."""
     found = []
     for name, value in fields.items():
-        if (field := kind.fields.get(name)) and field.refers:
+        if kind.fields[name].refers:
             found += [(name, leaf) for leaf in leaves(value) if isinstance(leaf, str | Unknown)]
     return found

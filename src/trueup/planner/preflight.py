@@ -96,7 +96,7 @@ def _check_available(world: World, entry: Entry, deleted_ids: set[str], released
     if entry.is_new and kind.link and kind.link.holder and not entry.is_forced:
         holder = kind.link.holder(fields, world.sight)
         if holder and holder not in deleted_ids and released.isdisjoint(holdings(kind, fields)):
-            what = " ".join(name_of(world, part) for part in holdings(kind, fields)[0])  # type: ignore[arg-type]
+            what = " ".join(name_of(world, part) for part in holdings(kind, fields)[0])
             hint = f"`--repair {entry.key}` takes it from there."
             world.complain(entry, f"{what} is held by {name_of(world, holder)}", hint=hint)
 

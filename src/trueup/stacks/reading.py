@@ -52,7 +52,7 @@ def history(session: Session, name: str) -> list[Revision]:
 
 
 def describe_types() -> dict[str, Json]:
-    """By type name: `properties` (each with type, required, default, allowed and nested properties) and `attributes`."""
+    """By type name: `attributes`, and `properties` with type, required, default, allowed and nested properties."""
     from trueup.languages import heat, terraform
 
     return heat.describe_types() | terraform.describe_types()

@@ -1,4 +1,4 @@
-"""Saved plans. The file holds the inputs and digests of what the plan rested on; applying it plans again and compares."""
+"""Saved plans: the inputs, and digests of what the plan rested on. Applying one plans again and compares."""
 
 import hashlib
 import os
