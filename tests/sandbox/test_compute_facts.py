@@ -30,7 +30,7 @@ def test_server_body_filters_and_deletion(stage):
     assert [each["status"] for each in stage.get(f"/servers/detail?tags={stage.mark}")] == ["BUILD"]
     body = stage.wait(server, "ACTIVE")
     assert set(body) == set(SERVER_KEYS.split())
-    assert set(stage.get("/servers/detail")[0]) - {"security_groups"} == set(body)
+    assert set(stage.get("/servers/detail")[0]) - {"security_groups"} == set(body) - {"server_groups"}
     assert body["flavor"]["original_name"] == "m1.small"
     assert set(stage.get(server, version="2.46")["flavor"]) == {"id", "links"}
     for query in (f"name={stage.mark[1:-1]}", f"tags-any=x,{stage.mark}", "metadata=x", "description=x", "uuid=x"):
@@ -66,6 +66,7 @@ def test_refused_create_leaks_a_reservation_only_when_refused_late(stage):
         {"id": str(uuid.uuid4())},
         {"tags": ["a/b"]},
         {"min_count": 2},
+        {"block_device_mapping_v2": [existing(volume)]},  # imageRef alone does not count as boot index 0
     ):
         assert stage.attempt("servers", **stage.server_fields(existing(volume), **fields)).status == 400, fields
     for mappings in (
@@ -149,6 +150,18 @@ def test_volumes_of_a_running_server(stage):
     assert stage.get(f"/volumes/{root}")["status"] == "available"
 
 
+def test_a_boot_volume_beside_an_image_keeps_showing_the_image(stage):
+    cirros, data = stage.named("images", "cirros"), stage.volume()
+    root = existing(stage.volume(imageRef=cirros), boot_index=0)
+    server = stage.server(root, existing(data, device_name="vdf"), imageRef=cirros)
+    assert stage.get(server)["image"]["id"] == cirros
+    assert stage.get(f"{server}/os-volume_attachments/{data}")["device"] == "/dev/vdc"
+    taken = {"volumeAttachment": {"volumeId": stage.volume(), "device": "/dev/vdc"}}
+    assert stage("POST", f"{server}/os-volume_attachments", taken)["device"] == "/dev/vdd"
+    stage.wait(f"/volumes/{taken['volumeAttachment']['volumeId']}", "in-use")
+    assert stage.status("GET", "/flavors?name=x") == stage.status("GET", "/types?name=x") == 400
+
+
 def test_power_resize_and_rebuild(stage):
     server = stage.server(metadata={"a": "1"}, tags=["kept"])
     assert stage.act(server, "os-stop") == 202
@@ -163,6 +176,9 @@ def test_power_resize_and_rebuild(stage):
         assert stage.act(server, ending) == code
         assert stage.wait(server, "SHUTOFF")["flavor"]["original_name"] == flavor
     assert stage.act(server, "confirmResize") == 409
+    assert stage.act(server, "resize", {"flavorRef": stage.named("flavors", "m1.small")}) == 202
+    until(lambda: stage.get(f"{server}/os-instance-actions")[0]["message"] == "Error")
+    assert stage.wait(server, "SHUTOFF")["flavor"]["original_name"] == "m1.medium"
 
     ubuntu = stage.named("images", "ubuntu")
     rebuild = {"rebuild": {"imageRef": ubuntu, "metadata": {"b": "2"}, "user_data": "aGk="}}
@@ -171,12 +187,25 @@ def test_power_resize_and_rebuild(stage):
     assert (body["image"]["id"], body["metadata"], body["tags"]) == (ubuntu, {"b": "2"}, ["kept"])
     image = stage("POST", f"{server}/action", {"createImage": {"name": stage.mark}})
     stage.made.append(("images", image))
-    until(lambda: stage.get(f"/images/{image}")["status"] != "queued")
+    assert stage.get(f"/images/{image}")["image_type"] == "snapshot"
+
+
+def test_a_multiattach_volume_serves_two_servers(stage):
+    shared, plain = stage.volume(volume_type="multiattach"), stage.volume()
+    first, second = stage.server(existing(shared), existing(plain)), stage.server()
+    assert attach(stage, second, plain).status == attach(stage, second, shared, version="2.59").status == 400
+    assert attach(stage, second, shared).status == 200
+    until(lambda: len(stage.get(f"/volumes/{shared}")["attachments"]) == 2)
+    stage.wait(f"/volumes/{shared}", "in-use")
+    assert stage.act(f"/volumes/{shared}", "os-retype", {"new_type": "ssd"}) == 400
+    stage("DELETE", f"{first}/os-volume_attachments/{shared}")
+    until(lambda: shared not in listed_volumes(stage, first))
+    assert len(stage.wait(f"/volumes/{shared}", "in-use")["attachments"]) == 1
 
 
 def test_states_that_refuse_an_attachment(stage):
-    volume = stage.volume()
-    server = stage.server()
+    volume, earlier = stage.volume(), stage.volume()
+    server = stage.server(existing(earlier))
     for there, status, back in (("rescue", "RESCUE", "unrescue"), ("suspend", "SUSPENDED", "resume")):
         assert stage.act(server, there) in (200, 202)
         stage.wait(server, status)
@@ -187,10 +216,11 @@ def test_states_that_refuse_an_attachment(stage):
     assert stage.act(server, "shelve") == 202
     stage.wait(server, "SHELVED_OFFLOADED")
     assert attach(stage, server, volume).body["volumeAttachment"]["device"] is None
-    assert stage.wait(f"/volumes/{volume}", "reserved")["attachments"] == []
+    assert stage.wait(f"/volumes/{earlier}", "reserved")["attachments"] == []
+    stage.wait(f"/volumes/{volume}", "in-use")
     assert stage.act(server, "unshelve") == 202
     stage.wait(server, "ACTIVE")
-    assert stage.get(f"/volumes/{volume}")["status"] == "in-use"
+    assert stage.get(f"/volumes/{earlier}")["status"] == "in-use"
 
 
 def test_ports_of_a_server(stage):

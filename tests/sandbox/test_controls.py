@@ -89,6 +89,16 @@ def test_backup_service_restores_a_bootable_volume(sandbox, stage):
     assert (restored["size"], restored["bootable"]) == (3, "true")
 
 
+def test_images_of_servers_become_active_and_boot(sandbox, stage):
+    root = existing(stage.volume(imageRef=stage.named("images", "cirros")), boot_index=0)
+    for volumes in ([], [root]):
+        image = stage("POST", f"{stage.server(*volumes)}/action", {"createImage": {"name": "copy"}})
+        stage.wait(f"/images/{image}", "active")
+        until(lambda: all(each["status"] == "available" for each in stage.get("/snapshots")))
+        assert len(stage.get(stage.server(imageRef=image) + "/os-volume_attachments")) == len(volumes)
+    stage.made += [("snapshots", each["id"]) for each in stage.get("/snapshots")]
+
+
 def test_web_download_is_pretended(sandbox, stage):
     path = "/images/" + stage.make("images", disk_format="qcow2", container_format="bare")["id"]
 

@@ -55,6 +55,7 @@ def test_subnets_and_ports(stage):
     assert error(stage.reply("DELETE", f"/networks/{network}")) == (409, "NetworkInUse")
     shared = stage.named("networks", "shared")
     assert stage.attempt("ports", network_id=shared, fixed_ips=[{"ip_address": "198.19.200.1"}]).status == 403
+    assert stage.attempt("ports", network_id=shared, allowed_address_pairs=[]).status == 403
     assert stage.attempt("ports", network_id=stage.named("networks", "public")).status == 403
 
 
@@ -109,6 +110,8 @@ def test_routers_and_floating_ips(stage):
     binding, by_subnet = {"floating_network_id": public, "port_id": port}, {"subnet_id": subnet["id"]}
     assert error(stage.attempt("floatingips", **binding)) == (404, "ExternalGatewayForFloatingIPNotFound")
     assert stage.attempt("floatingips", floating_network_id=public, floating_ip_address="198.18.9.9").status == 403
+    assert stage.attempt("routers", external_gateway_info={"network_id": public, "enable_snat": True}).status == 403
+    assert stage.attempt("routers", routes=[]).status == 400
     router = "/routers/" + stage.make("routers", external_gateway_info={"network_id": public})["id"]
     interface = stage("PUT", f"{router}/add_router_interface", by_subnet)["port_id"]
     assert stage.status("PUT", f"{router}/add_router_interface", by_subnet) == 400

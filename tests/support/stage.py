@@ -84,6 +84,13 @@ class Stage:
         usual = {"name": self.mark, "flavorRef": self.named("flavors", "m1.small"), "networks": "none"}
         if not any(each.get("boot_index") == 0 for each in volumes):
             usual["imageRef"] = self.named("images", "cirros")
+            local_root = {
+                "source_type": "image",
+                "destination_type": "local",
+                "uuid": usual["imageRef"],
+                "boot_index": 0,
+            }
+            volumes = volumes and (local_root, *volumes)
         return usual | ({"block_device_mapping_v2": list(volumes)} if volumes else {}) | fields
 
     def server(self, *volumes, ends="ACTIVE", **fields):

@@ -103,6 +103,12 @@ def _holds(held: Any, values: list[Any]) -> bool:
     return held in values
 
 
+def refuse_unknown_params(call: Call, known: set[str]) -> None:
+    """Nova ignores them before 2.75."""
+    if call.minor >= 75 and (unknown := call.query.keys() - known):
+        raise Refusal(400, f"Additional properties are not allowed ('{min(unknown)}' was unexpected)")
+
+
 def _number(call: Call, name: str) -> int | None:
     value = call.param(name)
     if value is not None and not value.isdecimal():

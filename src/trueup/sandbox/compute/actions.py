@@ -23,7 +23,7 @@ from .keypairs import find_keypair
 from .labels import check_metadata_quota, server_metadata
 from .nics import ports_of
 from .servers import editable, view
-from .states import change, find_server, flavor_fields, holdings, require
+from .states import change, find_server, flavor_fields, holdings, is_volume_backed, require
 
 ACCEPTED = Reply(202)
 RESTING = ("active", "stopped", "paused", "suspended")
@@ -85,7 +85,7 @@ def _reboot(call: Call, server: Row) -> Reply:
 
 
 def _rescue(call: Call, server: Row) -> Reply:
-    if not server["image"] and call.minor < 87:
+    if is_volume_backed(server) and call.minor < 87:
         raise Refusal(400, f"Instance {server['id']} cannot be rescued: Cannot rescue a volume-backed instance")
     _move(call, server, MOVES["rescue"])
     return Reply(200, {"adminPass": secrets.token_urlsafe(9)})
@@ -105,17 +105,22 @@ def _resize(call: Call, server: Row) -> Reply:
     flavor, old = find_flavor(call, given["flavorRef"], 400), server["flavor"]
     if flavor["id"] == old["id"]:
         raise Refusal(400, "When resizing, instances must change flavor!")
-    if server["image"]:
+    if not is_volume_backed(server):
         check_fit(flavor, {"min_ram": 0, "min_disk": server["least_disk"], "virtual_size": 0, "size": 0})
     quotas.claim_compute(call, cores=flavor["vcpus"] - old["vcpus"], ram=flavor["ram"] - old["ram"])
     _begin(call, server, "resize", ("active", "stopped"), "resize_prep")
-    call.world.later(finish_resizing, server["id"], flavor_fields(flavor))
+    call.world.later(finish_resizing, server["id"], flavor_fields(flavor), call.request_id)
     return ACCEPTED
 
 
 @step
-def finish_resizing(world: World, server_id: str, flavor: Row) -> None:
+def finish_resizing(world: World, server_id: str, flavor: Row, request_id: str) -> None:
     server = world.servers[server_id]
+    if server["image"] and flavor["flavor"]["disk"] < server["flavor"]["disk"]:
+        # The hypervisor cannot shrink a disk, and rolls back without a fault.
+        fail_action(world, request_id)
+        change(world, server, task=None)
+        return
     before = {"state": server["state"], **flavor_fields(server["flavor"])}
     change(world, server, state="resized", task=None, resized_from=before, confirming=False, **flavor)
     if world.settings.auto_confirm_resize:
@@ -206,7 +211,7 @@ def _create_image(call: Call, server: Row) -> Reply:
         "container_format": "bare",
         "disk_format": "qcow2",
     }
-    if server["image"]:
+    if not is_volume_backed(server):
         origin = {"image_type": "snapshot", "instance_uuid": server["id"], "base_image_ref": server["image"]}
         image = add_image(call, {**fields, **origin, "min_disk": server["flavor"]["disk"]})
         change(world, server, task="image_uploading")

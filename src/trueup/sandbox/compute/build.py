@@ -3,7 +3,6 @@
 import base64
 import re
 import secrets
-from contextlib import suppress
 from typing import Any
 
 from .. import quotas, schema
@@ -19,7 +18,7 @@ from ..volume import attachments
 from ..volume.volumes import add_volume, fill
 from ..world import World, asked_delay, asks_to_fail, new_id, step
 from . import mappings
-from .disks import change_disk, connect_disks, free_device, new_disk, release_disks
+from .disks import connect_disks, new_disk, release_disks
 from .flavors import find_flavor
 from .keypairs import find_keypair
 from .labels import check_metadata_quota, server_metadata, tag_list
@@ -140,12 +139,12 @@ def create_server(call: Call) -> Reply:
     nics = _nics(call, given, count)
     if "key_name" in given and not find_keypair(call, given["key_name"]):
         raise Refusal(400, "Invalid key_name provided.")
-    on_volume = any(entry.get("boot_index") == 0 for entry in entries)
+    on_volume = mappings.boots_from_volume(entries)
     if image and not on_volume:
         check_fit(flavor, image)
     hints = _hints(call)
     quotas.claim_compute(call, instances=count, cores=count * flavor["vcpus"], ram=count * flavor["ram"])
-    mappings.check_references(call, entries, image)
+    mappings.check_references(call, entries)
 
     ids, reservation = [new_id() for _ in range(count)], f"r-{secrets.token_hex(4)}"
     reserved = [mappings.reserve_all(call, server_id, entries, flavor) for server_id in ids]
@@ -157,7 +156,7 @@ def create_server(call: Call) -> Reply:
         server = _add_server(call, {**given, "name": name}, server_id, flavor, hints)
         world.servers.update(
             server,
-            image=image["id"] if image and not on_volume else "",
+            image=image["id"] if image else "",
             least_disk=max(image["min_disk"] if image else 0, flavor["disk"]),
             reservation_id=reservation,
             local_devices=mappings.local_devices(entries, flavor),
@@ -191,7 +190,6 @@ def create_server(call: Call) -> Reply:
 
 def _disk(volume_id: str, attachment_id: str, entry: Row) -> Row:
     return new_disk(volume_id, attachment_id, entry) | {
-        "asked_device": entry.get("device_name"),
         "position": entry["position"],
     }
 
@@ -241,17 +239,6 @@ def _make_volume(call: Call, server: Row, entry: Row) -> None:
     call.world.servers.update(server, disks=[*server["disks"], disk])
 
 
-def _name_devices(world: World, server: Row) -> None:
-    """Names that were asked for are kept where they are free; the others fill the gaps, in the order of the request."""
-    world.servers.update(server, disks=sorted(server["disks"], key=lambda disk: disk["position"]))
-    for disk in server["disks"]:
-        if disk["is_root"]:
-            change_disk(world, server, disk, device="/dev/vda")
-        elif disk["asked_device"]:
-            with suppress(Refusal):
-                change_disk(world, server, disk, device=free_device(server, disk["asked_device"]))
-
-
 @step
 def prepare_server(world: World, server_id: str, order: Row) -> None:
     server = world.servers[server_id]
@@ -286,7 +273,8 @@ def prepare_server(world: World, server_id: str, order: Row) -> None:
             world, server, order, f"Build of instance {server_id} aborted: Failure prepping block device.", aborted=True
         )
         return
-    _name_devices(world, server)
+    # Devices are named in the order of the request, whatever names it asked for.
+    world.servers.update(server, disks=sorted(server["disks"], key=lambda disk: disk["position"]))
     for disk in server["disks"]:
         attachments.move(world, disk["attachment_id"], "attaching")
     change(world, server, task="spawning")

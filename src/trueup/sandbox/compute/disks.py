@@ -30,14 +30,9 @@ def new_disk(volume_id: str, attachment_id: str | None, given: Row) -> Row:
     }
 
 
-def free_device(server: Row, wanted: str | None = None) -> str:
-    """Whatever bus was asked for, the name is a virtio one."""
+def free_device(server: Row) -> str:
+    """The hypervisor picks the name, whatever was asked for."""
     taken = {"/dev/vda", *server["local_devices"], *(disk["device"] for disk in server["disks"])}
-    if wanted:
-        device = "/dev/vd" + wanted.removeprefix("/dev/").removeprefix("x")[2:]
-        if device in taken:
-            raise Refusal(409, f"The supplied device path ({wanted}) is in use.")
-        return device
     letters = chain(ascii_lowercase, map("".join, product(ascii_lowercase, repeat=2)))
     return next(device for each in letters if (device := f"/dev/vd{each}") not in taken)
 
@@ -125,7 +120,7 @@ def attach_volume(call: Call, server_id: str) -> Reply:
         )
     check_multiattach(call, volume)
     shelved = server["state"] == "shelved_offloaded"
-    device = None if shelved else free_device(server, given.get("device"))
+    device = None if shelved else free_device(server)
     quiet = call.minor >= 101 and not shelved
     if quiet:
         attachments.check_reservable(world, volume, server_id)
@@ -133,7 +128,9 @@ def attach_volume(call: Call, server_id: str) -> Reply:
     disk = new_disk(volume["id"], attachment_id, given) | {"device": device}
     world.servers.update(server, disks=[*server["disks"], disk])
     log_action(world, server, "attach_volume", call.request_id)
-    if not shelved:
+    if shelved:
+        attachments.move(world, attachment_id, "attached")
+    else:
         world.later(
             advance_attaching, server_id, volume["id"], call.request_id, watch=[volume["id"]], delay=asked_delay(volume)
         )

@@ -2,7 +2,7 @@
 
 from .. import schema
 from ..errors import Refusal
-from ..listing import Selection, listed
+from ..listing import PAGING, Selection, listed, refuse_unknown_params
 from ..routing import Call, nova, pick, public
 from ..settings import ZONE
 from ..table import Row
@@ -56,7 +56,8 @@ def _view(call: Call, flavor: Row) -> Row:
 @nova("GET", "/flavors")
 @nova("GET", "/flavors/detail")
 def list_flavors(call: Call) -> Row:
-    selection = Selection(call, call.world.flavors)
+    refuse_unknown_params(call, {*PAGING, "is_public", "minRam", "minDisk", *["name"] * (call.minor >= 102)})
+    selection = Selection(call, call.world.flavors).equal_to_params(*["name"] * (call.minor >= 102))
     least = schema.record(dict.fromkeys(("minRam", "minDisk"), schema.integer(0)))(
         {key: call.param(key) for key in ("minRam", "minDisk") if key in call.query}
     )

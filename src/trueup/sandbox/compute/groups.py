@@ -2,11 +2,10 @@
 
 from .. import quotas, schema
 from ..errors import Refusal
-from ..listing import Selection, page
+from ..listing import Selection, page, refuse_unknown_params
 from ..routing import Call, nova, pick
 from ..table import Row
 from ..world import new_id
-from .servers import refuse_unknown_params
 
 POLICY = schema.one_of("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 

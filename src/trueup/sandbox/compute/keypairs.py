@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 from .. import quotas, schema
 from ..errors import Refusal
+from ..listing import refuse_unknown_params
 from ..routing import Call, Reply, nova, pick
 from ..table import Row
-from .servers import refuse_unknown_params
 
 
 def find_keypair(call: Call, name: str) -> Row | None:

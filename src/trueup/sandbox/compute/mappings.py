@@ -43,11 +43,16 @@ def parse(call: Call, given: Row, image: Row | None) -> list[Row]:
     entries = [entry for entry in entries if not entry.get("no_device")]
     for entry in entries:
         _check_shape(entry, image)
-    entries = [entry for entry in entries if (entry["source_type"], entry["destination_type"]) != ("image", "local")]
-    has_root = any(entry.get("boot_index") == 0 for entry in entries)
-    if image and not has_root and "block_device_mapping" in image["_properties"]:
-        entries += _from_image(image)
+    if image and "block_device_mapping" in image["_properties"] and not boots_from_volume(entries):
+        return [entry for entry in entries if entry.get("boot_index") != 0] + _from_image(image)
+    if image and not given.get("block_device_mapping_v2"):
+        # Only without block_device_mapping_v2 does Nova add the image's own entry; with it, the caller must.
+        entries.append({"source_type": "image", "destination_type": "local", "uuid": image["id"], "boot_index": 0})
     return entries
+
+
+def boots_from_volume(entries: list[Row]) -> bool:
+    return any(entry.get("boot_index") == 0 and entry["destination_type"] == "volume" for entry in entries)
 
 
 def _from_image(image: Row) -> list[Row]:
@@ -100,26 +105,14 @@ def check_root(call: Call, entries: list[Row], image: Row | None) -> None:
             raise Refusal(400, f"Block Device {root['uuid']} is not bootable.")
 
 
-def check_references(call: Call, entries: list[Row], image: Row | None) -> None:
+def check_references(call: Call, entries: list[Row]) -> None:
     """The refusals that come before any volume is reserved."""
-    indexes = sorted(
-        entry["boot_index"]
-        for entry in entries
-        if (entry.get("boot_index") or 0) >= 0 and entry.get("boot_index") is not None
-    )
-    if image and not any(entry.get("boot_index") == 0 and entry["source_type"] == "snapshot" for entry in entries):
-        if 0 in indexes and not any(
-            entry.get("boot_index") == 0 and entry["destination_type"] == "volume" for entry in entries
-        ):
-            raise invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
-        indexes = sorted([0, *indexes])
-    if not indexes or indexes != list(range(len(indexes))):
-        raise invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
     for entry in entries:
         if entry["source_type"] == "volume":
-            volume = call.world.volumes.get(entry["uuid"])
-            if not volume or not call.sees(volume):
-                raise invalid(f"failed to get volume {entry['uuid']}.")
+            call.find(call.world.volumes, entry["uuid"], "Volume", 400)
+    indexes = sorted(index for entry in entries if (index := entry.get("boot_index")) is not None and index >= 0)
+    if not indexes or indexes != list(range(len(indexes))):
+        raise invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
 
 
 def reserve_all(call: Call, server_id: str, entries: list[Row], flavor: Row) -> list[Row]:
@@ -174,7 +167,7 @@ def _check_local(entries: list[Row], flavor: Row) -> None:
         raise invalid("More than one swap drive requested.")
     if swaps and swaps[0].get("volume_size", 0) > flavor["swap"]:
         raise Refusal(400, "Swap drive requested is larger than instance type allows.")
-    if len(ephemerals) + len(swaps) > MOST_LOCAL_DISKS:
+    if sum(entry["destination_type"] == "local" for entry in entries) > MOST_LOCAL_DISKS:
         raise invalid("You specified more local devices than the limit allows")
 
 

@@ -6,7 +6,7 @@ import re
 from .. import schema
 from ..errors import Refusal
 from ..history import log_action
-from ..listing import Selection, paged
+from ..listing import Selection, paged, refuse_unknown_params
 from ..routing import Call, nova, pick, public
 from ..settings import ZONE
 from ..table import Row, Table
@@ -35,15 +35,6 @@ SETTINGS: schema.Fields = {
 
 def editable(call: Call) -> Row:
     return {**SETTINGS, **call.newer((19, {"description": schema.nullable(schema.text)}), (90, {"hostname": HOSTNAME}))}
-
-
-def refuse_unknown_params(call: Call, known: set[str]) -> None:
-    if call.minor >= 75 and (unknown := call.query.keys() - known):
-        raise Refusal(
-            400,
-            f"Invalid input for query parameters. Additional properties are not allowed ('{min(unknown)}' was "
-            f"unexpected)",
-        )
 
 
 def _flavor_view(call: Call, flavor: Row) -> Row:

@@ -49,6 +49,11 @@ def flavor_fields(flavor: Row) -> Row:
     return {"flavor": dict(flavor), "vcpus": flavor["vcpus"], "ram": flavor["ram"]}
 
 
+def is_volume_backed(server: Row) -> bool:
+    """Not the same as having no image: a create that names both keeps showing the image."""
+    return not server["image"] or any(disk["is_root"] for disk in server["disks"])
+
+
 def require_unlocked(call: Call, server: Row) -> None:
     if server["locked"] and not call.is_operator:
         raise Refusal(409, f"Instance {server['id']} is locked")

@@ -14,6 +14,7 @@ from .resources import (
     ADMIN_STATE,
     NAMED,
     REQUIRED,
+    UNSTATED,
     Attribute,
     Resource,
     add_row,
@@ -164,7 +165,8 @@ def _created(call: Call, port: Row) -> None:
     network = find(call, "network", port["network_id"])
     if not network["shared"] and not call.owns(network):
         raise forbidden("create_port")
-    _check_policy(call, port, {key for key, value in port.items() if value != []}, "create")
+    stated = {key for key, attribute in PORTS.attributes.items() if port.get(key, UNSTATED) is not attribute.default}
+    _check_policy(call, port, stated, "create")
     secured = port.get("port_security_enabled", network["port_security_enabled"])
     if not secured and port.get("security_groups"):
         raise Refusal(

@@ -53,8 +53,8 @@ def _interfaces(world: World, router: Row) -> list[Row]:
 
 def _set_gateway(call: Call, router: Row, old: Row | None) -> None:
     world, wanted = call.world, router["external_gateway_info"]
-    for key, usual in (("enable_snat", True), ("external_fixed_ips", None)):
-        if wanted and wanted.get(key, usual) != usual and not call.is_operator:
+    for key in ("enable_snat", "external_fixed_ips"):
+        if wanted and key in wanted and not call.is_operator:
             raise forbidden(f"update_router:external_gateway_info:{key}")
     port = world.ports.get(router["_gateway_port"])
     if old and port and (not wanted or wanted["network_id"] != old["network_id"]):
@@ -82,7 +82,7 @@ def _set_gateway(call: Call, router: Row, old: Row | None) -> None:
 
 
 def _created(call: Call, router: Row) -> None:
-    if router["routes"]:
+    if router["routes"] is not ROUTERS.attributes["routes"].default:
         raise Refusal(400, "Attribute 'routes' not allowed in POST")
     _set_gateway(call, router, None)
 

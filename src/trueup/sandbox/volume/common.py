@@ -39,6 +39,11 @@ def new_row(world: World, project: str, given: Row) -> Row:
     }
 
 
+def refuse_unknown_filters(call: Call, known: set[str], since: int) -> None:
+    if call.minor >= since and (unknown := call.query.keys() - known):
+        raise Refusal(400, f"Invalid filters {','.join(sorted(unknown))} are found in query options.")
+
+
 def list_rows(call: Call, table: Table, view: Callable[[Call, Row], Row], *filters: str) -> Row:
     """Only the filters that a member is allowed; others are refused from 3.31 and ignored before."""
     known = {*PAGING, *filters, "all_tenants", "with_count", "project_id"}
@@ -46,8 +51,7 @@ def list_rows(call: Call, table: Table, view: Callable[[Call, Row], Row], *filte
         known |= {"name~"} if "name" in filters else set()
     if call.minor < 60:
         known -= {"created_at", "updated_at"}
-    if call.minor >= 31 and (unknown := call.query.keys() - known):
-        raise Refusal(400, f"Invalid filters {','.join(sorted(unknown))} are found in query options.")
+    refuse_unknown_filters(call, known, since=31)
     selection = Selection(call, table, everyones=call.flag("all_tenants"))
     for name in (known & call.query.keys()) - PAGING - {"all_tenants", "with_count", "project_id"}:
         _filter(selection, name, call.query[name][-1])

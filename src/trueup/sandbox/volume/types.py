@@ -2,11 +2,12 @@
 
 from .. import schema
 from ..errors import Refusal
-from ..listing import Selection, listed
+from ..listing import PAGING, Selection, listed
 from ..routing import Call, cinder, public
 from ..settings import ZONE
 from ..table import Row
 from ..world import World, new_id
+from .common import refuse_unknown_filters
 
 DEFAULT_TYPE = "__DEFAULT__"
 
@@ -28,6 +29,7 @@ def is_multiattach(volume_type: Row) -> bool:
 
 @cinder("GET", "/types")
 def list_types(call: Call) -> Row:
+    refuse_unknown_filters(call, {*PAGING, "is_public", "extra_specs"}, since=52)
     return listed(call, "volume_types", Selection(call, call.world.volume_types), lambda _, row: public(row))
 
 
