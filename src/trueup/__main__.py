@@ -1,0 +1,5 @@
+import sys
+
+from trueup.cli import main
+
+sys.exit(main())

@@ -1,0 +1,81 @@
+"""The command line: a thin front on `trueup.stacks`.
+
+Each command imports the engine when it runs, so that `--help` stays instant.
+"""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from trueup.cli import changing, inspecting, sandboxing
+from trueup.cli.options import Status, Verbs
+from trueup.cli.screen import err
+from trueup.version import VERSION
+
+
+@click.group(
+    cls=Verbs,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="""\b
+Examples:
+  trueup plan db server.yaml -P size=40   see what would change
+  trueup apply db server.yaml --sandbox   try it with no cloud
+  trueup apply --help                     each command has its own help
+
+Exit status: 0 done, 1 error, 2 changes found, 3 refused by the data guard.""",
+)
+@click.version_option(VERSION, message="trueup %(version)s")
+def trueup() -> None:
+    """Bring an OpenStack project into line with a Heat template or a Terraform configuration.
+
+    Servers change in place, and no data is lost without your consent.
+    """
+
+
+for command in (*changing.COMMANDS, *inspecting.COMMANDS, sandboxing.sandbox):
+    trueup.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # The shell closed it.
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(arguments)
+        sys.stdout.flush()
+    except OSError as error:
+        # Whatever is still buffered would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            err().prose(("error: ", "alarm"), str(error))
+        return Status.ERROR
+    return status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
+        return int(trueup.main(arguments, "trueup", standalone_mode=False) or Status.DONE)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        screen = err()
+        screen.prose(("error: ", "alarm"), error.format_message(), hang=2)
+        screen.prose(("  hint: ", "cyan"), f"See `{error.ctx.command_path if error.ctx else 'trueup'} --help`.")
+    except (click.Abort, KeyboardInterrupt):
+        err().line("Stopped.")
+    except Exception as error:
+        from trueup.cli.diagnostics import show_diagnostics
+        from trueup.model.diagnostics import TrueupError
+        from trueup.stacks import DataLossRefused
+
+        if not isinstance(error, TrueupError):
+            raise
+        show_diagnostics(err(), error.diagnostics)
+        return Status.REFUSED if isinstance(error, DataLossRefused) else Status.ERROR
+    return Status.ERROR

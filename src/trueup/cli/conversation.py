@@ -1,0 +1,145 @@
+"""An apply, rollback or destroy as the user sees it: the plan, the questions, progress and the outcome."""
+
+import sys
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from trueup import stacks
+from trueup.cli.diagnostics import show_diagnostics
+from trueup.cli.interrupts import Interrupts
+from trueup.cli.options import Given, Status
+from trueup.cli.plan_text import show_plan, show_summary
+from trueup.cli.progress import Progress, duration
+from trueup.cli.screen import counted, err, out
+from trueup.cli.sessions import online
+from trueup.cli.stack_text import show_outputs
+from trueup.model.addresses import is_within
+from trueup.model.diagnostics import TrueupError
+from trueup.model.records import Event
+from trueup.model.steps import Plan
+
+UseCase = Callable[[stacks.Session, stacks.Approval], Coroutine[Any, Any, stacks.Outcome]]
+
+
+def present(plan: Plan, destroying: bool = False) -> None:
+    show_plan(out(), plan)
+    if plan.diagnostics:
+        show_diagnostics(screen := err(), plan.diagnostics)
+        if screen.is_terminal:
+            screen.line()
+    if plan.has_changes or not destroying:
+        show_summary(out(), plan)
+
+
+def _ask(question: str, style: str) -> str:
+    screen = err()
+    screen.write(f"\n{screen.styled((question, style))} ")
+    screen.stream.flush()
+    try:
+        answer = sys.stdin.readline()
+    except UnicodeError:
+        return ""
+    if not answer:
+        screen.line()
+    return answer.strip().lower()
+
+
+class Conversation:
+    def __init__(self, stack: str, given: Given, *, destroying: bool = False, resume: str = "") -> None:
+        """`resume` is the command that carries on after a stop, where that is not the same command again."""
+        self._stack, self._given, self._destroying, self._resume = stack, given, destroying, resume
+        self._progress = Progress(err())
+        self._interrupts = Interrupts()
+        self._interrupts.last_words = lambda: "Stopped. Nothing was changed."
+        self._created: list[str] = []
+        self._can_ask = not given["yes"] and bool(sys.stdin) and sys.stdin.isatty()
+        self._approval = stacks.Approval(
+            allow_data_loss=list(given["allow_data_loss"]),
+            max_unavailable=given.get("max_unavailable", 1),
+            show=self._show,
+            confirm=self._confirm,
+            consent=self._consent if self._can_ask else None,
+            on_event=self._on_event,
+        )
+
+    def hold(self, use_case: UseCase) -> Status:
+        with online(self._given, self._progress) as session, self._progress:
+            outcome = self._interrupts.run(use_case(session, self._approval))
+        return self._conclude(outcome)
+
+    def _show(self, plan: Plan) -> None:
+        self._progress.pause()
+        if self._progress.total:
+            out().line()
+        self._progress.total += len(plan.work)
+        present(plan, self._destroying)
+        sys.stdout.flush()
+
+    def _confirm(self, plan: Plan) -> bool:
+        if not self._given["yes"]:
+            if not self._can_ask:
+                raise TrueupError(
+                    "there is no terminal to ask at, so nothing was changed", hint="Add --yes to go ahead."
+                )
+            question = f"Destroy {self._stack}?" if self._destroying else f"Apply this to {self._stack}?"
+            if _ask(f"{question} [y/N]", "bold") not in ("y", "yes"):
+                return False
+        self._begin()
+        return True
+
+    def _consent(self, losses: dict[str, str]) -> bool:
+        self._interrupts.wind_down = None
+        self._interrupts.last_words = lambda: "Stopped. Nothing was changed."
+        err().prose("", f"The data in {', '.join(losses)} will be gone for good.", "alarm")
+        if _ask("Type 'lose data' to go ahead:", "alarm") != "lose data":
+            return False
+        self._begin()
+        return True
+
+    def _begin(self) -> None:
+        self._progress.started_at = time.monotonic()
+        self._interrupts.wind_down = self._wind_down
+        self._interrupts.last_words = lambda: f"Stopped. {self._how_to_resume()}"
+        if err().is_terminal:
+            err().line()
+
+    def _wind_down(self) -> None:
+        self._approval.stop.set()
+        self._progress.is_stopping = True
+        self._progress.say(("Stopping: no more steps will start. Ctrl-C again exits at once.", "caution"))
+
+    def _on_event(self, event: Event) -> None:
+        if (event.action, event.phase) == ("create", "done"):
+            self._created.append(event.key)
+        self._progress(event)
+
+    def _how_to_resume(self) -> str:
+        if self._resume:
+            return f"To carry on, run `{self._resume}`."
+        done = [each for each in self._given.get("replace", ()) if any(is_within(key, each) for key in self._created)]
+        return "To carry on, run the same command again" + f", without --replace {' '.join(done)}" * bool(done) + "."
+
+    def _conclude(self, outcome: stacks.Outcome) -> Status:
+        screen = err()
+        if outcome.declined:
+            screen.line("Nothing was changed.")
+            return Status.ERROR
+        if self._progress.ended and screen.is_terminal:
+            screen.line()
+        if not outcome.succeeded:
+            show_diagnostics(screen, outcome.errors)
+            counts = f"{len(outcome.done)} done, {len(outcome.failed)} failed, {len(outcome.skipped)} not started"
+            verdict = ("Stopped: ", "caution") if outcome.stopped else ("Failed: ", "alarm")
+            screen.prose(verdict, f"{counts}. {self._how_to_resume()}", hang=0)
+            return Status.ERROR
+        took = f"{counted(len(outcome.done), 'step')} in {duration(time.monotonic() - self._progress.started_at)}"
+        if self._destroying:
+            out().line((f"Destroyed {self._stack}: {took}.", "green"))
+            return Status.DONE
+        if outcome.done:
+            out().line((f"Applied {self._stack}: {took}.", "green"))
+        if outcome.outputs:
+            out().line()
+            show_outputs(out(), outcome.outputs, heading=True)
+        return Status.DONE

@@ -1,0 +1,186 @@
+"""The JSON that commands print. It is public: spelt out here, so that no change to the model can alter it."""
+
+from datetime import UTC, datetime
+
+from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.objects import Change
+from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
+from trueup.model.steps import Drift, FieldChange, Plan, Step
+from trueup.model.values import Json, Secret, Unknown, Value, map_leaves
+from trueup.stacks import StackDetails
+
+FORMAT_VERSION = 1
+HIDDEN = {"$secret": True}
+_EFFECTS = {
+    Change.UPDATE: "in_place",
+    Change.INTERRUPT: "interrupts",
+    Change.REBUILD: "rebuilds",
+    Change.REPLACE: "replaces",
+    Change.AT_CREATION: "at_creation",
+}
+
+
+def document(**members: Value) -> Json:
+    return {"format_version": FORMAT_VERSION, **members}
+
+
+def of_value(value: Value) -> Value:
+    def plain(leaf: Value) -> Value:
+        if isinstance(leaf, Unknown):
+            return {"$unknown": {"id_of": leaf.id_of, "sources": sorted(leaf.sources)}}
+        if isinstance(leaf, Secret):
+            return HIDDEN
+        return leaf if leaf is None or isinstance(leaf, str | int | float) else str(leaf)
+
+    return map_leaves(value, plain)
+
+
+def of_time(seconds: float) -> str | None:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z" if seconds else None
+
+
+def of_span(span: Span | None) -> Json | None:
+    return {"file": span.file, "line": span.line, "column": span.column} if span else None
+
+
+def of_diagnostic(diagnostic: Diagnostic) -> Json:
+    return {
+        "severity": diagnostic.severity,
+        "message": diagnostic.message,
+        "address": diagnostic.address or None,
+        "position": of_span(diagnostic.span),
+        "hint": diagnostic.hint or None,
+    }
+
+
+def of_change(change: FieldChange) -> Json:
+    return {
+        "field": change.field,
+        "before": of_value(change.before),
+        "after": of_value(change.after),
+        "effect": _EFFECTS[change.effect],
+        "drift": change.drift,
+    }
+
+
+def of_step(step: Step) -> Json:
+    return {
+        "action": step.action,
+        "address": step.key,
+        "resource": step.resource,
+        "kind": step.kind,
+        "id": step.physical_id or None,
+        "replacing": step.replacing,
+        "reason": step.reason or None,
+        "interrupts": step.interrupts or None,
+        "loses_data": step.loses_data or None,
+        "changes": [of_change(change) for change in step.changes],
+        "position": of_span(step.span),
+    }
+
+
+def of_drift(drift: Drift) -> Json:
+    return {
+        "address": drift.key,
+        "kind": drift.kind,
+        "message": drift.message,
+        "repaired": drift.repaired,
+        "hint": drift.hint or None,
+    }
+
+
+def of_plan(plan: Plan) -> Json:
+    return document(
+        stack=plan.stack,
+        has_changes=plan.has_changes,
+        steps=[of_step(step) for step in plan.work],
+        unchanged=plan.unchanged,
+        deferred=plan.deferred,
+        interrupts=list(dict.fromkeys(step.interrupts for step in plan.work if step.interrupts)),
+        losses=plan.losses,
+        drift=[of_drift(each) for each in plan.drift],
+        outputs={name: of_value(output.value) for name, output in plan.outputs.items()},
+        labels=plan.labels,
+        diagnostics=[of_diagnostic(each) for each in plan.diagnostics],
+    )
+
+
+def of_outputs(outputs: dict[str, StoredOutput]) -> Json:
+    return {
+        name: {
+            "value": HIDDEN if output.secret else of_value(output.value),
+            "description": output.description or None,
+            "secret": output.secret,
+        }
+        for name, output in outputs.items()
+    }
+
+
+def of_stack(stack: StackRecord) -> Json:
+    return {
+        "name": stack.name,
+        "id": stack.id,
+        "action": stack.action,
+        "status": stack.status,
+        "reason": stack.reason or None,
+        "auth_url": stack.place.auth_url,
+        "region": stack.place.region,
+        "project_id": stack.place.project_id,
+        "created_at": of_time(stack.created_at),
+        "updated_at": of_time(stack.updated_at),
+    }
+
+
+def of_resource(resource: ResourceRecord) -> Json:
+    return {
+        "address": resource.address,
+        "type": resource.type,
+        "parent": resource.parent or None,
+        "id": resource.physical_id or None,
+        "action": resource.action,
+        "status": resource.status,
+        "reason": resource.reason or None,
+        "depends_on": resource.depends_on,
+    }
+
+
+def of_details(details: StackDetails) -> Json:
+    objects = [
+        {
+            "address": each.key,
+            "resource": each.resource,
+            "kind": each.kind,
+            "id": each.id or None,
+            "unfinished": each.unfinished or None,
+        }
+        for each in details.objects
+    ]
+    return document(
+        **of_stack(details.stack),
+        resources=[of_resource(each) for each in details.resources],
+        objects=objects,
+        outputs=of_outputs(details.stack.outputs),
+    )
+
+
+def of_event(event: Event) -> Json:
+    return {
+        "time": of_time(event.time),
+        "address": event.key,
+        "resource": event.resource,
+        "kind": event.kind,
+        "action": event.action,
+        "phase": event.phase,
+        "message": event.message or None,
+        "id": event.physical_id or None,
+    }
+
+
+def of_revision(revision: Revision) -> Json:
+    return {
+        "revision": revision.number,
+        "time": of_time(revision.time),
+        "path": revision.path,
+        "status": revision.status,
+        "summary": revision.summary or None,
+    }

@@ -1,0 +1,58 @@
+"""Run a use case so that Ctrl-C, or SIGTERM, stops it well."""
+
+import asyncio
+import os
+import signal
+import termios
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
+
+from trueup.cli.options import Status
+from trueup.cli.screen import err, safe
+
+T = TypeVar("T")
+_SHOW_CURSOR = "\x1b[?25h"
+
+
+class Interrupts:
+    """While `wind_down` is set, the first signal calls it. Any other signal exits at once.
+
+    That is safe at any instant, since the state is written ahead of the cloud and locks die with the process.
+    """
+
+    def __init__(self) -> None:
+        self.wind_down: Callable[[], None] | None = None
+        self.last_words: Callable[[], str] = lambda: "Stopped."
+        self._can_draw = err().can_draw
+        self._modes = termios.tcgetattr(0) if os.isatty(0) else None
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
+        with asyncio.Runner() as runner:
+            loop = runner.get_loop()
+
+            def on_signal(*_: object) -> None:
+                wind_down, self.wind_down = self.wind_down, None
+                if wind_down is None:
+                    self._exit()
+                loop.call_soon_threadsafe(wind_down)
+
+            former = {number: signal.signal(number, on_signal) for number in numbers}
+            try:
+                return runner.run(work)
+            finally:
+                for number, handler in former.items():
+                    signal.signal(number, handler)
+
+    def _exit(self) -> NoReturn:
+        # Not through sys.stderr, which the signal may have caught in the middle of a write.
+        start = f"{_SHOW_CURSOR}\n" if self._can_draw else ""
+        with suppress(OSError):
+            os.write(2, f"{start}{safe(self.last_words())}\n".encode())
+        with suppress(OSError, termios.error):
+            # A password prompt may have turned the echo off. Only the foreground may touch the terminal.
+            if self._modes and os.tcgetpgrp(0) == os.getpgrp():
+                termios.tcsetattr(0, termios.TCSANOW, self._modes)
+        os._exit(Status.ERROR)

@@ -1,0 +1,137 @@
+"""The options that commands share, and how a command line is read."""
+
+import os
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+Given = dict[str, Any]
+"""A command's options, by name."""
+
+_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".json", ".template", ".tf")
+
+
+class Status(IntEnum):
+    DONE = 0
+    ERROR = 1
+    CHANGES = 2
+    REFUSED = 3
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"Options go after the command: trueup COMMAND {error.option_name}", ctx) from None
+
+
+class Verb(click.Command):
+    """An option whose metavar ends in `...` takes several words, and may be repeated too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
+        metavars = {name: option.metavar or "" for option in options for name in option.opts}
+        unfilled = [each.name for each in self.params if isinstance(each, click.Argument)]
+        spelt: list[str] = []
+        greedy, words = "", iter(args)
+        for word in words:
+            if word == "--":
+                spelt += [word, *words]
+            elif word.startswith("-"):
+                greedy = word if metavars.get(word, "").endswith("...") else ""
+                value = next(words, None) if word in metavars else None
+                spelt += [word] if value is None else [word, value]
+            elif greedy and not (unfilled and _could_be(unfilled[0], word)):
+                spelt += [greedy, word]
+            else:
+                spelt.append(word)
+                greedy, unfilled = "", unfilled[1:]
+        return super().parse_args(ctx, spelt)
+
+
+def _could_be(argument: str | None, word: str) -> bool:
+    if argument == "path":
+        return word.endswith(_TEMPLATE_SUFFIXES) or os.path.exists(word)
+    return word.isdigit() if argument == "revision" else True
+
+
+def verb(name: str, summary: str, *examples: str) -> Callable[[Callable[..., Any]], click.Command]:
+    epilog = "\n  trueup ".join([f"\b\nExample{'s' * (len(examples) > 1)}:", *examples])
+    return click.command(name, cls=Verb, short_help=summary, epilog=epilog)
+
+
+def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    pairs = [word.partition("=") for word in words]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise click.BadParameter("it takes NAME=VALUE.")  # The word is not repeated: it may be a secret.
+    return {name: value for name, _, value in pairs}
+
+
+def _several(name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(name, metavar=f"{metavar}...", multiple=True, help=help)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+values = _all(
+    click.option(
+        "-P",
+        "--parameter",
+        "--var",
+        "parameters",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="Set a parameter or variable.",
+    ),
+    click.option("-e", "--environment", "environments", metavar="FILE", multiple=True, help="A Heat environment file."),
+    click.option("--var-file", "var_files", metavar="FILE", multiple=True, help="A Terraform variables file."),
+    click.option("--skip-provisioners", is_flag=True, help="Go on without Terraform's provisioners."),
+)
+planning = _all(
+    _several("--replace", "ADDRESS", "Replace these, even if nothing calls for it."),
+    _several("--repair", "ADDRESS", "Undo outside changes here that are otherwise only reported."),
+    click.option("--no-interrupt", is_flag=True, help="Refuse a plan that interrupts a server."),
+)
+consent = _all(
+    click.option("-y", "--yes", is_flag=True, help="Ask nothing. This is not consent to lose data."),
+    _several("--allow-data-loss", "GLOB", "Consent to lose the data at these addresses; '*' matches anything."),
+)
+pacing = click.option(
+    "--max-unavailable",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Interrupt up to N servers at once. Default: 1.",
+)
+_sandbox = click.option("--sandbox", is_flag=True, help="Use the built-in practice cloud.")
+_state = click.option(
+    "--state", metavar="FILE", help="The state file. Default: TRUEUP_STATE, or one in your data folder."
+)
+state = _all(
+    _sandbox,
+    _state,
+    # Of no use without a cloud, but a script may pass the same options to every command.
+    click.option("--os-cloud", hidden=True, expose_value=False),
+)
+cloud = _all(
+    click.option("--os-cloud", metavar="NAME", help="A cloud in clouds.yaml. Default: OS_CLOUD."),
+    _sandbox,
+    _state,
+    click.option("--debug", is_flag=True, help="Print a line for each request."),
+)
