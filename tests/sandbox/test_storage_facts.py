@@ -87,9 +87,14 @@ def test_volume_failures(stage):
 
 def test_backup_without_a_service_is_accepted_and_then_fails(stage):
     volume = stage.volume()
-    backup = stage.make("backups", volume_id=volume)["id"]
+    # Such a backup cannot be deleted, so one from an earlier run is used instead of filling the quota.
+    backup = next(iter(stage.get("/backups?name=doomed")), None) or stage.make(
+        "backups", volume_id=volume, name="doomed"
+    )
+    backup = backup["id"]
     assert "Service not found" in stage.wait(f"/backups/{backup}", "error")["fail_reason"]
     stage.wait(f"/volumes/{volume}", "available")
+    assert stage.status("DELETE", f"/backups/{backup}") == 404
     assert stage.api.reply("volume", "GET", "/os-services").status == 403
 
 

@@ -96,6 +96,8 @@ def delete_backup(call: Call, backup_id: str) -> None:
     backup = _find(call, backup_id)
     if backup["status"] not in ("available", "error"):
         raise Refusal(400, "Invalid backup: Backup status must be available or error")
+    if not call.world.settings.backup_service:
+        raise Refusal(404, "Service cinder-backup could not be found.")
     change(call.world, call.world.backups, backup, status="deleting")
     call.world.later(finish_deleting_backup, backup_id)
 
