@@ -73,7 +73,7 @@ def test_a_plan_says_what_changes_why_and_at_what_cost():
         "      ! INTERRUPTS web",
         "      ! LOSES DATA: its local root disk",
         "  + create disk  attachment",
-        "      volume: <data>",
+        "      volume: <new data>",
         "  ~ update app  server",
         "      flavor: small -> large  (interrupts)",
         "      ! INTERRUPTS app",

@@ -179,7 +179,7 @@ async def test_a_source_that_fails_never_becomes_an_image(tmp_path):
     async with connected() as (server, cloud):
         server.answers, server.otherwise = [fault(404), cut_short], {}
         for source in (str(tmp_path / "none"), *[f"{server.url}/files/disk?signature=hunter2"] * 2):
-            with pytest.raises(TrueupError, match="Cannot read") as caught:
+            with pytest.raises(TrueupError, match="cannot read") as caught:
                 await cloud.upload("image", "/images/a/file", source)
             assert "hunter2" not in str(caught.value)
     assert [each.method for each in server.seen] == ["GET", "GET"]

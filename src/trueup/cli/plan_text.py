@@ -14,6 +14,7 @@ _VERBS = {
     "create": ("+", "green"),
     "update": ("~", "yellow"),
     "replace": ("-/+", "magenta"),
+    "reconnect": ("=", "cyan"),
     "delete": ("-", "red"),
     "release": ("<", "cyan"),
     "mark": (">", "cyan"),
@@ -31,27 +32,33 @@ class Entry(Struct):
 
 
 def entries(plan: Plan) -> list[Entry]:
-    found: list[Entry] = []
-    first_halves: dict[str, Entry] = {}
+    """Resource by resource, in the order in which each is first touched."""
+    by_resource: dict[str, list[Entry]] = {}
+    halves: dict[tuple[str, bool, bool], Entry] = {}
     for step in plan.work:
-        other = first_halves.pop(step.key, None) if step.replacing else None
-        if other:
-            other.verb = "replace"
+        makes, is_half = step.action == "create", step.action in ("create", "delete", "release")
+        if is_half and (other := halves.pop((step.key, step.replacing, not makes), None)):
+            # What joins a replaced object to others is made anew, though nothing about it changes.
             other.steps.append(step)
-        else:
-            found.append(Entry(step.action, [step]))
-            if step.replacing:
-                first_halves[step.key] = found[-1]
-    return found
+            matters = any(each.replacing or each.loses_data or each.kind != step.kind for each in other.steps)
+            other.verb = "replace" if matters else "reconnect"
+            continue
+        entry = Entry(step.action, [step])
+        by_resource.setdefault(step.resource, []).append(entry)
+        if is_half:
+            halves[step.key, step.replacing, makes] = entry
+    return [entry for group in by_resource.values() for entry in group]
 
 
 def show_plan(screen: Screen, plan: Plan) -> None:
     listed = entries(plan)
+    reasons = {step.reason for step in plan.work}
+    shared = reasons - {_GOES_WITHOUT_SAYING, ""} if len(reasons) == 1 and len(listed) > 2 else set()
     if plan.has_changes:
-        screen.line((f"Plan for {plan.stack}", "bold"))
+        screen.prose((f"Plan for {plan.stack}", "bold"), "".join(f": {reason}" for reason in shared), hang=2)
         screen.line()
     for entry in listed:
-        _show_entry(screen, entry, plan.labels)
+        _show_entry(screen, entry, plan.labels, {_GOES_WITHOUT_SAYING, *shared})
     for address in plan.deferred:
         screen.line(("  ? later ", "cyan"), (address, "bold"))
         screen.prose(_INDENT, "planned in a later round, once the values that it needs are known", "dim")
@@ -94,7 +101,7 @@ def _unique(texts: Iterable[str]) -> list[str]:
     return [text for text in dict.fromkeys(texts) if text]
 
 
-def _show_entry(screen: Screen, entry: Entry, labels: Labels) -> None:
+def _show_entry(screen: Screen, entry: Entry, labels: Labels, already_said: set[str]) -> None:
     steps = entry.steps
     sign, style = _VERBS[entry.verb]
     if entry.verb == "replace" and steps[0].action == "create":
@@ -111,7 +118,7 @@ def _show_entry(screen: Screen, entry: Entry, labels: Labels) -> None:
     else:
         _show_fields(screen, changes, labels, "after" if main.action == "create" else "before")
     for reason in _unique(step.reason for step in [main, *steps]):
-        if reason != _GOES_WITHOUT_SAYING:
+        if reason not in already_said:
             screen.prose((f"{_INDENT}why: ", "dim"), reason, "dim")
     if any(step.action == "release" for step in steps):
         screen.prose(_INDENT, f"the {'old ' * (len(steps) > 1)}{kind} stays in the cloud, outside the stack", "cyan")

@@ -15,6 +15,7 @@ Line = tuple[str, str]
 _DIFF_LINES = 12
 _PLAIN = re.compile(r"[\w./@~*][\w./:@~*+=-]*")
 _LOOKS_TYPED = re.compile(r"[\d.]+|true|false|none", re.IGNORECASE)
+_MIME_BOUNDARY = re.compile(r"={15}\w+==")
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
@@ -24,7 +25,7 @@ def brief(value: Value, labels: Labels) -> str:
         return "(secret)"
     if isinstance(value, Unknown):
         if value.id_of:
-            return f"<{value.id_of}>"
+            return f"<new {value.id_of}>"
         return f"<from {', '.join(sorted(value.sources))}>" if value.sources else "<known after apply>"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name}: {brief(item, labels)}" for name, item in value.items()) + "}"
@@ -79,7 +80,9 @@ def _members(before: Value, after: Value, labels: Labels) -> list[str]:
 
 
 def _changed_lines(before: str, after: str, width: int) -> list[str]:
-    old, new = before.expandtabs(4).splitlines(), after.expandtabs(4).splitlines()
+    # A MIME boundary changes with the content, and would crowd out the real change.
+    masked = _MIME_BOUNDARY.sub("BOUNDARY", before), _MIME_BOUNDARY.sub("BOUNDARY", after)
+    old, new = (text.expandtabs(4).splitlines() for text in (masked if masked[0] != masked[1] else (before, after)))
     lines: list[str] = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
         lines += ["  ..."] * bool(lines)

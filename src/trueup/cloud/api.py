@@ -43,7 +43,7 @@ class Api:
         url = identity.endpoints[service]
         parts = _ENDPOINT.fullmatch(url)
         if not parts:
-            raise TrueupError(f"The {service} endpoint must start with https:// or http://, and it is {url!r}.")
+            raise TrueupError(f"the {service} endpoint must start with https:// or http://, and it is {url!r}")
         self._service = service
         self._root = parts[1]
         # Cinder wants the project in the address before 3.67, and takes it ever after.
@@ -118,7 +118,7 @@ class Api:
         if version and self._highest is not None and version > self._highest:
             offer = f"at most {_dotted(self._highest)}" if any(self._highest) else "none"
             reason = f"needs microversion {_dotted(version)}, and this cloud offers {offer}"
-            raise CloudError(f"{self._service} {method} {path} {reason}.", status=406, reason=reason)
+            raise CloudError(f"{self._service} {method} {path} {reason}", status=406, reason=reason)
         baseline = BASELINE[self._service]
         version = version or min(baseline, self._highest or baseline)
         if not any(version):

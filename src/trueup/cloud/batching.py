@@ -68,7 +68,7 @@ class Batch:
             return [await create_one(self._api, collection, items[0])]
         made = items_in(collection, await self._api.call("POST", collection.path, {collection.plural: items}))
         if len(made) != len(items):
-            raise CloudError(f"network POST {collection.path} made {len(made)} of {len(items)} items.", status=502)
+            raise CloudError(f"network POST {collection.path} made {len(made)} of {len(items)} items", status=502)
         # Neutron keeps the order but does not promise to. Descriptions hold marks, so they are the surer match.
         by_description = {item.get("description"): item for item in made}
         if len(by_description) == len(items) and by_description.keys() == {item.get("description") for item in items}:

@@ -97,7 +97,7 @@ class Client:
     def _api(self, service: Service) -> Api:
         if service not in self._apis:
             if not self.offers(service):
-                reason = f"The cloud's catalog has no {service} service in the region {self.place.region!r}."
+                reason = f"the cloud's catalog has no {service} service in the region {self.place.region!r}"
                 # A refusal, since nothing was done; but not a 404, which would mean that an object is gone.
                 raise CloudError(reason, status=400, reason=reason, type="EndpointNotFound")
             self._apis[service] = Api(service, self._identity, self._session)

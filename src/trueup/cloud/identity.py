@@ -53,7 +53,8 @@ def normal_auth_url(url: str) -> str:
 class _Session(Session):
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
         # Set on the session, the name would get the versions of three libraries added.
-        return super().request(*arguments, **options | {"user_agent": USER_AGENT})
+        options["user_agent"] = USER_AGENT
+        return super().request(*arguments, **options)
 
 
 class Identity:
@@ -71,7 +72,7 @@ class Identity:
         try:
             self.reply_timeout = float(settings.region.config.get("api_timeout") or TIMING.reply_timeout)
         except (TypeError, ValueError):
-            raise TrueupError("api_timeout must be a number of seconds.") from None
+            raise TrueupError("api_timeout must be a number of seconds") from None
         self._http = requests.Session()
         self._http.trust_env = not settings.login.isolated
         self._login: asyncio.Task[None] | None = None
@@ -93,7 +94,7 @@ class Identity:
             authority = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
         authority = authority or requests.utils.DEFAULT_CA_BUNDLE_PATH
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        what = f"The CA file {authority}"
+        what = f"the CA file {authority}"
         try:
             if self._verify is False:
                 context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -103,7 +104,7 @@ class Identity:
                 context.load_verify_locations(authority)
             if self._cert:
                 files = (self._cert,) if isinstance(self._cert, str) else self._cert
-                what = f"The client certificate {' with the key '.join(files)}"
+                what = f"the client certificate {' with the key '.join(files)}"
                 context.load_cert_chain(*files)
         except OSError as error:
             raise TrueupError(f"{what} cannot be used: {root_cause(error)}") from error
@@ -150,7 +151,7 @@ class Identity:
 
     def _judge(self, error: Exception) -> tuple[CloudError, float, float | None]:
         """The error to show, how long to go on trying first, and the pause that the cloud asked for."""
-        what = f"The login at {self._settings.auth_url}"
+        what = f"the login at {self._settings.auth_url}"
         if isinstance(error, keystone_errors.DiscoveryFailure) and isinstance(error.__context__, Exception):
             error = error.__context__
         response = getattr(error, "response", None)
@@ -183,7 +184,7 @@ class Identity:
         access: Any = plugin.auth_ref if isinstance(plugin, BaseIdentityPlugin) else None
         project_id = access.project_id if access else config.config["auth"].get("project_id")
         if not project_id:
-            raise TrueupError("The login is not for a project.", hint="Set project_name or OS_PROJECT_NAME.")
+            raise TrueupError("the login is not for a project", hint="Set project_name or OS_PROJECT_NAME.")
         region = config.get_region_name() or ""
         self.endpoints = {}
         for service, service_type in _SERVICE_TYPES.items():
@@ -197,7 +198,7 @@ class Identity:
             entries = (access and access.service_catalog.catalog) or []
             regions = sorted({str(each.get("region")) for entry in entries for each in entry.get("endpoints", [])})
             raise TrueupError(
-                f"The cloud's catalog has no {config.get_interface()} endpoints in the region {region!r}.",
+                f"the cloud's catalog has no {config.get_interface()} endpoints in the region {region!r}",
                 hint=""
                 if region in regions
                 else f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip(),

@@ -36,7 +36,7 @@ def unwrapped(collection: Collection, item: Json) -> Json:
 
 
 def _malformed(collection: Collection, key: str) -> CloudError:
-    return CloudError(f"The reply of {collection.service} {collection.path} has no {key!r}.", status=502)
+    return CloudError(f"the reply of {collection.service} {collection.path} has no {key!r}", status=502)
 
 
 async def get(api: Api, collection: Collection, id: str) -> Json | None:

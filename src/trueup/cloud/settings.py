@@ -59,11 +59,11 @@ def resolve(login: Login) -> Settings:
             warnings.simplefilter("ignore")
             return _resolve(login)
     except (sdk.ConfigException, keystone_errors.AuthPluginException) as error:
-        raise TrueupError(f"The cloud's settings cannot be used: {error}") from error
+        raise TrueupError(f"the cloud's settings cannot be used: {error}") from error
     except (AttributeError, LookupError, TypeError, ValueError, OSError) as error:
         # openstacksdk checks no shapes, so a list where a map belongs surfaces as one of these.
         raise TrueupError(
-            f"The cloud's settings are malformed: {error}", hint="Compare them with the clouds.yaml from your cloud."
+            f"the cloud's settings are malformed: {error}", hint="Compare them with the clouds.yaml from your cloud."
         ) from error
 
 
@@ -158,13 +158,13 @@ def _choose_cloud(config: sdk.OpenStackConfig, name: str | None) -> str:
         return names[0]
     if not name:
         hint = f"Pass --os-cloud NAME or set OS_CLOUD. {listed}" if names else _HOW_TO_CONFIGURE
-        raise TrueupError("No cloud is chosen." if names else "No cloud is configured.", hint=hint)
+        raise TrueupError("no cloud is chosen" if names else "no cloud is configured", hint=hint)
     if name in names:
         return name
     if names:
-        raise TrueupError(f"There is no cloud named {name!r}.", hint=f"{did_you_mean(name, names)} {listed}".strip())
+        raise TrueupError(f"there is no cloud named {name!r}", hint=f"{did_you_mean(name, names)} {listed}".strip())
     place = os.environ.get("OS_CLIENT_CONFIG_FILE") or "clouds.yaml here, in ~/.config/openstack or in /etc/openstack"
-    raise TrueupError(f"There is no cloud named {name!r}.", hint=f"No cloud was found in {place}.")
+    raise TrueupError(f"there is no cloud named {name!r}", hint=f"No cloud was found in {place}.")
 
 
 def _auth_type(options: Json) -> str:
@@ -186,7 +186,7 @@ def _plugin_loader(auth_type: str) -> Any:
         return type(loading.get_plugin_loader(auth_type))
     except keystone_errors.NoMatchingPlugin:
         hint = did_you_mean(auth_type, loading.get_available_plugin_names())
-        raise TrueupError(f"There is no auth_type {auth_type!r}.", hint=hint) from None
+        raise TrueupError(f"there is no auth_type {auth_type!r}", hint=hint) from None
 
 
 def _load_plugin(options: Json, may_ask: bool) -> Any:
@@ -209,9 +209,9 @@ def _load_plugin(options: Json, may_ask: bool) -> Any:
             values[option.dest] = str(value) if isinstance(value, int) and option.type is str else value
         elif option.required or (option.dest == "password" and auth_type.endswith("password")):
             hint = f"Set auth.{option.dest} in clouds.yaml or secure.yaml, or set OS_{option.dest.upper()}."
-            raise TrueupError(f"The cloud's settings lack {option.dest}.", hint=hint)
+            raise TrueupError(f"the cloud's settings lack {option.dest}", hint=hint)
     if "auth_url" in values and not re.match(r"https?://[^/]", values["auth_url"], re.IGNORECASE):
-        raise TrueupError(f"auth_url must start with https:// or http://, and it is {values['auth_url']!r}.")
+        raise TrueupError(f"auth_url must start with https:// or http://, and it is {values['auth_url']!r}")
     if auth_type.startswith("v3") and "auth_url" in values and not re.search(r"/v3\b", values["auth_url"]):
         values["auth_url"] = values["auth_url"].rstrip("/") + "/v3"
     return loader.load_from_options(**values)

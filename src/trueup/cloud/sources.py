@@ -25,7 +25,7 @@ async def open_source(source: str) -> AsyncIterator[AsyncIterator[bytes]]:
 
     def unreadable(problem: str) -> TrueupError:
         # A URL may hold a password, or a signature in its query.
-        return TrueupError(f"Cannot read {re.sub(r'(?<=//)[^/]*@|[?].*', '', source)}: {problem}")
+        return TrueupError(f"cannot read {re.sub(r'(?<=//)[^/]*@|[?].*', '', source)}: {problem}")
 
     async def chunks(read: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
         try:

@@ -1,0 +1,217 @@
+import io
+import json
+import shlex
+
+import pytest
+
+from trueup.cli import main
+from trueup.cli import trueup as group
+from trueup.sandbox import Fault
+
+
+def volumes(cloud):
+    return [(each["name"], each["size"]) for each in cloud("volume", "GET", "/volumes/detail")["volumes"]]
+
+
+def servers(cloud):
+    return cloud("compute", "GET", "/servers/detail")["servers"]
+
+
+def writes(sandbox):
+    return [each for each in sandbox.requests if each.is_write]
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    class Keyboard(io.StringIO):
+        def isatty(self):
+            return True
+
+    return lambda *lines: monkeypatch.setattr("sys.stdin", Keyboard("".join(f"{line}\n" for line in lines)))
+
+
+@pytest.fixture
+def db(trueup, cloud, sandbox):
+    ran = trueup("apply db db.yaml --yes")
+    assert ran.status == 0, ran.err
+    sandbox.requests.clear()
+    return ran
+
+
+def test_apply_puts_results_on_stdout_and_progress_on_stderr(db, cloud):
+    assert volumes(cloud) == [("root", 1)]
+    assert "+ create app  server" in db.out and f"server = {servers(cloud)[0]['id']}" in db.out
+    assert "created   app" in db.err and "created" not in db.out
+
+
+def test_reading_commands_agree_with_the_cloud_and_keep_secrets(db, trueup, cloud):
+    id = servers(cloud)[0]["id"]
+    found = {}
+    for line in ("list", "show db", "output db", "events db", "history db", "drift db", "plan db -P password=hunter3"):
+        text, as_json = trueup(line), trueup(f"{line} --json")
+        assert (text.status, as_json.status) == (0, 0) and text.out
+        assert "hunter" not in repr((db, text, as_json))
+        found[line.split()[0]] = json.loads(as_json.out)
+    assert {each["format_version"] for each in found.values()} == {1}
+    assert [(each["name"], each["status"]) for each in found["list"]["stacks"]] == [("db", "complete")]
+    assert {each["address"]: each["id"] for each in found["show"]["resources"]}["app"] == id
+    assert found["output"]["outputs"]["password"]["value"] == {"$secret": True}
+    assert ("app", "done", id) in [(each["address"], each["phase"], each["id"]) for each in found["events"]["events"]]
+    assert [each["address"] for each in found["plan"]["steps"]] == ["app"]
+    assert trueup("output db server").out == f"{id}\n"
+    assert trueup("output db password --json").out == '"hunter2"\n'
+    assert "Did you mean 'server'?" in trueup("output db sever").err
+
+
+def test_status_2_means_changes_or_drift(db, trueup, cloud, sandbox):
+    assert trueup("plan db --detailed-exitcode").status == 0
+    assert trueup("plan db -P size=2").status == 0
+    ran = trueup("plan db -P size=2 --detailed-exitcode")
+    assert ran.status == 2 and "size: 1 -> 2" in ran.out
+    assert not writes(sandbox)
+    cloud("compute", "PUT", f"/servers/{servers(cloud)[0]['id']}", {"server": {"name": "other"}})
+    ran = trueup("drift db")
+    assert ran.status == 2 and "app: " in ran.out
+    assert servers(cloud)[0]["name"] == "other"
+
+
+def test_nothing_happens_without_a_yes(trueup, cloud, sandbox, answer):
+    ran = trueup("apply db db.yaml")
+    assert ran.status == 1 and "--yes" in ran.err
+    for lines in (["n"], [""], []):
+        answer(*lines)
+        assert trueup("apply db db.yaml").status == 1
+    assert not writes(sandbox)
+    answer("y")
+    assert trueup("apply db db.yaml").status == 0
+    assert volumes(cloud) == [("root", 1)]
+
+
+def test_only_consent_loses_data(db, trueup, cloud, sandbox, answer):
+    for line in ("destroy db", "destroy db --yes", "destroy db --yes --allow-data-loss other"):
+        ran = trueup(line)
+        assert ran.status == 3 and "LOSES DATA" in ran.out and "--allow-data-loss root" in ran.err
+    answer("y", "y")
+    assert trueup("destroy db").status == 3
+    answer("lose data")
+    assert trueup("destroy db --yes").status == 3
+    assert not writes(sandbox)
+    answer("y", "lose data")
+    assert trueup("destroy db").status == 0
+    assert (volumes(cloud), servers(cloud)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "left"),
+    [
+        ("destroy db --allow-data-loss other root --yes", []),
+        ("destroy --allow-data-loss r* db -y", []),
+        ("destroy db --keep-data -y", [("root", 1)]),
+    ],
+)
+def test_destroy(db, trueup, cloud, line, left):
+    assert trueup(line).status == 0
+    assert (volumes(cloud), servers(cloud)) == (left, [])
+
+
+def test_an_option_with_several_words_leaves_the_path_alone(db, trueup):
+    for line in ("db --replace app root db.yaml", "--replace app --replace root db db.yaml", "db --replace app root"):
+        steps = json.loads(trueup(f"plan {line} --json").out)["steps"]
+        assert {each["address"] for each in steps if each["replacing"]} >= {"app", "root"}
+
+
+def test_a_replacement_reads_as_one_entry(db, trueup):
+    text = trueup("plan db --replace app").out
+    assert "-/+ replace app  server" in text and "INTERRUPTS 1 server: app" in text and "delete " not in text
+    assert trueup("plan db --replace app --no-interrupt").status == 1
+
+
+def test_saved_plan_then_rollback(db, trueup, cloud):
+    assert trueup("plan db -P flavor=m1.medium --out db.plan").status == 0
+    assert "saved plan" in trueup("apply db --plan db.plan -P size=9 --yes").err
+    assert trueup("apply db --plan db.plan --yes").status == 0
+    assert servers(cloud)[0]["flavor"]["original_name"] == "m1.medium"
+    assert trueup("rollback db 1 --yes").status == 0
+    assert servers(cloud)[0]["flavor"]["original_name"] == "m1.small"
+
+
+def test_move_and_forget(db, trueup, cloud):
+    assert trueup("move db root disk").status == 0
+    assert "disk" in [each["address"] for each in json.loads(trueup("show db --json").out)["resources"]]
+    assert trueup("forget db disk").status == 0
+    assert trueup("destroy db --yes").status == 0
+    assert volumes(cloud) == [("root", 1)]
+
+
+def test_a_failed_step_gives_the_clouds_reason_and_the_way_on(trueup, cloud, sandbox):
+    sandbox.inject(Fault(service="compute", method="POST", status=403))
+    ran = trueup("apply db db.yaml --yes")
+    assert ran.status == 1
+    for expected in ("injected fault", "request req-", "db.yaml:10:3", "1 failed", "same command"):
+        assert expected in ran.err
+    assert "Unfinished" in trueup("show db").out
+    assert trueup("apply db db.yaml --yes").status == 0
+
+
+def test_the_sandbox_keeps_its_contents_on_another_port_and_its_stacks_apart(trueup, home):
+    (home / "net.yaml").write_text("heat_template_version: 2018-08-31\nresources: {n: {type: OS::Neutron::Net}}")
+    assert trueup("apply net net.yaml --sandbox --yes").status == 0
+    (home / "data/trueup/sandbox.db.lock").unlink()
+    assert trueup("plan net --sandbox --detailed-exitcode").status == 0
+    assert "net" in trueup("list --sandbox").out and not trueup("list").out
+
+
+def test_validate_points_at_the_mistake(trueup, home):
+    assert trueup("validate db.yaml").status == 0
+    (home / "db.yaml").write_text((home / "db.yaml").read_text().replace("networks:", "netwerks:"))
+    ran = trueup("validate db.yaml")
+    assert (ran.status, ran.out) == (1, "")
+    for expected in ("db.yaml:15:7", "netwerks: [", "^^^^^^^^", "Did you mean 'networks'?"):
+        assert expected in ran.err
+    document = json.loads(trueup("validate db.yaml --json").out)
+    assert (document["valid"], document["diagnostics"][0]["position"]["line"]) == (False, 15)
+
+
+def test_types(trueup):
+    names = trueup("types").out.split()
+    assert {"OS::Nova::Server", "openstack_compute_instance_v2"} <= set(names)
+    assert "block_device_mapping_v2" in trueup("types OS::Nova::Server").out
+    assert list(json.loads(trueup("types --json").out)["types"]) == names
+    assert "Did you mean 'OS::Nova::Server'?" in trueup("types os::nova::servr").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "aply",
+        "plan",
+        "--sandbox list",
+        "plan db db.yaml -P hunter2",
+        "plan db db.yaml",
+        "plan db db.yaml --sandbox --os-cloud x",
+        "plan db none.yaml",
+        "apply db --replace",
+        "apply db db.yaml --max-unavailable 0",
+        "apply db --plan db.yaml",
+        "show none",
+        "list --state db.yaml",
+        "list --state .",
+        "rollback db x",
+        "validate .",
+    ],
+)
+def test_a_mistake_is_status_1_with_a_message(trueup, line):
+    ran = trueup(line)
+    assert (ran.status, ran.out) == (1, "")
+    assert ran.err.startswith("error: " if line else "Usage: ") and "hunter2" not in ran.err
+
+
+@pytest.mark.parametrize("name", group.commands)
+def test_every_help_has_examples_that_parse(name, capsys):
+    assert main([name, "--help"]) == 0
+    examples = capsys.readouterr().out.partition("Example")[2].splitlines()[1:]
+    assert examples
+    for example in examples:
+        _, verb, *words = shlex.split(example.partition(" > ")[0])
+        group.commands[verb].make_context(verb, words)
