@@ -4,6 +4,7 @@ from trueup.kinds.attachment import ATTACHMENT
 from trueup.kinds.floating_ip import BINDING, FLOATING_IP
 from trueup.kinds.image import IMAGE
 from trueup.kinds.keypair import KEYPAIR
+from trueup.kinds.local_file import LOCAL_FILE
 from trueup.kinds.network import NETWORK
 from trueup.kinds.nic import NIC
 from trueup.kinds.port import PORT, PORT_GROUPS
@@ -20,6 +21,6 @@ KINDS = {
     for kind in [
         *(SERVER, KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
         *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE),
-        *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, VALUE),
+        *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, VALUE, LOCAL_FILE),
     ]
 }

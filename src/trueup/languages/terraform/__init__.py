@@ -1,1 +1,58 @@
-"""Terraform configurations."""
+"""Terraform configurations.
+
+`modules` reads files into declarations, and `ordering` sorts them. `program` walks them: a `Frame` is an instance of
+a module, a `Group` a block with its count or for_each, and an `Instance` one resource, which the tables in
+`providers` lower to objects.
+"""
+
+import posixpath
+
+from trueup.languages.files import Files
+from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
+from trueup.model.program import Program
+from trueup.model.values import Json
+
+
+def load(files: Files, *, validating: bool = False) -> Program:
+    """Raises TrueupError if a file cannot be parsed, or if the variables or the login leave nothing to plan with."""
+    from trueup.languages.terraform.directives import directives_of
+    from trueup.languages.terraform.modules import Loader
+    from trueup.languages.terraform.ordering import order_of
+    from trueup.languages.terraform.program import TerraformProgram
+    from trueup.languages.terraform.run import Configuration
+    from trueup.languages.terraform.sources import configuration_files
+    from trueup.languages.terraform.variables import keep_environment, root_values
+
+    path, is_replay = files.inputs.path, bool(files.inputs.files)
+    if files.inputs.environments:
+        raise TrueupError("environment files are for Heat templates", hint="Pass a .tfvars file with --var-file.")
+    if files.listing(path) is None:
+        folder, paths = posixpath.dirname(path) or ".", [path]
+    elif not (paths := configuration_files(files, path)):
+        raise TrueupError(f"there is no .tf file in {path}", hint="For a Heat template, name the file itself.")
+    else:
+        folder = path
+    loader = Loader(files)
+    root = loader.read(posixpath.normpath(folder), paths)
+    if not is_replay:
+        keep_environment(root, files)
+    problems: list[Diagnostic] = []
+    variables = root_values(root, files, problems, validating=validating)
+    order = order_of(root, loader.problems)
+    configuration = Configuration(files=files, root=root, order=order, variables=variables, validating=validating)
+    if errors_in(problems) and not validating:
+        raise TrueupError(*loader.problems, *problems)
+    directives = directives_of(configuration, problems)
+    if errors_in(problems) and not validating:
+        raise TrueupError(*dict.fromkeys([*loader.problems, *problems]))
+    return TerraformProgram(configuration, directives, [*loader.problems, *problems])
+
+
+def describe_types() -> dict[str, Json]:
+    from trueup.languages.terraform.providers import TYPES
+    from trueup.languages.terraform.schema import describe
+
+    return {
+        name: {"properties": describe(each.arguments), "attributes": each.attribute_names}
+        for name, each in sorted(TYPES.items())
+    }

@@ -1,0 +1,91 @@
+"""A file on the machine that runs trueup. Its id is its absolute path."""
+
+import base64
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from trueup.model.fields import Field
+from trueup.model.kind import Job, Kind, StepError
+from trueup.model.objects import Change
+from trueup.model.values import Json, Value
+
+
+def _mode_fault(mode: Value) -> str:
+    return "" if re.fullmatch("[0-7]{3,4}", str(mode)) else 'is not an octal mode such as "0644"'
+
+
+def _digest(path: str) -> str:
+    """Empty if there is no such file."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
+@contextmanager
+def _explained(verb: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise StepError(f"cannot {verb} {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _replace(path: Path, fields: Json) -> None:
+    """The file is never seen half written, nor with a wider mode than was asked for."""
+    for folder in reversed(path.parents):
+        if not folder.is_dir():
+            folder.mkdir(int(fields.get("folder_mode", "0777"), 8), exist_ok=True)
+    is_text = fields.get("content") is not None
+    content = fields["content"].encode() if is_text else base64.b64decode(fields["content_base64"])
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with open(
+            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, int(fields.get("mode", "0666"), 8)), "wb"
+        ) as file:
+            file.write(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+async def _write(job: Job) -> None:
+    with _explained("write", path := job.fields["path"]):
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ValueError("it is not a plain file")
+        _replace(Path(path).resolve(), job.fields)
+
+
+async def _create(job: Job) -> str:
+    await _write(job)
+    return str(job.fields["path"])
+
+
+async def _delete(job: Job) -> None:
+    """A file that someone has edited is theirs, and stays."""
+    with _explained("delete", job.id):
+        if _digest(job.id) == job.fields["sha256"]:
+            os.remove(job.id)
+
+
+LOCAL_FILE = Kind(
+    name="local_file",
+    fields={
+        "path": Field(Change.REPLACE, wire="id", required=True),
+        "content": Field(default=None, readable=False),
+        "content_base64": Field(default=None, readable=False),  # for content that is not text
+        "sha256": Field(required=True),  # of the content, so that a plan sees an edit without showing the file
+        "mode": Field(readable=False, fault=_mode_fault),
+        "folder_mode": Field(Change.AT_CREATION, readable=False, quiet=True, fault=_mode_fault),
+    },
+    create=_create,
+    update=_write,
+    delete=_delete,
+    present=lambda body, kept: body | {"sha256": _digest(body["id"])},
+    holds=lambda fields: [("file", fields["path"])],
+)

@@ -1,0 +1,58 @@
+"""What timeouts, ignore_changes and replace_triggered_by mean for objects."""
+
+from trueup.languages.terraform.functions.dates import parse_duration
+from trueup.languages.terraform.hcl import EvaluationError, unwrap
+from trueup.languages.terraform.schema import ResourceType, Values
+from trueup.languages.terraform.subject import Path, Subject
+from trueup.model.objects import Object
+from trueup.model.program import View
+from trueup.model.values import Value
+
+
+def seconds(subject: Subject, values: Values, name: str) -> Value:
+    """An argument that is a duration. None and Unknown stay as they are."""
+    text = unwrap(values.get(name))[0]
+    try:
+        return float(parse_duration(text)) if isinstance(text, str) else text
+    except EvaluationError as error:
+        subject.fail(f"{name} is not a duration", name, error.hint, values)
+
+
+def timeouts(subject: Subject) -> dict[str, float]:
+    given = {name: seconds(subject, block, name) for block in subject.values.get("timeouts", ()) for name in block}
+    return {name: value for name, value in given.items() if isinstance(value, float)}
+
+
+def affected(type: ResourceType, path: Path) -> list[tuple[str, str]]:
+    """The kinds and fields that an argument, or a part of one, states."""
+    if (argument := type.arguments.get(str(path[0]))) is None:
+        return []
+    inner = next((step for step in path[1:] if step in (argument.block or ())), None)
+    if argument.block and inner and argument.block[str(inner)].affects:
+        argument = argument.block[str(inner)]
+    if argument.affects:
+        return [(kind, field) for kind, _, field in (each.partition(".") for each in argument.affects)]
+    is_entry = argument.type.kind == "map" and len(path) > 1 and "." not in argument.field
+    return [(type.kind, f"{argument.field}.{path[1]}" if is_entry else argument.field)] if argument.field else []
+
+
+def ignore(objects: list[Object], type: ResourceType, paths: list[Path]) -> None:
+    targets = [target for path in paths for target in affected(type, path)]
+    for each in objects:
+        each.ignored |= {"*"} if ("*",) in paths else {field for kind, field in targets if kind == each.kind}
+
+
+def changes(address: str, views: list[View], type: ResourceType, path: Path) -> bool:
+    """Whether this run updates or replaces a resource, or changes the attribute at `path`."""
+    main = next((view for view in views if view.key == address), None)
+    if main is None or main.pending == "create":
+        return False
+    if not path:
+        return any(view.pending for view in views)
+    # What terraform_data calls its output is its input.
+    fields = {
+        (kind, field.partition(".")[0]) for kind, field in affected(type, ("input",) if path[0] == "output" else path)
+    }
+    if not fields:
+        return main.pending == "replace"
+    return any((view.kind, field) in fields for view in views for field in view.changed)

@@ -1,0 +1,50 @@
+"""The settings of the openstack provider block, under the names that clouds.yaml has for them."""
+
+import os
+
+from trueup.languages.terraform.hcl import Host
+from trueup.languages.terraform.schema import Values, fields_of, flag, text, text_map, whole
+from trueup.model.values import Json, reveal
+
+_SAME = (
+    *("auth_url", "cloud", "user_id", "application_credential_id", "application_credential_name", "default_domain"),
+    *("user_domain_name", "user_domain_id", "project_domain_name", "project_domain_id", "cert", "key"),
+)
+_SERVICES = {"volume": "block_storage", "volumev2": "block_storage", "volumev3": "block_storage"}
+_ONE_PROJECT = "A stack belongs to a project, so log in to one through Keystone."
+
+SETTINGS = {
+    **{name: text(name) for name in _SAME},
+    **{name: text(name, sensitive=True) for name in ("password", "token", "application_credential_secret")},
+    "region": text("region_name"),
+    "user_name": text("username"),
+    "tenant_name": text("project_name"),
+    "tenant_id": text("project_id"),
+    "domain_name": text(),
+    "domain_id": text(),
+    "insecure": flag("insecure"),
+    "endpoint_type": text("interface"),
+    "cacert_file": text("cacert"),
+    "endpoint_overrides": text_map(),
+    "api_key": text(refusal="Use a password or an application credential."),
+    "system_scope": flag(refusal=_ONE_PROJECT),
+    "swauth": flag(refusal=_ONE_PROJECT),
+    # These tune the provider's own HTTP client.
+    **{name: flag() for name in ("delayed_auth", "allow_reauth", "disable_no_cache_header", "enable_logging")},
+    "use_octavia": flag(),
+    "max_retries": whole(),
+}
+
+
+def login_of(values: Values, host: Host) -> Json:
+    assert host.files
+    login = fields_of(SETTINGS, values)
+    for name in values.keys() & {"domain_name", "domain_id"}:
+        for owner in ("user", "project"):
+            if not login.keys() & {f"{owner}_domain_name", f"{owner}_domain_id"}:
+                login[f"{owner}_{name}"] = values[name]
+    for service, url in reveal(values.get("endpoint_overrides", {})).items():
+        login[f"{_SERVICES.get(service, service.replace('-', '_'))}_endpoint_override"] = url
+    for name in login.keys() & {"cacert", "cert", "key"}:
+        login[name] = host.files.absolute(os.path.join(host.folder, os.path.expanduser(reveal(login[name]))))
+    return login

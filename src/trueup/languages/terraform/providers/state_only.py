@@ -1,0 +1,40 @@
+"""What the types that live only in the state share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import structs
+
+from trueup.languages.terraform.schema import Argument, Reader, ResourceType
+from trueup.languages.terraform.subject import Subject, given
+from trueup.model.objects import Object
+from trueup.model.values import Json, Secret, Value, has_secret, is_known, reveal
+
+
+def made(key: str, *, secret: bool = False) -> Reader:
+    """One of the results that were made at creation."""
+
+    def read(subject: Subject) -> Value:
+        value = given(subject.live("made", {}), lambda results: results.get(key))
+        return Secret(value) if secret or has_secret(subject.values.get("input")) else value
+
+    return read
+
+
+def generated(
+    arguments: dict[str, Argument],
+    make: Callable[[Json], Json],
+    attributes: dict[str, Reader],
+    fault: Callable[[Json], str] = lambda values: "",
+    **rest: Any,
+) -> ResourceType:
+    """A type whose results `make` draws from its arguments, once, and again when one of them changes."""
+
+    def lower(subject: Subject) -> list[Object]:
+        values = subject.values
+        if is_known(values) and (problem := fault(reveal(values))):
+            subject.fail(problem)
+        return [subject.main({"triggers": dict(values)}, make=lambda: make(reveal(values)))]
+
+    tied = {name: structs.replace(each, field=f"triggers.{name}") for name, each in arguments.items()}
+    return ResourceType(arguments=tied, attributes=attributes, kind="value", lower=lower, **rest)

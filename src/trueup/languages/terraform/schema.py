@@ -1,0 +1,133 @@
+"""The tables that describe a resource type or a data source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from trueup.languages.terraform.hcl import BOOL, NUMBER, STRING, Type, list_of, map_of, set_of
+from trueup.model.diagnostics import Span
+from trueup.model.objects import Object
+from trueup.model.values import Json, Value
+
+if TYPE_CHECKING:
+    from trueup.languages.terraform.subject import Subject
+
+Reader = Callable[["Subject"], Value]
+
+
+class Argument(Struct, frozen=True):
+    type: Type = STRING
+    field: str = ""
+    """The kind's field that it states, or `field.key` for one entry of a map. In a data source, the body's key."""
+    required: bool = False
+    default: Value = None
+    allowed: tuple[Value, ...] = ()
+    least: int | None = None
+    block: dict[str, Argument] | None = None
+    single: bool = False
+    """At most one such block."""
+    refusal: str = ""
+    """Why it cannot be honoured, and what to do instead."""
+    sensitive: bool = False
+    zero_is_unset: bool = False
+    affects: tuple[str, ...] = ()
+    """What `ignore_changes` leaves alone, each as `kind.field`, where that is not just `field`."""
+
+
+class ResourceType(Struct, frozen=True, kw_only=True):
+    arguments: dict[str, Argument]
+    attributes: dict[str, Reader] = {}
+    """Those that are no argument, and arguments that are not read back from their field."""
+    kind: str = ""
+    lower: Callable[[Subject], list[Object]] | None = None
+    """Where it takes more than one object with the arguments' fields."""
+    fetch: Callable[[Subject], Value] | None = None
+    """For a data source: the body that its attributes are read from, or Unknown."""
+    is_pure: bool = False
+    """The data source depends on nothing but its arguments."""
+    exclusive: tuple[tuple[str, ...], ...] = ()
+    """Groups of arguments of which at most one may be set."""
+
+    @property
+    def attribute_names(self) -> list[str]:
+        return sorted({"id", *self.arguments, *self.attributes})
+
+
+class Values(dict[str, Value]):
+    """The arguments that a block sets, as the engine's values. A nested block is a list of these."""
+
+    def __init__(self, span: Span, spans: dict[str, Span]) -> None:
+        super().__init__()
+        self.span, self.spans = span, spans
+
+
+def text(field: str = "", **options: Any) -> Argument:
+    return Argument(STRING, field, **options)
+
+
+def flag(field: str = "", **options: Any) -> Argument:
+    return Argument(BOOL, field, **options)
+
+
+def whole(field: str = "", **options: Any) -> Argument:
+    return Argument(NUMBER, field, **options)
+
+
+def amount(field: str = "", **options: Any) -> Argument:
+    """A number for which 0 means that it is not set."""
+    return Argument(NUMBER, field, zero_is_unset=True, least=0, **options)
+
+
+def texts(field: str = "", **options: Any) -> Argument:
+    return Argument(list_of(STRING), field, **options)
+
+
+def text_set(field: str = "", **options: Any) -> Argument:
+    return Argument(set_of(STRING), field, **options)
+
+
+def text_map(field: str = "", **options: Any) -> Argument:
+    return Argument(map_of(STRING), field, **options)
+
+
+def blocks(arguments: dict[str, Argument], field: str = "", **options: Any) -> Argument:
+    return Argument(field=field, block=arguments, **options)
+
+
+def fields_of(arguments: dict[str, Argument], values: Json) -> Json:
+    """The values under the names of their fields. Each nested block becomes a map of its own fields."""
+    fields: Json = {}
+    for name, value in values.items():
+        argument = arguments[name]
+        if not argument.field:
+            continue
+        if argument.block is not None:
+            value = [fields_of(argument.block, each) for each in value]
+        field, _, key = argument.field.partition(".")
+        fields[field] = fields.get(field, {}) | {key: value} if key else value
+    return fields
+
+
+def live(key: str, default: Value = "") -> Reader:
+    return lambda subject: subject.live(key, default)
+
+
+def lives(*keys: str) -> dict[str, Reader]:
+    return {key: live(key) for key in keys}
+
+
+def describe(arguments: dict[str, Argument]) -> Json:
+    return {
+        name: {
+            "type": str(each.type) if each.block is None else "block" if each.single else "blocks",
+            "required": each.required,
+            "default": each.default,
+            "allowed": list(each.allowed),
+            "properties": describe(each.block or {}),
+        }
+        for name, each in sorted(arguments.items())
+        if not each.refusal
+    }

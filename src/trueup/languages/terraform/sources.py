@@ -1,0 +1,119 @@
+"""A module's files, parsed and with its override files merged in."""
+
+import posixpath
+import re
+
+from msgspec import Struct, structs
+
+from trueup.languages.files import Files
+from trueup.languages.terraform.hcl import Attribute, Block, Body, as_object, parse_file
+from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
+
+_LABEL_COUNTS = {
+    **dict.fromkeys(["terraform", "locals", "moved", "removed", "import", "atlas"], 0),
+    **dict.fromkeys(["variable", "output", "module", "provider", "check"], 1),
+    **dict.fromkeys(["resource", "data", "ephemeral"], 2),
+}
+_CONFIGURATION = re.compile(r"[^.#].*\.(tf|tofu)(\.json)?")
+_OVERRIDE = re.compile(r"(.*[_/])?override\.(tf|tofu)(\.json)?")
+_NAME = re.compile(r"\w[\w-]*")
+_BARE_EXPRESSION = re.compile(r"""^[ \t]*(?!depends_on|provider)[\w-]+[ \t]*=[ \t]*\[?\s*[a-z]\w*[.(]""", re.MULTILINE)
+
+
+class Source(Struct):
+    blocks: list[Block]
+    """Each local value is a block `local "NAME" { value = ... }`."""
+    is_legacy: bool
+    """Every expression is inside "${...}", as before 0.12."""
+
+
+def configuration_files(files: Files, folder: str) -> list[str]:
+    names = [name for name in files.listing(folder) or [] if _CONFIGURATION.fullmatch(name)]
+    shadowed = {re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in names if re.search(r"\.tofu(\.json)?$", name)}
+    return [posixpath.normpath(posixpath.join(folder, name)) for name in names if name not in shadowed]
+
+
+def read_source(files: Files, paths: list[str], problems: list[Diagnostic]) -> Source:
+    """Raises TrueupError with the syntax errors of all the files."""
+    declared: dict[tuple[object, ...], Block] = {}
+    unreadable, texts = [], []
+    for path in sorted(paths, key=lambda path: bool(_OVERRIDE.fullmatch(path))):
+        try:
+            texts.append(files.text(path))
+            file = parse_file(texts[-1], path)
+        except TrueupError as error:
+            unreadable += error.diagnostics
+            continue
+        problems += file.warnings
+        for block in _top_blocks(file.body, problems):
+            _declare(block, declared, bool(_OVERRIDE.fullmatch(path)), problems)
+    if unreadable:
+        raise TrueupError(*unreadable)
+    is_native = not any(path.endswith(".json") for path in paths)
+    is_legacy = is_native and any('"${' in text for text in texts) and not any(map(_BARE_EXPRESSION.search, texts))
+    return Source(list(declared.values()), is_legacy)
+
+
+def attributes_of(body: Body, keep: tuple[str, ...] = ()) -> dict[str, Attribute]:
+    """The arguments, with the maps that old configurations write as blocks. Blocks of the types in `keep` are none."""
+    written = (block for block in body.blocks if block.type not in keep)
+    return body.attributes | {block.type: Attribute(block.span, block.type, as_object(block)) for block in written}
+
+
+def _top_blocks(body: Body, problems: list[Diagnostic]) -> list[Block]:
+    for attribute in body.attributes.values():
+        hint = did_you_mean(attribute.name, _LABEL_COUNTS) or "The values of variables go in a .tfvars file."
+        problems.append(Diagnostic(f"{attribute.name} is set outside any block", attribute.span, hint))
+    blocks = []
+    for block in body.blocks:
+        count = _LABEL_COUNTS.get(block.type)
+        if count is None:
+            hint = did_you_mean(block.type, _LABEL_COUNTS)
+            problems.append(Diagnostic(f"there is no block type {block.type!r}", block.span, hint))
+        elif len(block.labels) != count:
+            wanted = ("no label", "one label: its name", "two labels: its type and its name")[count]
+            problems.append(Diagnostic(f"a {block.type} block takes {wanted}", block.span))
+        elif not all(map(_NAME.fullmatch, block.labels)):
+            problems.append(Diagnostic("a name has only letters, digits, _ and -", block.span))
+        elif block.type == "locals":
+            for name, each in attributes_of(block.body).items():
+                blocks.append(Block(each.span, "local", [name], Body(each.span, {"value": each}, [])))
+        else:
+            blocks.append(block)
+    return blocks
+
+
+def _declare(
+    block: Block, declared: dict[tuple[object, ...], Block], is_override: bool, problems: list[Diagnostic]
+) -> None:
+    alias = block.body.attributes.get("alias") if block.type == "provider" else None
+    identity = (block.type, *block.labels, getattr(alias and alias.expression, "value", None))
+    title, earlier = " ".join([block.type, ".".join(block.labels)]), declared.get(identity)
+    if not block.labels:
+        declared[block.type, len(declared)] = block
+    elif earlier and is_override:
+        declared[identity] = structs.replace(earlier, body=_merged(earlier.body, block.body))
+    elif earlier:
+        problems.append(Diagnostic(f"{title} is declared twice", block.span, f"The first is at {earlier.span}."))
+    elif is_override and block.type != "provider":
+        problems.append(Diagnostic(f"there is no {title} to override", block.span))
+    else:
+        declared[identity] = block
+
+
+def _merged(base: Body, override: Body) -> Body:
+    """An override replaces arguments, and all nested blocks of a type. Only `lifecycle` is merged further."""
+
+    def name(block: Block) -> str:
+        return block.labels[0] if block.type == "dynamic" and block.labels else block.type
+
+    replaced = {*override.attributes, *map(name, override.blocks)}
+    lifecycle = next((block for block in base.blocks if block.type == "lifecycle"), None)
+    blocks = [block for block in base.blocks if name(block) not in replaced]
+    for block in override.blocks:
+        merges = lifecycle is not None and block.type == "lifecycle"
+        blocks.append(
+            structs.replace(block, body=_merged(lifecycle.body, block.body)) if lifecycle and merges else block
+        )
+    kept = {key: attribute for key, attribute in base.attributes.items() if key not in replaced}
+    return Body(base.span, kept | override.attributes, blocks)

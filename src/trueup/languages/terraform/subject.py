@@ -1,0 +1,143 @@
+"""One instance of a resource or a data source, as the tables of types see it."""
+
+import os
+from collections.abc import Callable
+from typing import NoReturn
+
+from msgspec import Struct
+
+from trueup.kinds import KINDS
+from trueup.languages.terraform.hcl import Host, unwrap
+from trueup.languages.terraform.schema import ResourceType, Values, fields_of
+from trueup.model.addresses import part_key
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.objects import Object
+from trueup.model.program import Known
+from trueup.model.values import Json, Unknown, Value
+
+Path = tuple[str | int, ...]
+
+
+class UndecidedError(Exception):
+    """Which objects there are depends on a value that is not known yet."""
+
+
+def decided(value: Value) -> Value:
+    """A value that the objects' shape depends on."""
+    value = unwrap(value)[0]
+    if isinstance(value, Unknown):
+        raise UndecidedError
+    return value
+
+
+def given(value: Value, compute: Callable[[Value], Value]) -> Value:
+    """`compute(value)`, once that is known."""
+    return Unknown(value.sources) if isinstance(value, Unknown) else compute(value)
+
+
+class Subject(Struct, kw_only=True):
+    address: str
+    type: ResourceType
+    values: Values
+    known: Known
+    host: Host
+    report: Callable[[Diagnostic], None]
+    depends_on: frozenset[str]
+    protected: bool = False
+    timeouts: dict[str, float] = {}
+    result: Value = None
+    """What a data source has fetched."""
+    path: Path = ()
+    """The steps that are taken into the attribute being read, so that it can leave out the rest."""
+
+    # Lowering
+
+    def fields(self) -> Json:
+        return fields_of(self.type.arguments, self.values)
+
+    def main(self, fields: Json, initial: Json | None = None, make: Callable[[], Value] | None = None) -> Object:
+        """The object whose key is the address."""
+        return Object(
+            key=self.address,
+            kind=self.type.kind,
+            fields=fields,
+            initial=initial or {},
+            span=self.values.span,
+            spans=self._spans(self.type.kind),
+            protected=self.protected,
+            timeouts=self.timeouts,
+            make=make,
+        )
+
+    def part(self, name: str, kind: str, fields: Json, span: Span | None = None) -> Object:
+        key, spans = part_key(self.address, name), {} if span else self._spans(kind)
+        return Object(
+            key=key, kind=kind, fields=fields, span=span or self.values.span, spans=spans, timeouts=self.timeouts
+        )
+
+    def _spans(self, kind: str) -> dict[str, Span]:
+        spans = {}
+        for name, span in self.values.spans.items():
+            argument = self.type.arguments[name]
+            if argument.field and kind == self.type.kind:
+                spans[argument.field.partition(".")[0]] = span
+            if argument.affects and name in self.values:
+                spans |= {each.partition(".")[2]: span for each in argument.affects if each.startswith(f"{kind}.")}
+        return spans
+
+    def either(self, *names: str) -> Value:
+        return next((self.values[name] for name in names if name in self.values), None)
+
+    def absolute(self, path: str) -> str:
+        assert self.host.files
+        return self.host.files.absolute(os.path.join(self.host.folder, os.path.expanduser(path)))
+
+    def fail(self, message: str, argument: str = "", hint: str = "", inside: Values | None = None) -> NoReturn:
+        values = self.values if inside is None else inside
+        raise TrueupError(Diagnostic(message, values.spans.get(argument, values.span), hint))
+
+    def warn(self, message: str, argument: str, hint: str = "") -> None:
+        self.report(Diagnostic(message, self.values.spans[argument], hint, "warning", self.address))
+
+    # Attributes
+
+    @property
+    def unknown(self) -> Unknown:
+        return Unknown(frozenset([self.address]))
+
+    @property
+    def id(self) -> Value:
+        if self.type.fetch:
+            return self.live("id")
+        view = self.known.view(self.address)
+        return view.id if view else self.unknown
+
+    def live(self, key: str, default: Value = "") -> Value:
+        """One entry of the API's body."""
+        if self.type.fetch:
+            body = self.result
+        else:
+            body = view.live if (view := self.known.view(self.address)) else self.unknown
+        if isinstance(body, Unknown):
+            return self.unknown
+        return default if body.get(key) is None else body[key]
+
+    def field(self, name: str, default: Value = "", part: str = "") -> Value:
+        """A field as it will be: what is stated, else what the cloud holds. `default` if there is no such part."""
+        view = self.known.view(part_key(self.address, part) if part else self.address)
+        if view is None:
+            return default if part else self.unknown
+        if view.fields.get(name) is not None:
+            return view.fields[name]
+        if isinstance(view.live, Unknown):
+            return self.unknown
+        value = view.live.get(KINDS[view.kind].fields[name].wire or name)
+        return default if value is None else value
+
+    def name_of(self, collection: str, id: Value) -> Value:
+        """The name of an object, of this stack or not."""
+        id = unwrap(id)[0]
+        if own := id and self.known.owner(id):
+            return own.fields.get("name") or given(own.live, lambda body: body.get("name") or "")
+        found = given(id, lambda id: self.known.named(collection, id) if id else [])
+        return given(found, lambda found: found[0]["name"] if found else "")

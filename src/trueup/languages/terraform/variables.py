@@ -1,0 +1,101 @@
+"""The values of the root module's variables, in Terraform's precedence."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from trueup.languages.files import Files
+from trueup.languages.terraform import hcl
+from trueup.languages.terraform.declarations import Module, Variable
+from trueup.languages.terraform.hcl import Attribute, EvaluationError
+from trueup.languages.terraform.hcl.values import mark
+from trueup.languages.terraform.sources import attributes_of
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
+from trueup.model.values import UNKNOWN, Value
+
+_PREFIX = "TF_VAR_"
+
+
+def accepted(variable: Variable, value: Value, span: Span) -> Value:
+    """A given value as the variable has it."""
+    if hcl.unwrap(value)[0] is None and not variable.nullable:
+        if variable.default is None:
+            raise EvaluationError(f"{variable.name} must not be null", span)
+        value = variable.default
+    try:
+        return hcl.convert(mark(value, variable.sensitive), variable.type)
+    except EvaluationError as error:
+        raise error.at(span, f"{variable.name}: ") from None
+
+
+def keep_environment(module: Module, files: Files) -> None:
+    names = (_PREFIX + name for name in module.names("var."))
+    files.inputs.variables = {name: os.environ[name] for name in names if name in os.environ} | files.inputs.variables
+
+
+def root_values(module: Module, files: Files, problems: list[Diagnostic], *, validating: bool) -> dict[str, Value]:
+    """By `var.NAME`. A variable whose value is missing or wrong is Unknown."""
+    inputs, names = files.inputs, module.names("var.")
+    given: dict[str, str | Attribute] = {name.removeprefix(_PREFIX): text for name, text in inputs.variables.items()}
+    for attribute in _from_files(module.folder, files, problems):
+        given[attribute.name] = attribute
+        if attribute.name not in names:
+            # With no position, since the line that would be shown may hold a password.
+            message = f"{attribute.span.file} sets {attribute.name}, and no such variable is declared"
+            problems.append(Diagnostic(message, None, did_you_mean(attribute.name, names), "warning"))
+    for name, text in inputs.parameters.items():
+        given[name] = text
+        if name not in names:
+            problems.append(Diagnostic(f"no variable {name} is declared", None, did_you_mean(name, names)))
+    values = {}
+    for name in names:
+        variable = module.declared[f"var.{name}"]
+        assert isinstance(variable, Variable)
+        try:
+            values[variable.name] = _value(variable, given.get(name), validating)
+        except TrueupError as error:
+            problems += error.diagnostics
+            values[variable.name] = UNKNOWN
+    return values
+
+
+def _from_files(folder: str, files: Files, problems: list[Diagnostic]) -> Iterator[Attribute]:
+    listed = files.listing(folder) or []
+    automatic: list[str] = [name for name in ("terraform.tfvars", "terraform.tfvars.json") if name in listed]
+    automatic += [name for name in listed if name.endswith((".auto.tfvars", ".auto.tfvars.json"))]
+    for path in [*(posixpath.normpath(posixpath.join(folder, name)) for name in automatic), *files.inputs.var_files]:
+        file = hcl.parse_file(files.text(path), path)
+        problems += file.warnings
+        for block in file.body.blocks:
+            if block.labels:
+                hint = "Write NAME = VALUE here. Variables are declared in .tf files."
+                raise TrueupError(Diagnostic(f"a file of values cannot hold a {block.type} block", block.span, hint))
+        yield from attributes_of(file.body).values()
+
+
+def _value(variable: Variable, given: str | Attribute | None, validating: bool) -> Value:
+    name = variable.name.removeprefix("var.")
+    if given is None:
+        if not variable.has_default and not validating:
+            hint = f"Pass --var {name}=VALUE or --var-file FILE, or set {_PREFIX}{name}."
+            raise TrueupError(Diagnostic(f"{variable.name} has no value", variable.span, hint))
+        return mark(variable.default if variable.has_default else UNKNOWN, variable.sensitive)
+    if isinstance(given, str) and variable.is_text:
+        return accepted(variable, given, variable.span)
+    try:
+        expression = hcl.parse_expression(given, name) if isinstance(given, str) else given.expression
+        for reference in hcl.references(expression):
+            raise EvaluationError(
+                f"the value of {name} cannot refer to anything", reference.span, "Put text in quotes."
+            )
+        value = hcl.evaluate(expression, hcl.Scope())
+    except TrueupError as error:
+        if isinstance(given, Attribute) and not variable.sensitive:
+            raise
+        detail = "" if variable.sensitive else f": {error}"
+        hint = 'Write it as in a .tfvars file, such as ["a", "b"] or {a = 1}.'
+        raise EvaluationError(
+            f"the value given for {variable.name} is malformed{detail}", variable.span, hint
+        ) from None
+    is_shown = isinstance(given, Attribute) and not variable.sensitive
+    return accepted(variable, value, expression.span if is_shown else variable.span)
