@@ -1,11 +1,19 @@
 """Fixtures that give a test a cloud: a fresh sandbox, or with `--cloud NAME` a real one."""
 
+import os
+
 import pytest
 from support.api import Api
 
+pytest_plugins = ["support.fixtures"]
+
 
 def pytest_addoption(parser):
-    parser.addoption("--cloud", metavar="NAME", help="run against this clouds.yaml entry instead of the sandbox")
+    help = "run against this clouds.yaml entry instead of the sandbox; with -n, one for each worker: A,B"
+    parser.addoption("--cloud", metavar="NAME", help=help)
+    parser.addoption(
+        "--image-url", default="http://127.0.0.1:18080/disk.qcow2", help="a qcow2 that the cloud can fetch"
+    )
 
 
 @pytest.fixture
@@ -23,9 +31,11 @@ def sandbox(request):
 @pytest.fixture
 def cloud_config(request):
     """The clouds.yaml entry of the cloud under test."""
-    if name := request.config.getoption("--cloud"):
+    if names := request.config.getoption("--cloud"):
         from openstack.config import OpenStackConfig
 
+        # Tests count what a project holds, so no two may share one at a time.
+        name = names.split(",")[int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))]
         entry = OpenStackConfig().get_one(name).config
         keys = ("auth", "auth_type", "region_name", "interface", "cacert", "verify")
         return {key: entry[key] for key in keys if entry.get(key) not in (None, "")}

@@ -32,6 +32,10 @@ def canonical_entries(entries: list[Json] | None) -> list[Json]:
     return [{name: canonical_network(str(value).lower()) for name, value in entry.items()} for entry in entries or []]
 
 
+def is_on(address: str | None, network: str) -> bool:
+    return bool(address) and ipaddress.ip_address(str(address)) in ipaddress.ip_network(network)
+
+
 def network_fault(text: Value) -> str:
     try:
         ipaddress.ip_network(str(text), strict=False)

@@ -6,6 +6,7 @@ from trueup.kinds.collections import SERVERS, VOLUME_TYPES, VOLUMES
 from trueup.kinds.common import current, needs_version, stated, unless_gone, wait_for
 from trueup.kinds.server_calls import fail, is_calm, listed_volumes, refusal, set_delete_flag, wait_calm
 from trueup.kinds.volume_calls import READY, has_failed, holders, wait_ready
+from trueup.model.cloud import CloudError
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, Sight, StepError
 from trueup.model.objects import Change
@@ -63,12 +64,18 @@ async def _attach(job: Job, server: Json, volume_id: str) -> None:
     if job.is_forced and not volume.get("multiattach"):
         for other in holders(volume):
             await _detach(job, other, volume_id)
-    fields = job.fields
-    flag = fields.get("delete_on_termination") or None
-    body = stated(volumeId=volume_id, device=fields.get("device"), tag=fields.get("tag"), delete_on_termination=flag)
-    await job.cloud.call(
-        "compute", "POST", f"/servers/{server['id']}/os-volume_attachments", {"volumeAttachment": body}
-    )
+    path, device = f"/servers/{server['id']}/os-volume_attachments", job.fields.get("device")
+    flag = job.fields.get("delete_on_termination") or None
+    body = stated(volumeId=volume_id, tag=job.fields.get("tag"), delete_on_termination=flag)
+    if device:
+        try:
+            named = body | {"device": "/dev/" + device.removeprefix("/dev/")}
+            await job.cloud.call("compute", "POST", path, {"volumeAttachment": named})
+            return
+        except CloudError as error:
+            if error.status != 409:  # The hypervisor may have given that name to another disk.
+                raise
+    await job.cloud.call("compute", "POST", path, {"volumeAttachment": body})
 
 
 async def _create(job: Job) -> str:

@@ -1,3 +1,4 @@
+import math
 import uuid
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from trueup.model.kind import Draft, Finding, Job, Kind, StepError
 from trueup.model.marks import Mark, without_mark_properties
 from trueup.model.objects import Change
 from trueup.model.records import Record
-from trueup.model.values import Json
+from trueup.model.values import Json, Value
 
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 _FAILED = ("killed", "deleted", "pending_delete")
@@ -105,6 +106,17 @@ async def _set_mark(job: Job, mark: Mark | None) -> None:
     if live := await job.fresh(IMAGES, job.id):
         stale = [] if mark else [name for name in job.mark.properties if name in live]
         await _patch(job, mark.properties if mark else {}, stale)
+
+
+def image_facts(draft: Draft, image: Value) -> Json:
+    """What is known of an image, whether it exists or is only planned."""
+    planned = {name: value for name, value in draft.peer(image).items() if isinstance(value, int)}
+    return (draft.sight.get(IMAGES, image) or {}) | planned
+
+
+def smallest_disk(image: Json) -> int:
+    content = max(image.get("virtual_size") or 0, image.get("size") or 0)
+    return int(max(image.get("min_disk") or 0, math.ceil(content / 2**30)))
 
 
 def _check(draft: Draft) -> Iterator[Finding]:

@@ -83,6 +83,7 @@ PORT = neutron_kind(
     read=lambda live: {"fixed_ips": decode_fixed_ips(live.get("fixed_ips"))},
     holds=_holds,
     requires=_requires,
+    users=lambda live: [live["device_id"]],
     validate=_validate,
     check=_check,
 )

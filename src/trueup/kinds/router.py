@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.addressing import address_fault, canonical_address, canonical_network, network_fault
-from trueup.kinds.collections import PORTS, ROUTERS
+from trueup.kinds.addressing import address_fault, canonical_address, canonical_network, is_on, network_fault
+from trueup.kinds.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from trueup.kinds.common import NAME, current, stated, unless_gone
 from trueup.kinds.neutron import neutron_kind, put
 from trueup.kinds.port import decode_fixed_ips, encode_fixed_ips
 from trueup.kinds.subnet import same_entries
 from trueup.model.cloud import CloudError
 from trueup.model.fields import Field
-from trueup.model.kind import Finding, Job, Kind, Link, Peer, Sight, Tag
+from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, Sight, Tag
 from trueup.model.objects import Change
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
@@ -18,6 +18,7 @@ from trueup.model.values import Json, Value
 ANY_NETWORK = "*"
 OTHER_NETWORK = "?"
 _ROUTER = Field(Change.REPLACE, refers="router", required=True)
+_IN_THE_WAY_HINT = "Remove that first. If it is in this stack, --replace with its address removes it for the while."
 _INTERFACE_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
 
 
@@ -72,6 +73,18 @@ async def _clear_gateway(job: Job) -> None:
         await put(job, ROUTERS, {"id": job.fields["router"]}, {"external_gateway_info": {}})
 
 
+def _floating_ips_in_the_way(draft: Draft, cidr: str = "") -> Iterator[Finding]:
+    for ip in draft.sight.list(FLOATING_IPS, router_id=draft.fields["router"]) or []:
+        goes = draft.is_released(("binding", ip["id"])) or draft.is_deleted(ip["id"]) or draft.is_deleted(ip["port_id"])
+        if ip["port_id"] and not goes and (not cidr or is_on(ip["fixed_ip_address"], cidr)):
+            yield Finding(f"floating IP {ip['floating_ip_address']} needs it", hint=_IN_THE_WAY_HINT)
+
+
+def _check_gateway(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "delete" or (draft.action == "update" and "network" in draft.changed):
+        yield from _floating_ips_in_the_way(draft)
+
+
 GATEWAY = Kind(
     name="gateway",
     fields={
@@ -87,6 +100,7 @@ GATEWAY = Kind(
     read=lambda live: {"fixed_ips": decode_fixed_ips(live.get("external_fixed_ips"))},
     provides=lambda id, fields, peer: [("gateway",), ("leg of", fields["router"])],
     requires=lambda fields, peer: [("subnet on", fields["network"])],
+    check=_check_gateway,
     lock=_router_lock,
 )
 
@@ -140,6 +154,17 @@ def _validate_interface(fields: Json) -> Iterator[Finding]:
         yield Finding("a router interface needs either a subnet or a port")
 
 
+def _check_interface(draft: Draft) -> Iterator[Finding]:
+    router = draft.sight.get(ROUTERS, draft.fields["router"]) if draft.action == "delete" else None
+    for address in draft.live["fixed_ips"] if router else ():
+        if router and (subnet := draft.sight.get(SUBNETS, address["subnet_id"])):
+            yield from _floating_ips_in_the_way(draft, subnet["cidr"])
+            for route in router["routes"]:
+                goes = draft.is_released(("route", *_route_identity(route | {"router": router["id"]})))
+                if not goes and is_on(route["nexthop"], subnet["cidr"]):
+                    yield Finding(f"the route to {route['destination']} needs it", hint=_IN_THE_WAY_HINT)
+
+
 ROUTER_INTERFACE = Kind(
     name="router_interface",
     fields={
@@ -153,6 +178,7 @@ ROUTER_INTERFACE = Kind(
     holds=lambda fields: [("gateway address of", fields["subnet"]) if "subnet" in fields else ("port", fields["port"])],
     provides=_interface_provides,
     validate=_validate_interface,
+    check=_check_interface,
     usage=lambda fields: {("network", "port"): int("subnet" in fields)},
     lock=_router_lock,
 )

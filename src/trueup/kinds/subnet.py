@@ -20,11 +20,15 @@ def _default_gateway(live: Json) -> str:
     return str(network[1 if network.version == 4 else 0])
 
 
+def _is_address(value: Value) -> bool:
+    return isinstance(value, str) and bool(value) and not address_fault(value)
+
+
 def _default_pools(live: Json) -> list[Json]:
     """Every host address but the gateway's."""
     network = ipaddress.ip_network(live["cidr"])
     first, last = int(network[1]), int(network[-2 if network.version == 4 else -1])
-    gateway = int(ipaddress.ip_address(live["gateway_ip"])) if live.get("gateway_ip") else -1
+    gateway = int(ipaddress.ip_address(live["gateway_ip"])) if _is_address(live.get("gateway_ip")) else -1
     ranges = [(first, gateway - 1), (gateway + 1, last)] if first <= gateway <= last else [(first, last)]
     address = type(network.network_address)
     return [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]

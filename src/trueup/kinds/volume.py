@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from trueup.kinds.collections import BACKUPS, IMAGES, SNAPSHOTS, VOLUMES
+from trueup.kinds.collections import BACKUPS, SNAPSHOTS, VOLUMES
 from trueup.kinds.common import METADATA, NAME, current, map_edits, needs_version, stated, unless_gone, wait_for
+from trueup.kinds.image import image_facts, smallest_disk
 from trueup.kinds.volume_calls import OPERATOR_HINT, READY, fail, has_failed, holders, wait_ready
 from trueup.model.cloud import Cloud
 from trueup.model.fields import Field
@@ -12,7 +13,6 @@ from trueup.model.objects import Change, Removal
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
 
-_GIB = 2**30
 _CINDERS_KEYS = ("readonly", "attached_mode", "src_backup_id")
 
 
@@ -175,9 +175,8 @@ def _obstacle(draft: Draft) -> str:
 
 def _smallest_size(draft: Draft) -> tuple[int, str]:
     fields, sight = draft.fields, draft.sight
-    if image := sight.get(IMAGES, fields.get("image")):
-        content = max(image.get("virtual_size") or 0, image.get("size") or 0)
-        return max(image.get("min_disk") or 0, -(-content // _GIB)), "image"
+    if image := image_facts(draft, fields.get("image")):
+        return smallest_disk(image), "image"
     source = sight.get(SNAPSHOTS, fields.get("snapshot")) or sight.get(VOLUMES, fields.get("source_volume"))
     return (source["size"], "source") if source else (0, "")
 
@@ -235,6 +234,7 @@ VOLUME = Kind(
     is_dying=lambda live: live["status"] == "deleting",
     is_unused=lambda live: live["status"] not in ("in-use", "reserved", "attaching") and not holders(live),
     lock=lambda fields, live: next(iter(holders(live)), None),
+    users=holders,
     usage=_usage,
     validate=_validate,
     obstacle=_obstacle,

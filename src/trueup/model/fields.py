@@ -21,7 +21,7 @@ KEEP = _Keep.KEEP
 class Field(Struct, frozen=True):
     change: Change = Change.UPDATE
     default: Value = KEEP
-    """What it returns to once it is no longer stated: a value, or a function of the live body."""
+    """What it returns to once it is no longer stated: a value, or a function of the live body and the fields above."""
     wire: str = ""
     """Its name in the API's body, where that differs."""
     refers: str | dict[str, str] = ""

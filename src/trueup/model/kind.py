@@ -63,7 +63,7 @@ class Draft(Struct, kw_only=True):
     is_deleted: Callable[[Value], bool]
     """Whether the plan deletes the object with this id."""
     is_released: Callable[[Tag], bool]
-    """Whether the plan deletes something that holds this."""
+    """Whether the plan deletes something that holds this, or changes the link with this identity."""
     is_hosted: bool = False
 
 
@@ -177,6 +177,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     provides: Callable[[Value, Json, Peer], Iterable[Tag]] | None = None
     requires: Callable[[Json, Peer], Iterable[Tag]] | None = None
     """Order that OpenStack needs and no reference shows: it is made after its providers, and deleted before."""
+    users: Callable[[Json], Iterable[str]] | None = None
+    """From its live body: the ids of objects that must let go before it can be deleted, whoever joined them."""
     lock: Callable[[Json, Json], Value] | None = None
     """From its fields and live body: the id of an object that takes one change at a time."""
 

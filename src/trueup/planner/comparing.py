@@ -78,7 +78,7 @@ def compare(world: World, entry: Entry, record: Record, live: Json) -> Compariso
         if name in ignored or "*" in ignored:
             keep_applied(result.recorded, record, name)
             continue
-        wanted = stated[name] if name in stated else _unstated(world, entry, name, live)
+        wanted = stated[name] if name in stated else _unstated(world, entry, name, live | result.wanted)
         if wanted is KEEP:
             if not field.readable:
                 keep_applied(result.recorded, record, name)

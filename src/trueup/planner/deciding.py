@@ -37,6 +37,10 @@ def names_exactly(globs: list[str], key: str) -> bool:
     return is_covered(key, [glob for glob in globs if "/" in glob or "/" not in key.rpartition("]")[2]])
 
 
+def _is_asked(world: World, entry: Entry) -> bool:
+    return names_exactly(world.options.replace, entry.key) and entry.key not in world.options.replaced
+
+
 def _resolve(world: World, entry: Entry, record: Record | None) -> None:
     entry.resolved = resolve(world, entry, record.pins if record else {})
     validate(world, entry)
@@ -64,7 +68,7 @@ def _decide_object(world: World, entry: Entry) -> None:
     if record is None:
         return _make(world, entry, "it is new")
     live = entry.live = live_of(kind, record.fields, record.id, world.sight)
-    is_asked = names_exactly(world.options.replace, entry.key) and entry.key not in world.options.replaced
+    is_asked = _is_asked(world, entry)
     if live is None:
         return _decide_missing(world, entry, record, is_asked)
     if record.intent == "create" and kind.is_stillborn and kind.is_stillborn(live):
@@ -111,7 +115,7 @@ def _decide_link(world: World, entry: Entry) -> None:
     if record and lost:
         entry.action, entry.recorded = "hold", record.fields
     elif record and live and not record.intent:
-        _decide_existing(world, entry, record, "--replace names it" if entry.key in world.options.replace else "")
+        _decide_existing(world, entry, record, "--replace names it" if _is_asked(world, entry) else "")
     elif record and not record.intent:
         _decide_broken_link(world, entry, record)
     elif record:
@@ -191,7 +195,7 @@ def _decide_existing(world: World, entry: Entry, record: Record, replace_because
     if replace_because or forcing:
         names = " and ".join(change.field.replace("_", " ") for change in forcing)
         _make(world, entry, replace_because or f"its {names} cannot change in place", replacing=True)
-        entry.delete_first = _must_go_first(entry, record)
+        entry.delete_first = _must_go_first(entry, record) or _stands_on_one_that_goes_first(world, entry, record)
         return
     for name, why in comparison.refusals.items():
         world.complain(entry, why, name, f"`--replace {entry.key}` makes a new one, without the data.")
@@ -236,6 +240,15 @@ def _forces_replacement(world: World, entry: Entry, record: Record, change: Fiel
     successors = (world.entry_of(id) for _, id in references(entry.kind, {change.field: change.after}))
     old_ids = {id for _, id in references(entry.kind, {change.field: change.before})}
     return any(other and other.delete_first and other.record and other.record.id in old_ids for other in successors)
+
+
+def _stands_on_one_that_goes_first(world: World, entry: Entry, record: Record) -> bool:
+    bases = (
+        world.entries.get(old.key)
+        for _, id in references(entry.kind, record.fields)
+        if (old := world.ledger.by_id.get(id))
+    )
+    return any(base and base.delete_first and not isinstance(base.id, str) for base in bases)
 
 
 def _must_go_first(entry: Entry, record: Record) -> bool:

@@ -142,6 +142,9 @@ class Ordering:
             wait_for(doomed.step_id, doomed.kind, doomed.record.fields, doomed.host)
             if doomed.host:
                 self.graph.edge(doomed.step_id, doomed.host.step_id)
+            for id in doomed.kind.users(doomed.live) if doomed.kind.users else ():
+                if user := self.doomed_by_id.get(id):
+                    self.graph.edge(doomed.step_id, user.step_id, Strength.DECLARED)
         for entry in self.active:
             if entry.action == "update":
                 wait_for(step_id(entry), entry.kind, {change.field: change.before for change in entry.changes})

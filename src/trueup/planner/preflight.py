@@ -28,6 +28,7 @@ def check(world: World, removals: Removals, steps: list[Step]) -> None:
     deleted = [each for each in removals.doomed if not each.is_released]
     deleted_ids = {each.record.id for each in deleted if not each.kind.link}
     released = {tag for each in deleted for tag in held_by(each)}
+    released |= {identity for identity, entry in world.links.items() if entry.action == "update"}
 
     def in_plan(draft: Draft, step: Step) -> Draft:
         is_deleted, is_released = deleted_ids.__contains__, released.__contains__

@@ -62,7 +62,7 @@ def _summary(steps: list[Step]) -> str:
     counts = Counter(
         "replace" if step.replacing else step.action for step in steps if not step.replacing or step.action == "create"
     )
-    return ", ".join(f"{count} {action}" for action, count in counts.items()) or "no changes"
+    return ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no changes"
 
 
 class Recorder:

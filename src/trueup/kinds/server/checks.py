@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.collections import IMAGES, VOLUMES
+from trueup.kinds.collections import VOLUMES
 from trueup.kinds.common import needs_version
+from trueup.kinds.image import image_facts, smallest_disk
 from trueup.kinds.server.changes import REBUILT
 from trueup.kinds.server.fields import POWER_STATES
 from trueup.kinds.server_calls import is_on_local_disk, listed_volumes, refusal
@@ -11,7 +12,6 @@ from trueup.model.kind import Draft, Finding
 from trueup.model.objects import Removal
 from trueup.model.values import Json, is_known
 
-_GIB = 2**30
 _ASLEEP = ("PAUSED", "SUSPENDED", "SHELVED", "SHELVED_OFFLOADED")
 # What each change is called, and the statuses besides active and stopped in which it works.
 _ALLOWED_WHEN = {
@@ -47,15 +47,15 @@ def obstacle(draft: Draft) -> str:
 
 def _check_image(draft: Draft, flavor: Json) -> Iterator[Finding]:
     fields, name = draft.fields, flavor["name"]
-    if image := draft.sight.get(IMAGES, fields.get("image")):
-        disk = max(image.get("min_disk") or 0, -(-(image.get("virtual_size") or image.get("size") or 0) // _GIB))
-        if 0 < flavor["disk"] < disk:
+    if "image" in fields:
+        image = image_facts(draft, fields["image"])
+        if 0 < flavor["disk"] < (disk := smallest_disk(image)):
             yield Finding(f"flavor {name} has a {flavor['disk']} GB disk, and the image needs {disk} GB", "flavor")
+    elif volume := draft.sight.get(VOLUMES, fields.get("root_volume")):
+        image = volume.get("volume_image_metadata", {})
     else:
-        volume = draft.sight.get(VOLUMES, fields.get("root_volume"))
-        source = draft.peer(fields.get("root_volume")).get("image")
-        image = volume.get("volume_image_metadata") if volume else draft.sight.get(IMAGES, source)
-    if flavor["ram"] < (ram := int((image or {}).get("min_ram") or 0)):
+        image = image_facts(draft, draft.peer(fields.get("root_volume")).get("image"))
+    if flavor["ram"] < (ram := int(image.get("min_ram") or 0)):
         yield Finding(f"flavor {name} has {flavor['ram']} MB of memory, and the image needs {ram} MB", "flavor")
 
 

@@ -5,7 +5,9 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from trueup.kinds import KINDS
 from trueup.languages.heat.document import Node
+from trueup.languages.heat.expressions import Broken
 from trueup.languages.heat.operands import Fault, inspect, opened, select
 from trueup.languages.heat.registry import Registry
 from trueup.languages.heat.run import Cell
@@ -58,6 +60,7 @@ class Instance:
         """It has been yielded, and is neither faulty nor deferred, so that others may read it."""
         self.undecided = False
         """Its condition, or that of a stack above it, is unknown."""
+        self.is_external = False
         self.removal = Removal.DELETE
         self._stated = Cell(self.run, self._evaluate_properties)
 
@@ -165,6 +168,9 @@ class Instance:
         self.section("properties")
         return self._resource(deferred=True)
 
+    def update_memory(self) -> None:
+        """Add what the steps have made known to the memory that was yielded."""
+
     def reference(self) -> Value:
         return UNKNOWN
 
@@ -192,7 +198,6 @@ class Leaf(Instance):
     def __init__(self, place: Place, definition: Definition, type: ResourceType) -> None:
         super().__init__(place, definition)
         self.type, self.rows = type, type.properties
-        self._is_external = False
 
     def _evaluate_properties(self) -> Json | Unknown:
         values = self.section("properties")
@@ -202,7 +207,7 @@ class Leaf(Instance):
 
     def resource(self) -> Resource:
         if self.definition.external_id is not NOTHING and (view := self._look_up()):
-            self.ready = self._is_external = True
+            self.ready = self.is_external = True
             return self._resource(physical_id=view.id)
         if isinstance(self._stated.get(), Unknown) or self._stated.faulty:
             return self._resource(deferred=True)
@@ -216,14 +221,14 @@ class Leaf(Instance):
 
     def _apply_removal(self, objects: list[Object]) -> None:
         if self.removal is Removal.SNAPSHOT:
-            objects = [each for each in objects if each.key == self.address and each.kind == "volume"]
+            objects = [each for each in objects if each.key == self.address and KINDS[each.kind].snapshot]
             if not objects:
-                self.error("only a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
+                self.error("only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
         for each in objects if self.removal is not Removal.DELETE else ():
             each.on_remove = self.removal
 
     def external(self) -> View | None:
-        return self._look_up() if self._is_external else None
+        return self._look_up() if self.is_external else None
 
     def _look_up(self) -> View | None:
         value, span = self.definition.external_id.value(self.scope), self.definition.node("external_id").span
@@ -264,9 +269,15 @@ class Placeholder(Instance):
     """OS::Heat::None takes any properties, and has every attribute, as null."""
 
     def resource(self) -> Resource:
+        for call in self.definition.properties.reached(self.scope):
+            if isinstance(call, Broken) or (call.name != "Ref" and self._is_missing(call.resource_name(self.scope))):
+                call.evaluate(self.scope)
         self.ready = True
         main = Object(key=self.address, kind="value", fields={"triggers": "none"}, span=self.span)
         return self._resource(objects=[main])
+
+    def _is_missing(self, name: Value) -> bool:
+        return isinstance(name, str) and name not in self.scope.instances
 
     def reference(self) -> Value:
         view = self.known.view(self.address) if self.ready else None

@@ -47,7 +47,7 @@ class Container(Instance):
 
     def _children(self) -> Iterator[Resource]:
         if self.removal is Removal.SNAPSHOT:
-            self.error("only a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
+            self.error("only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
         if self.definition.external_id is not NOTHING:
             self.error(f"{self.type_name} cannot have an external_id", self.definition.node("external_id").span)
         if sum(1 for _ in self.ancestors()) >= MAX_STACK_DEPTH:
@@ -67,7 +67,8 @@ class Container(Instance):
         self.ready = self.expanded
         if not self.expanded:
             return self._resource(deferred=True)
-        return self._resource(physical_id=self.id, memory={**self._adopted, **self.memory})
+        self.memory.update(self._adopted)
+        return self._resource(physical_id=self.id, memory=self.memory)
 
     def reference(self) -> Value:
         return self.id
@@ -91,10 +92,7 @@ def read(member: Instance, path: list[Value]) -> Value:
         return member.reference()
     if not isinstance(path[0], str):
         raise Fault("an attribute's name must be a string")
-    try:
-        return member.attribute(path[0], path[1:])
-    except Fault as fault:
-        raise Fault(fault.message, hint=fault.hint) from None
+    return member.attribute(path[0], path[1:])
 
 
 class NestedStack(Container):
@@ -171,6 +169,8 @@ class TemplateResource(NestedStack):
             try:
                 given[name] = Given(declared[name].from_property(value) if name in declared else value, span)
             except Fault as fault:
+                if declared[name].hidden:
+                    self.run.secret_lines.add((span.file, span.line))
                 self.error(fault.message, span)
                 given[name] = Given(UNKNOWN)
         return given
@@ -184,7 +184,10 @@ class TemplateResource(NestedStack):
         return self.inner.outputs if self.inner else ()
 
     def attribute(self, name: str, path: list[Value]) -> Value:
-        return self.member_attribute(name, path) if name.startswith("resource.") else self.output(name, path)
+        try:
+            return self.member_attribute(name, path) if name.startswith("resource.") else self.output(name, path)
+        except Fault as fault:
+            raise Fault(fault.message, hint=fault.hint) from None  # Heat finds none of these before it runs.
 
 
 _ELSEWHERE = "A stack stays in one cloud, region and project. Apply the other template as a stack of its own."

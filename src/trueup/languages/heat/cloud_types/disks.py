@@ -6,14 +6,13 @@ from trueup.languages.heat.cloud_types.common import (
     at_least_one,
     at_most_one,
     compact,
-    filled,
     present,
     without_effect,
 )
 from trueup.languages.heat.schema import Properties, boolean, integer, string
 from trueup.languages.heat.types import Context
 from trueup.languages.servers import Disk
-from trueup.model.values import Json, Value, is_known, reveal
+from trueup.model.values import Json, Value, reveal
 
 MAPPING = {
     "device_name": string(required=True),
@@ -102,7 +101,6 @@ def from_mappings_v2(context: Context, mappings: list[Properties]) -> tuple[list
 
 
 def _only_seems_root(context: Context, entry: Properties) -> bool:
-    """Dropping the server's image in favour of what is plainly a data disk would leave it nothing to boot."""
-    device = filled(entry["device_name"])
-    is_data = entry["boot_index"] is None and device is not None and is_known(device) and not is_first_device(device)
+    """Dropping the server's image in favour of what may be a data disk would replace it with one that cannot boot."""
+    is_data = entry["boot_index"] is None and not is_first_device(entry["device_name"])
     return is_data and bool(present(context.properties, "image"))

@@ -1,0 +1,49 @@
+"""Fixtures for tests that run whole stacks."""
+
+import aiohttp
+import pytest
+from support.stack import Stack
+
+from trueup.cloud import TIMING
+from trueup.executor import PACING
+
+QUICK_TIMING = {"first_poll": 0.001, "longest_poll": 0.005, "batch_window": 0.002, "first_retry": 0.002}
+QUICK_PACING = {"grace": 0.2, "retries": (0.01, 0.01, 0.02, 0.05), "deadline": 20}
+
+
+def hurry(monkeypatch):
+    for target, values in [(TIMING, QUICK_TIMING), (PACING, QUICK_PACING)]:
+        for name, value in values.items():
+            monkeypatch.setattr(target, name, value)
+
+
+def record_writes(monkeypatch):
+    """Every request of trueup's that could change the cloud, as it goes on the wire."""
+    writes, send = [], aiohttp.ClientSession._request
+
+    def spy(session, method, url, **options):
+        if method not in ("GET", "HEAD"):
+            writes.append(f"{method} {url}")
+        return send(session, method, url, **options)
+
+    monkeypatch.setattr(aiohttp.ClientSession, "_request", spy)
+    return writes
+
+
+@pytest.fixture
+def stack(request, tmp_path, api, monkeypatch):
+    """Afterwards it is destroyed, and the project must hold just what it held before."""
+    monkeypatch.delenv("TRUEUP_STATE_KEY", raising=False)
+    if not request.config.getoption("--cloud"):
+        hurry(monkeypatch)
+    under_test = Stack(tmp_path, api, record_writes(monkeypatch))
+    before = under_test.inventory()
+    yield under_test
+    if under_test.exists:
+        under_test.destroy()
+    assert under_test.inventory() - before == set()
+
+
+@pytest.fixture
+def image_url(request):
+    return request.config.getoption("--image-url")
