@@ -1,6 +1,9 @@
 """Servers change in place where they can, and hand over where they cannot."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from support.api import until
 from support.stack import ref, resource, root_disk, server, summary, volume
 
 from trueup import stacks
@@ -154,10 +157,24 @@ def test_a_rebuild_never_uses_a_microversion_that_rewrites_the_root(sandbox, sta
     assert [request.microversion for request in sandbox.requests if "rebuild" in (request.body or {})] == ["2.87"]
 
 
+def fill_an_empty_snapshot(stack, server_id):
+    """A hypervisor that stores no bytes leaves the image queued for good, so the test stands in for it."""
+    [image] = until(lambda: stack.call("GET", f"/images?instance_uuid={server_id}"))
+    until(lambda: not (stack.get("servers", server_id) or {}).get("OS-EXT-STS:task_state"))
+    if stack.get("images", image["id"])["status"] == "queued":
+        formats = {"disk_format": "raw", "container_format": "bare"}
+        edits = [{"op": "add", "path": f"/{name}", "value": value} for name, value in formats.items()]
+        stack.call("PATCH", f"/images/{image['id']}", edits)
+        stack.call("PUT", f"/images/{image['id']}/file", bytes(2**16))
+
+
 def test_retain_leaves_an_object_unmarked_and_snapshot_saves_an_image(stack):
     stack.apply({"data": volume() | {"deletion_policy": "Retain"}, "app": server() | {"deletion_policy": "Snapshot"}})
     ids, before = stack.ids, stack.inventory()
-    stack.destroy(lose=["app"])
+    with ThreadPoolExecutor() as pool:
+        upload = pool.submit(fill_an_empty_snapshot, stack, ids["app"])
+        stack.destroy(lose=["app"])
+        upload.result()
     assert stack.get("volumes", ids["data"])["metadata"] == {}
     [(collection, image)] = stack.inventory() - before
     assert (collection, stack.get("images", image)["instance_uuid"]) == ("images", ids["app"])
@@ -177,8 +194,10 @@ def test_snapshot_backs_a_volume_up_before_it_goes(sandbox, stack):
 
 def test_a_volume_is_not_deleted_where_its_backup_cannot_be_made(stack):
     stack.apply({"data": volume() | {"deletion_policy": "Snapshot"}})
-    outcome = stack.attempt({"other": resource("Heat::None")}, lose=["*"])
-    assert "backup" in outcome.errors[0].message
+    without = {"other": resource("Heat::None")}
+    if not stack.api("volume", "GET", "/backups")["backups"]:
+        assert "the backup failed" in stack.attempt(without, lose=["*"]).errors[0].message
+    assert "has no backup service" in stack.refused(without, lose=["*"])
     assert stack.get("volumes", "data")["status"] == "available"
     stack.apply({"data": volume()})
 

@@ -22,6 +22,8 @@ def decode_fixed_ips(entries: list[Json] | None) -> list[Json]:
 def _encode(body: Json) -> Json:
     if "fixed_ips" in body:
         body["fixed_ips"] = encode_fixed_ips(body["fixed_ips"])
+    if "network_id" in body and body.get("allowed_address_pairs") == []:
+        del body["allowed_address_pairs"]  # Even an empty list is refused on another project's network.
     if body.get("port_security_enabled") is False:
         body["security_groups"] = []
     return body

@@ -58,7 +58,8 @@ async def _set_gateway(job: Job) -> str:
     fields = job.fields
     addresses = encode_fixed_ips(fields["fixed_ips"]) if fields.get("fixed_ips") else None
     # Only an operator may state SNAT, so its default goes unsaid.
-    snat = False if fields.get("enable_snat") is False else True if "enable_snat" in job.changed else None
+    was_off = job.record.intent == "update" and "enable_snat" in job.changed
+    snat = False if fields.get("enable_snat") is False else was_off or None
     gateway = stated(network_id=fields["network"], enable_snat=snat, external_fixed_ips=addresses)
     await put(job, ROUTERS, {"id": fields["router"]}, {"external_gateway_info": gateway})
     return str(fields["router"])

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -143,8 +144,6 @@ async def _back_up(job: Job) -> None:
         made = [await job.cloud.create(BACKUPS, {"volume_id": job.id, "name": name})]
     backup = await wait_for(job, BACKUPS, made[0]["id"], lambda each: each["status"] == "available" or has_failed(each))
     if has_failed(backup):
-        with unless_gone():
-            await job.cloud.call("volume", "DELETE", f"/backups/{backup['id']}")
         raise StepError(f"the backup failed, so the volume was not deleted: {backup.get('fail_reason')}")
     await job.fresh(VOLUMES, job.id)
 
@@ -181,6 +180,19 @@ def _smallest_size(draft: Draft) -> tuple[int, str]:
     return (source["size"], "source") if source else (0, "")
 
 
+def _check_backup_service(draft: Draft) -> Iterator[Finding]:
+    """Only an operator may list services. A member learns of it from how the project's last backup went."""
+    message = "it is to be backed up before it is deleted, and this cloud has no backup service"
+    if (services := draft.sight.read("volume", "/os-services", binary="cinder-backup")) is not None:
+        if not any(each["state"] == "up" for each in services["services"]):
+            yield Finding(message)
+    elif last := max(draft.sight.list(BACKUPS) or [], key=lambda backup: backup["created_at"], default=None):
+        if re.search(r"service.*not.*found", last.get("fail_reason") or "", re.IGNORECASE):
+            yield Finding(
+                message, hint=f"Backup {last['id']} failed for that reason. If that has changed, make one by hand."
+            )
+
+
 def _check_delete(draft: Draft) -> Iterator[Finding]:
     live = draft.live
     if snapshots := draft.sight.grouped(SNAPSHOTS, "volume_id").get(live["id"]):
@@ -190,9 +202,7 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
         if not draft.is_deleted(server) and not draft.is_released(("attachment", server, live["id"])):
             yield Finding(f"it is attached to server {server}, and not by this stack", hint="Detach it first.")
     if draft.on_remove is Removal.SNAPSHOT:
-        services = draft.sight.read("volume", "/os-services", binary="cinder-backup")
-        if services is not None and not any(each["state"] == "up" for each in services["services"]):
-            yield Finding("it is to be backed up before it is deleted, and this cloud has no backup service")
+        yield from _check_backup_service(draft)
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
