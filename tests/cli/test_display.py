@@ -161,3 +161,8 @@ def test_the_caret_is_under_the_mistake(before):
     assert (message, place, hint) == ("error: Unknown.", f"  --> {span}", "  hint: Try flavor.")
     assert cell_len(source[: source.index("flavur")]) == caret.index("^")
     assert caret.count("^") == 6 and len(source) <= 80
+
+
+def test_a_stack_with_drift_that_stays_is_not_called_up_to_date():
+    assert "up to date" in shown(Plan(stack="db"))
+    assert "up to date" not in shown(Plan(stack="db", drift=[Drift(key="v", kind="volume", message="is lost")]))

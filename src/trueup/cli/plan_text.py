@@ -71,6 +71,9 @@ def show_plan(screen: Screen, plan: Plan) -> None:
 
 def show_summary(screen: Screen, plan: Plan) -> None:
     """Last, so that it is what the user sees above the question."""
+    if plan.drift and not plan.has_changes:
+        screen.prose("", f"No changes to apply, but {plan.stack} was changed outside trueup: see above.", "yellow")
+        return
     if not plan.has_changes:
         screen.prose("", f"No changes: {plan.stack} is up to date ({counted(plan.unchanged, 'object')}).", "green")
         return
