@@ -113,6 +113,8 @@ def list_join(arguments: list[Value], *, structures: bool = True) -> str:
 
 @on_plain_values
 def str_split(arguments: list[Value]) -> Value:
+    if len(arguments) < 2:
+        raise Fault("the text to split is missing")
     separator, text, *index = arguments
     if text is None:
         return None

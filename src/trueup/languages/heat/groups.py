@@ -13,7 +13,6 @@ from trueup.languages.heat.operands import Fault, hidden, select
 from trueup.languages.heat.schema import Schema, boolean, integer, list_of, map_of, number, string
 from trueup.languages.heat.scope import Scope
 from trueup.languages.heat.template import NOTHING, Definition
-from trueup.model.addresses import is_within
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import Object, Resource
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, map_leaves, reveal, unknown_from
@@ -37,7 +36,7 @@ class Group(Container):
 
     def attribute(self, name: str, path: list[Value]) -> Value:
         if name == "attributes" and not path:
-            raise Fault("attributes needs the name of the members' attribute after it", fatal=True)
+            raise Fault("attributes needs the name of the members' attribute after it")
         if name.startswith("resource."):
             return self.member_attribute(name, path)
         if name == "refs" and path and isinstance(path[0], int) and self.ready:
@@ -47,10 +46,8 @@ class Group(Container):
         values = {key: read(member, inner) for key, member in self.members.items()}
         if not self.ready:
             return UNKNOWN
-        if name == "refs_map":
-            return select(values, path)
-        if name == "attributes":
-            return values
+        if name in ("attributes", "refs_map"):
+            return values  # Heat ignores a path after refs_map.
         return select(list(values.values()), path if name == "refs" else [])
 
     def keep(self, members: dict[str, Instance]) -> None:
@@ -126,27 +123,23 @@ class ResourceGroup(Group):
     def _removals(self, entries: list[str], mode: str) -> Json:
         """A removed member's name is not used again. An entry is a member's name, or its reference."""
         last = self.known.memory(self.address)
-        references: dict[str, str] = {}
+        names = {reference: name for name, reference in last.get("references", {}).items()}
+        removed = set(last.get("removed", ()) if mode == "append" else ())
         for entry in entries:
-            if not entry.isdecimal():
-                if name := last.get("references", {}).get(entry) or self._member_with(entry):
-                    references[entry] = name
-                else:
-                    span = self.properties().span("removal_policies")
-                    message = "an entry of removal_policies names no member, and is ignored"
-                    self.report(Diagnostic(message, span, severity="warning", address=self.address))
-        removed = {*filter(str.isdecimal, entries), *references.values()}
-        if mode == "append":
-            removed.update(last.get("removed", ()))
-        return {"removed": sorted(removed), "references": references}
+            if entry.isdecimal() or entry in names:
+                removed.add(names.get(entry, entry))
+            else:
+                span = self.properties().span("removal_policies")
+                message = "an entry of removal_policies names no member, and is ignored"
+                self.report(Diagnostic(message, span, severity="warning", address=self.address))
+        return {"removed": sorted(removed), "references": dict(last.get("references", {}))}
 
-    def _member_with(self, reference: str) -> str:
-        view = self.known.owner(reference)
-        if view and view.key != self.address and is_within(view.key, self.address):
-            return view.key[len(self.address) + 1 :].replace("/", ".").partition(".")[0]
-        # A nested stack's reference, like a generated name, holds the name of the group and then of the member.
-        name = reference.partition(f"{self.own_name}-")[2].partition("-")[0]
-        return name if name.isdecimal() else ""
+    def update_memory(self) -> None:
+        """A later removal policy may give a member's reference, and by then the member is not evaluated."""
+        if self.ready:
+            last = self.memory["references"]
+            now = {name: text for name, each in self.members.items() if isinstance(text := each.reference(), str)}
+            self.memory["references"] = {name: last[name] for name in self.memory["removed"] if name in last} | now
 
     def _in_batches(self, members: list[Instance]) -> Iterator[Resource]:
         """batch_create orders the group's first apply, and rolling_update all later ones."""

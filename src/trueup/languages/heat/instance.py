@@ -223,7 +223,10 @@ class Leaf(Instance):
         if self.removal is Removal.SNAPSHOT:
             objects = [each for each in objects if each.key == self.address and KINDS[each.kind].snapshot]
             if not objects:
-                self.error("only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
+                self.error(
+                    "only a server or a volume can have the policy Snapshot",
+                    self.definition.node("deletion_policy").span,
+                )
         for each in objects if self.removal is not Removal.DELETE else ():
             each.on_remove = self.removal
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from trueup.kinds.collections import COLLECTIONS
 from trueup.languages.heat.operands import Fault, hidden, opened, select
 from trueup.languages.heat.schema import shown
 from trueup.model.diagnostics import did_you_mean
@@ -40,7 +41,7 @@ def get_attr(scope: "Scope", arguments: list[Value], *, selects_after: bool = Fa
     """In the oldest version a path selects from the whole attribute. Later ones hand it to a group's members."""
     if not is_known(arguments):
         return unknown_from(arguments)
-    instance = scope.instance(arguments[0])
+    instance = scope.instance(arguments[0], fatal=True)
     if len(arguments) == 1:
         return instance.all_attributes()
     name, *path = arguments[1:]
@@ -79,6 +80,8 @@ def find_in_map(scope: "Scope", keys: list[Value]) -> Value:
 
 
 def get_azs(scope: "Scope", region: Value) -> Value:
+    if not scope.run.validating and "availability_zone" not in COLLECTIONS:
+        raise Fault("listing the cloud's zones is not supported", hint="Take them as a parameter.", fatal=True)
     zones = scope.run.known.find("availability_zone")
     return zones if isinstance(zones, Unknown) else [zone["zoneName"] for zone in zones]
 

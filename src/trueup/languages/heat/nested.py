@@ -47,7 +47,9 @@ class Container(Instance):
 
     def _children(self) -> Iterator[Resource]:
         if self.removal is Removal.SNAPSHOT:
-            self.error("only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span)
+            self.error(
+                "only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span
+            )
         if self.definition.external_id is not NOTHING:
             self.error(f"{self.type_name} cannot have an external_id", self.definition.node("external_id").span)
         if sum(1 for _ in self.ancestors()) >= MAX_STACK_DEPTH:

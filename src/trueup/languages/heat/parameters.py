@@ -70,6 +70,7 @@ class Parameter(Struct, kw_only=True):
     span: Span
     type: str = "json"
     default: Value = None
+    default_span: Span | None = None
     hidden: bool = False
     immutable: bool = False
     constraints: list[Constraint] = []
@@ -105,6 +106,7 @@ class Parameter(Struct, kw_only=True):
 
     def from_property(self, given: Value) -> Value:
         """What the template gets when its resource has this as a property. Heat is stricter with those."""
+        given = hidden(given) if self.hidden else given
         value = opened(given)
         if self.faulty or isinstance(value, Unknown):
             return value
@@ -150,6 +152,7 @@ def declare(name: str, node: Node, dialect: Dialect, reader: Reader) -> Paramete
     values = {key: part.plain() for key, part in parts.items()}
     parameter = Parameter(name=name, span=node.span, default=values.get("default"))
     parameter.hidden = bool(values.get("hidden")) if dialect.is_hot else str(values.get("hidden")).lower() == "true"
+    parameter.default_span = parts["default"].span if "default" in parts else None
     parameter.immutable = bool(values.get("immutable"))
     types = {each: each for each in _TYPES} if dialect.is_hot else _CFN_TYPES
     if not isinstance(values.get("type"), str) or values["type"] not in types:

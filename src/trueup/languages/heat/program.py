@@ -9,7 +9,6 @@ from trueup.languages.heat.instance import Place
 from trueup.languages.heat.library import Library
 from trueup.languages.heat.run import Run
 from trueup.languages.heat.scope import Scope
-from trueup.languages.heat.template import NOTHING
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
 
@@ -24,9 +23,9 @@ class HeatProgram:
 
     @property
     def directives(self) -> Directives:
-        """A resource that gains an external_id is no longer ours, and stays in the cloud."""
-        resources = self._template.resources
-        return Directives(released=[name for name, each in resources.items() if each.external_id is not NOTHING])
+        """What has gained an external_id is no longer ours, and stays in the cloud. Only `resources` can tell."""
+        instances = self._root.run.instances.values() if self._root else ()
+        return Directives(released=[each.address for each in instances if each.is_external])
 
     def resources(self, known: Known) -> Iterator[Resource]:
         environment = self._environment
@@ -54,6 +53,8 @@ class HeatProgram:
     def outputs(self, known: Known) -> dict[str, Output]:
         root = self._scope(known)
         root.run.advance(forget=True)
+        for instance in root.run.instances.values():
+            instance.update_memory()
         outputs = {}
         for name, cell in root.outputs.items():
             value = cell.get()

@@ -30,6 +30,8 @@ class Run:
         """Resources that no template defines, and that never need evaluating again."""
         self.names: set[tuple[str, str]] = set()
         """The kinds and names of the objects so far, which a parameter may name before the cloud has them."""
+        self.secret_lines: set[tuple[str, int]] = set()
+        """The files and lines that hold hidden values, and so must not be quoted."""
         self.errors = 0
         self.active: list[Cell[Value]] = []
         self.now = 0
@@ -40,9 +42,10 @@ class Run:
     def advance(self, *, forget: bool = False) -> None:
         """Steps may have run: compute again what was unknown or, with `forget`, everything."""
         self.now += 1
-        self._reported.clear()
         if forget:
             self.settled_since = self.now
+        else:
+            self._reported.clear()  # Each step must hear of its own faults.
 
     def report(self, diagnostic: Diagnostic) -> None:
         """Pass on a problem, unless another member of a group had the same one but for its index."""
@@ -50,6 +53,8 @@ class Run:
         key = diagnostic.span, re.sub(r"\d+", "", diagnostic.message) if diagnostic.span else diagnostic.message
         if key not in self._reported:
             self._reported.add(key)
+            if diagnostic.span and (diagnostic.span.file, diagnostic.span.line) in self.secret_lines:
+                diagnostic = replace(diagnostic, excerpt=" ")
             self.known.report(diagnostic)
 
     def fault(self, fault: Fault, span: Span | None, address: str, function: str = "") -> None:

@@ -93,6 +93,8 @@ class Scope:
         stated = given if given and given.value is not None else environment.defaults.get(name)
         value = stated.value if stated else parameter.default
         span = self._spans[name] = (stated and stated.span) or parameter.span
+        if parameter.hidden and stated:
+            self.run.secret_lines.add((span.file, span.line))
         if value is None:
             if self.parent and not parameter.faulty:
                 self._error(f"{self.template.path} needs a value for {name}", self.parent.definition.span)
@@ -112,6 +114,9 @@ class Scope:
 
     def start(self) -> Json:
         """Check the template and the parameters. Gives what the next run must remember about them."""
+        for parameter in self.template.parameters.values():
+            if parameter.hidden and (span := parameter.default_span):
+                self.run.secret_lines.add((span.file, span.line))
         for problem in self.template.problems:
             self.run.report(problem)
         values = self._parameters.get()
@@ -197,14 +202,14 @@ class Scope:
 
     # Resources
 
-    def instance(self, name: Value) -> "Instance":
+    def instance(self, name: Value, *, fatal: bool = False) -> "Instance":
         key = name if isinstance(name, str) else reveal(name)
         if isinstance(key, str) and key in self.instances:
             return self.instances[key]
         if isinstance(key, str) and key in self.template.resources:
-            raise Fault(f"the condition of resource {shown(name)} is false, so it does not exist", fatal=True)
+            raise Fault(f"the condition of resource {shown(name)} is false, so it does not exist", fatal=fatal)
         hint = "" if has_secret(name) else did_you_mean(name, self.template.resources)
-        raise Fault(f"there is no resource {shown(name)}", hint=hint, fatal=True)
+        raise Fault(f"there is no resource {shown(name)}", hint=hint, fatal=fatal)
 
     def expand(self, make: "Callable[[Definition], Instance]", inherited: frozenset[str]) -> Iterator[Resource]:
         """Every resource whose condition is not false, each after those that it needs."""

@@ -25,21 +25,20 @@ def _name(context: Context) -> Value:
 _NO_BODY: dict[str, Attribute] = {"show": lambda context: None}
 
 _VALUE_TYPES = {
-    "string": string(default=""),
-    "number": number(default=0),
-    "comma_delimited_list": list_of(default=[]),
-    "json": map_of(default={}),
-    "boolean": boolean(default=False),
+    "string": string(),
+    "number": number(),
+    "comma_delimited_list": list_of(),
+    "json": map_of(),
+    "boolean": boolean(),
 }
 
 
 def _lower_value(context: Context) -> list[Object]:
     properties = context.properties
-    value, type_name = properties["value"], reveal(properties["type"])
-    if isinstance(type_name, Unknown):
-        value = unknown_from(type_name, value)
-    elif type_name:
-        value = check({"value": _VALUE_TYPES[type_name]}, {"value": value}, properties.source)["value"]
+    value = properties["value"]
+    if row := _VALUE_TYPES.get(reveal(properties["type"])):
+        # In Heat the type only checks the value. The attribute gives it as it was written.
+        check({"value": row}, {"value": value}, properties.source)
     return [context.object("value", {"value": value}, spans={"value": properties.span("value")})]
 
 

@@ -147,7 +147,7 @@ def _resource(name: str, node: Node, dialect: Dialect, reader: Reader, compiler:
 
 
 def _output(name: str, node: Node, dialect: Dialect, reader: Reader, compiler: Compiler) -> OutputDefinition:
-    parts = reader.keys(node, dialect.output_keys, f"output {name}", lenient=not dialect.is_hot)
+    parts = reader.keys(node, dialect.output_keys, f"output {name}", lenient=True)
     if "value" not in parts and isinstance(node.value, dict | None):
         reader.error(f"output {name} needs a value", node.span)
     return OutputDefinition(

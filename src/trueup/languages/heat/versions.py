@@ -83,6 +83,11 @@ def _check_paired_repeat(arguments: Value) -> None:
         raise Fault("permutations must be true or false")
 
 
+def _check_cfn_replace(arguments: Value) -> None:
+    _list("map, text", 2, 2)(arguments)
+    _REPLACE({"params": arguments[0], "template": arguments[1]})
+
+
 def _check_not(argument: Value) -> None:
     if argument is None:
         raise Fault("the argument must be a condition")
@@ -112,7 +117,7 @@ _CLOUDFORMATION: _Table = {
     "Fn::GetAZs": Function(intrinsics.get_azs),
     "Fn::Join": _JOIN,
     "Fn::MemberListToMap": _pure(functions.member_list_to_map, _list("key name, value name, list", 3, 3)),
-    "Fn::Replace": _pure(functions.cfn_replace, _list("map, text", 2, 2)),
+    "Fn::Replace": _pure(functions.cfn_replace, _check_cfn_replace),
     "Fn::ResourceFacade": Function(intrinsics.resource_facade, _one_of("Metadata", "DeletionPolicy", "UpdatePolicy")),
     "Fn::Select": _pure(functions.cfn_select, _list("index, list or map", 2, 2)),
     "Fn::Split": _pure(functions.cfn_split, _list("separator, text", 2, 2)),
@@ -158,7 +163,7 @@ _HOT_CHANGES: dict[str, _Table] = {
         "get_attr": _get_attr(_list("resource, attribute, ...", 1)),
         "list_join": _pure(functions.list_join, _list("separator, list, ...", 2)),
         "str_replace": _pure(functions.str_replace, _REPLACE),
-        "str_split": _pure(functions.str_split, _list("separator, text, index if any", 2)),
+        "str_split": _pure(functions.str_split, _list("separator, text, index if any", 1)),
     },
     "2016-04-08": {"map_merge": _pure(functions.map_merge)},
     "2016-10-14": {

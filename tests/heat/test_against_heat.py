@@ -1,0 +1,51 @@
+"""Each case gives the outputs that real Heat gave, or fails as it did. `record_answers.py` asks Heat again."""
+
+import json
+
+import pytest
+from support.heat_cases import ANSWERS, fingerprint, load_cases, without_generated
+from support.heat_stack import HeatStack
+
+from trueup.kinds.collections import COLLECTIONS
+from trueup.model.diagnostics import TrueupError
+from trueup.sandbox import Sandbox, Settings
+
+CASES = load_cases()
+RECORDED = json.loads(ANSWERS.read_text())
+
+
+@pytest.fixture(scope="module")
+def cloud():
+    with Sandbox(Settings(speed=0)) as sandbox:
+        yield sandbox.cloud_config()
+
+
+def our_answer(stack, request):
+    for name, text in {**request["files"], "main.yaml": request["template"]}.items():
+        stack.write(text, name)
+    stack.environments = request["environment_files"]
+    try:
+        outcome = stack.attempt(**request["parameters"])
+    except TrueupError as error:
+        assert request["parameters"] or all(each.span for each in error.diagnostics)
+        return {"fails": True}
+    if not outcome.succeeded:
+        return {"fails": True}
+    answer = {"outputs": without_generated({key: each.value for key, each in outcome.outputs.items()}, stack.name)}
+    warnings = " ".join(each.message for plan in stack.plans for each in plan.diagnostics)
+    faulty = sorted(name for name in outcome.outputs if f"output {name} is left empty" in warnings)
+    return answer | ({"faulty": faulty} if faulty else {})
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, tmp_path, cloud):
+    if name == "cloudformation/zones" and "availability_zone" not in COLLECTIONS:
+        pytest.xfail("zones cannot be listed")
+    request, differing = CASES[name]["request"], CASES[name]["ours"]
+    recorded = dict(RECORDED[name])
+    assert recorded.pop("of") == fingerprint(request), "the case has changed: record its answer again"
+    heat = {"fails": True} if "fails" in recorded else recorded
+    assert differing != heat
+    # As text, so that 1, 1.0 and true differ.
+    ours = our_answer(HeatStack(tmp_path, cloud), request)
+    assert json.dumps(ours, sort_keys=True) == json.dumps(differing or heat, sort_keys=True)
