@@ -4,7 +4,8 @@ import base64
 
 from trueup.kinds.collections import PORTS, SERVERS
 from trueup.kinds.common import stated
-from trueup.kinds.server.changes import encoded_user_data, set_power
+from trueup.kinds.server.changes import set_power
+from trueup.kinds.server.user_data import encoded_user_data
 from trueup.kinds.server_calls import FAILED, fail, wait_calm
 from trueup.kinds.volume_calls import free_if_leaked
 from trueup.model.cloud import Cloud, CloudError

@@ -1,6 +1,5 @@
 """Changing a server in place. Each change first looks at what is so, and can therefore run twice."""
 
-import base64
 from urllib.parse import quote
 
 from trueup.kinds.collections import PORTS, SERVERS, VOLUMES, flavor_facts
@@ -9,6 +8,7 @@ from trueup.kinds.neutron import put
 from trueup.kinds.nic import unplug
 from trueup.kinds.port import SECURITY_GROUP_LIST
 from trueup.kinds.server.fields import FIELDS, POWER_STATES, present, same_flavor
+from trueup.kinds.server.user_data import encoded_user_data
 from trueup.kinds.server_calls import FAILED, act, fail, is_on_local_disk, wait_calm
 from trueup.model.cloud import BASELINE, CloudError
 from trueup.model.fields import target
@@ -21,11 +21,6 @@ _LAST_THAT_SPARES_THE_ROOT = (2, 92)
 _TO_RUNNING = {"stopped": "os-start", "paused": "unpause", "suspended": "resume", "shelved": "unshelve"}
 _FROM_RUNNING = {"stopped": "os-stop", "paused": "pause", "suspended": "suspend", "shelved": "shelve"}
 REBUILT = frozenset({"image", "user_data", "user_data_base64"})
-
-
-def encoded_user_data(fields: Json) -> str | None:
-    text = fields.get("wrapped_user_data") or fields.get("user_data")
-    return base64.b64encode(text.encode()).decode() if text else fields.get("user_data_base64")
 
 
 async def _switch(job: Job, action: str, wanted: str) -> Json:

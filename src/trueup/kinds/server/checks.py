@@ -6,7 +6,8 @@ from trueup.kinds.collections import VOLUMES
 from trueup.kinds.common import needs_version
 from trueup.kinds.image import image_facts, smallest_disk
 from trueup.kinds.server.changes import REBUILT
-from trueup.kinds.server.fields import POWER_STATES
+from trueup.kinds.server.fields import POWER_STATES, user_data_fault
+from trueup.kinds.server.user_data import whole_user_data
 from trueup.kinds.server_calls import is_on_local_disk, listed_volumes, refusal
 from trueup.model.kind import Draft, Finding
 from trueup.model.objects import Removal
@@ -30,6 +31,9 @@ def validate(fields: Json) -> Iterator[Finding]:
         yield Finding("a server boots from either an image or a volume")
     if isinstance(fields.get("power"), str) and fields["power"] not in POWER_STATES.values():
         yield Finding(f"{fields['power']!r} is no power state", "power")
+    if "boot_parts" in fields and is_known([fields["boot_parts"], fields.get("user_data")]):
+        if fault := user_data_fault(whole_user_data(fields)):
+            yield Finding(f"user data, with what must go with it, {fault}", "user_data")
 
 
 def obstacle(draft: Draft) -> str:

@@ -23,7 +23,7 @@ def same_flavor(wanted: Value, live: Value) -> bool:
     return all(wanted[fact] == live[fact] for fact in ("name", *FLAVOR_SIZES))
 
 
-def _user_data_fault(text: Value) -> str:
+def user_data_fault(text: Value) -> str:
     size = len(str(text).encode())
     return f"is {size} bytes long, and Nova takes {MAX_USER_DATA}" if size > MAX_USER_DATA else ""
 
@@ -47,9 +47,9 @@ FIELDS = {
     # `device`, `disk_bus` and `device_type`. An `image` makes it a copy of that image.
     "local_disks": Field(Change.REPLACE, [], refers={"image": "image"}, readable=False, same=same_members),
     "key_name": Field(Change.REPLACE, None, refers="keypair"),
-    "user_data": Field(Change.REPLACE, None, readable=False, fault=_user_data_fault),
-    # Sent in place of `user_data`, which it contains. A change to the wrapping alone is not worth a new server.
-    "wrapped_user_data": Field(Change.AT_CREATION, None, readable=False, fault=_user_data_fault),
+    "user_data": Field(Change.REPLACE, None, readable=False, fault=user_data_fault),
+    # Maps of a MIME `subtype` and a `text`, sent along with `user_data`. A change to them is not worth a new server.
+    "boot_parts": Field(Change.AT_CREATION, None, readable=False),
     "user_data_base64": _fixed(),  # for content that is not text
     "personality": _fixed({}),
     "zone": Field(

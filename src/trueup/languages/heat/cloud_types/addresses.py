@@ -108,13 +108,14 @@ def _by_network(context: Context, *, detailed: bool) -> Value:
     ports = _ports(context)
     if isinstance(ports, Unknown):
         return ports
-    labels = [(_network_name(context, port), port.network) for port in ports]
-    if not is_known(labels):
-        return unknown_from(labels)
+    names = [_network_name(context, port) for port in ports]
+    if not is_known(names):
+        return unknown_from(names)
     networks: Json = {}
-    for port, its_labels in zip(ports, labels, strict=True):
+    for port, name in zip(ports, names, strict=True):
         entries = _entries(context, port, detailed=detailed)
-        for label in dict.fromkeys(its_labels):
+        # An id that is still to come can be asked for only with an Unknown, which gives an Unknown anyway.
+        for label in dict.fromkeys(filter(is_known, (name, port.network))):
             before = networks.get(label, [])
             is_whole = isinstance(before, list) and isinstance(entries, list)
             networks[label] = before + entries if is_whole else unknown_from(before, entries)

@@ -6,11 +6,12 @@ from trueup.languages.heat.cloud_types.neutron import (
     NAME,
     TAGS,
     VALUE_SPECS,
+    as_neutron_shows,
     live_attributes,
     neutron_object,
     tenant_id,
 )
-from trueup.languages.heat.schema import anything, boolean, integer, list_of, map_of, string
+from trueup.languages.heat.schema import anything, boolean, integer, list_of, map_of, shown, string
 from trueup.languages.heat.types import Context, ResourceType, stated
 from trueup.model.objects import Object
 from trueup.model.values import Unknown, Value, is_known, reveal
@@ -43,7 +44,8 @@ def _provider_network(context: Context) -> list[Object]:
     for name in present(properties, *needless):
         if network_type in needless[name] and is_known(properties[name]):
             context.error(f"a network of this type has no {name}", properties.span(name))
-    return neutron_object(context, "network", {"shared": properties["shared"]})
+    segment = as_neutron_shows("network", "segmentation_id", filled(properties["segmentation_id"]))
+    return neutron_object(context, "network", {"shared": properties["shared"], "segmentation_id": segment})
 
 
 def _gateway_ip(context: Context) -> Value:
@@ -51,6 +53,8 @@ def _gateway_ip(context: Context) -> Value:
     if "gateway_ip" not in context.properties.stated:
         return None
     value = context.properties["gateway_ip"]
+    if not isinstance(reveal(value), str | Unknown | None):
+        context.error(f"gateway_ip must be an IP address, not {shown(value)}", context.properties.span("gateway_ip"))
     return None if reveal(value) == "auto" else "" if reveal(value) in (None, "", "~") else value
 
 
@@ -64,7 +68,7 @@ def _subnet(context: Context) -> list[Object]:
     version, cidr = reveal([properties["ip_version"], filled(properties["cidr"])])
     if isinstance(cidr, str) and isinstance(version, int) and (":" in cidr) != (version == 6):
         context.error(f"cidr is not an IPv{version} network", properties.span("cidr"), "Make ip_version agree with it.")
-    elif modes and version == 4:
+    elif modes and version == 4 and is_known(properties[modes[0]]):
         context.error(f"an IPv4 subnet has no {modes[0]}", properties.span(modes[0]))
     elif len({reveal(properties[name]) for name in modes if is_known(properties[name])}) > 1:
         context.error("ipv6_ra_mode and ipv6_address_mode must be equal", properties.span(modes[1]))

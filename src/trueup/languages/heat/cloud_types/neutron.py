@@ -6,7 +6,6 @@ from trueup.kinds import KINDS
 from trueup.languages.heat.cloud_types.common import filled, from_properties
 from trueup.languages.heat.schema import Properties, list_of, map_of, string
 from trueup.languages.heat.types import Attribute, Context, live
-from trueup.model.fields import Field
 from trueup.model.objects import Object
 from trueup.model.values import Json, Unknown, Value, reveal
 
@@ -19,10 +18,10 @@ _PASSED_ON = ("tenant_id", "propagate_uplink_status")
 _NUMBERS = ("mtu", "segmentation_id", "prefixlen")
 
 
-def _as_neutron_shows(name: str, field: Field, value: Value) -> Value:
+def as_neutron_shows(kind: str, name: str, value: Value) -> Value:
     """Neutron takes "1400" and "True" but shows 1400 and true, which would never compare equal."""
     if isinstance(value, str):
-        if isinstance(field.default, bool):
+        if isinstance(KINDS[kind].fields[name].default, bool):
             return {"true": True, "false": False}.get(value.lower(), value)
         with suppress(ValueError):
             return int(value) if name in _NUMBERS else value
@@ -31,15 +30,14 @@ def _as_neutron_shows(name: str, field: Field, value: Value) -> Value:
 
 def extension_fields(context: Context, kind: str, properties: Properties) -> Json:
     """The fields that `value_specs` states. Keys that have no field of their own go to `extra`."""
-    table = KINDS[kind].fields
-    by_wire = {field.wire or name: name for name, field in table.items() if name != "extra"}
+    by_wire = {field.wire or name: name for name, field in KINDS[kind].fields.items() if name != "extra"}
     fields: Json = {}
     extra = {name: properties[name] for name in _PASSED_ON if filled(properties.get(name)) is not None}
     if isinstance(extra.get("tenant_id"), str) and extra["tenant_id"] == context.known.stack.project_id:
         del extra["tenant_id"]
     for key, value in (properties.get("value_specs") or {}).items():
         if name := by_wire.get(key):
-            fields[name] = _as_neutron_shows(name, table[name], value)
+            fields[name] = as_neutron_shows(kind, name, value)
         else:
             extra[key] = value
     return fields | ({"extra": extra} if extra else {})

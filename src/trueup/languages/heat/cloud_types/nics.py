@@ -87,11 +87,7 @@ def from_networks(context: Context, networks: list[Properties]) -> tuple[list[Ni
 
 def check_groups(context: Context, nics: list[Nic], name: str) -> None:
     """A server's security groups reach only the ports that are made for it."""
-    properties, ports = context.properties, [reveal(nic.port) for nic in nics if nic.port is not None]
-    if not ports or not isinstance(properties[name], list) or not properties[name]:
-        return
-    hint = "State the groups on the port."
-    if all(isinstance(port, Unknown) or context.known.owner(port) for port in ports):
-        without_effect(context, properties, name, "on a port that is declared on its own", hint)
-    else:
+    properties = context.properties
+    if isinstance(properties[name], list) and properties[name] and any(nic.port is not None for nic in nics):
+        hint = "State the groups on the port."
         context.error(f"{name} cannot be given together with a port", properties.span(name), hint)
