@@ -4,11 +4,11 @@ import json
 import shlex
 from collections import defaultdict
 
-from trueup.model.diagnostics import Diagnostic
 from trueup.model.kind import Kind
 from trueup.model.steps import Drift
 from trueup.model.values import Json
 from trueup.planner.entry import Doomed, references
+from trueup.planner.stepping import host_of
 from trueup.planner.world import World
 
 
@@ -56,9 +56,13 @@ def suggest_moves(world: World, doomed: list[Doomed]) -> None:
 
 
 def note_handovers(world: World) -> None:
+    kept = defaultdict(list)
     for entry in world.entries.values():
-        if entry.action == "replace" and entry.kind.runs_guests:
+        if (host := host_of(world, entry)) and host.action == "replace":
             for _, id in references(entry.kind, entry.resolved.fields):
                 if (disk := world.entry_of(id)) and disk.kind.irreplaceable and not disk.is_new:
-                    message = f"its disk {disk.key} is kept, and first-boot scripts will run on it again"
-                    world.report(Diagnostic(message, entry.object.span, severity="note", address=entry.key))
+                    kept[host.key].append(disk.key)
+    for key, disks in kept.items():
+        which = f"disk {disks[0]} is" if len(disks) == 1 else f"disks {', '.join(disks)} are"
+        message = f"its {which} kept, and first-boot scripts will run on {'it' if len(disks) == 1 else 'them'} again"
+        world.complain(world.entries[key], message, severity="note")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec import structs
 
 from trueup.languages.files import decode
-from trueup.model.diagnostics import Diagnostic, TrueupError
+from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.inputs import Inputs
 from trueup.stacks.session import Source
 from trueup.state import Store
@@ -31,7 +31,10 @@ def inputs_for(store: Store, name: str, source: Source) -> Inputs:
     stack = store.stack(name)
     revisions = store.revisions(stack.id) if stack else []
     if not stack or not revisions or not (last := store.inputs(stack.id, revisions[-1].number)):
-        raise TrueupError(f"there is no stack named {name!r} yet", hint="Give the path of its template.")
+        hint = did_you_mean(name, [each.name for each in store.stacks()])
+        raise TrueupError(
+            f"there is no stack named {name!r}", hint=hint or "A new one takes its name, then a template's path."
+        )
     environments, var_files = (
         [os.path.abspath(path) for path in paths] for paths in (source.environments, source.var_files)
     )
