@@ -87,5 +87,6 @@ LOCAL_FILE = Kind(
     update=_write,
     delete=_delete,
     present=lambda body, kept: body | {"sha256": _digest(body["id"])},
+    id_field="path",
     holds=lambda fields: [("file", fields["path"])],
 )

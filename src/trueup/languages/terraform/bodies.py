@@ -37,6 +37,8 @@ class Content(Struct, frozen=True):
     settings: list[Setting]
     nested: list[Nested]
     spans: dict[str, Span]
+    missing: list[str]
+    """Required arguments that it lacks."""
 
 
 class Checker:
@@ -49,7 +51,7 @@ class Checker:
     def content(
         self, owner: str, span: Span, body: Body, arguments: dict[str, Argument], bound: tuple[str, ...] = ()
     ) -> Content:
-        content = Content(span, arguments, [], [], {})
+        content = Content(span, arguments, [], [], {}, [])
         attributes, blocks = list(body.attributes.values()), []
         for block in body.blocks:
             if block.type in arguments and arguments[block.type].block is None:
@@ -71,6 +73,7 @@ class Checker:
             self._nest(owner, block, content, bound)
         for name, argument in arguments.items():
             if argument.required and name not in content.spans:
+                content.missing.append(name)
                 self.linker.fault(f"{owner} needs {name}", span)
         return content
 
@@ -129,6 +132,7 @@ class Reading(Struct):
 
     def values(self, content: Content, scope: Scope) -> Values:
         values = Values(content.span, content.spans)
+        self.is_whole &= not content.missing
         for setting in content.settings:
             try:
                 if (value := self._value(setting, scope)) is not None:
@@ -212,6 +216,8 @@ class Reading(Struct):
             if not isinstance(item, dict):
                 raise EvaluationError(f"{name} is a block, not {hcl.describe(item)}", span, f"Write {name} {{ ... }}.")
             for key in item.keys() - arguments.keys():
+                if secret or is_secret:
+                    raise EvaluationError(f"{name} has no argument by one of these sensitive names", span)
                 raise EvaluationError(f"{name} has no argument {key!r}", span, did_you_mean(key, arguments))
             values = Values(span, {})
             for key, argument in arguments.items():

@@ -95,7 +95,7 @@ class Instance(Member):
             known=run.known,
             host=run.host,
             report=self._report,
-            depends_on=self.depends_on,
+            validating=run.validating,
         )
 
     def _guarded(self, action: Callable[[Subject], Value]) -> Value:

@@ -16,8 +16,8 @@ from trueup.languages.terraform.uses import Symbol, Use
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 
 MAX_DEPTH = 32
-_CALL_SETTINGS = ("source", "version", "count", "for_each", "depends_on", "providers")
-_PREFIXES = {"variable": "var", "local": "local", "module": "module"}
+_CALL_SETTINGS = {"source", "version", "count", "for_each", "depends_on", "providers"}
+_PREFIXES = {"variable": "var", "local": "local"}
 _OWN_STATE = "trueup keeps its own state: see --state."
 _REFUSED = {
     "import": ("import blocks are not supported", "Remove it, and use `trueup import` for the object."),
@@ -42,6 +42,9 @@ class Loader:
         reader = _Reader(self, module, statics)
         self.open_folders.append(folder)
         for block in source.blocks:
+            if block.type == "module":
+                reader.find_module(block)
+        for block in source.blocks:
             getattr(reader, f"read_{block.type}")(block)
         self.open_folders.pop()
         return module
@@ -56,7 +59,7 @@ def _symbol(block: Block) -> tuple[str, Symbol] | None:
         type = TYPES.get(type_name_of(block))
         return name_of(block), Symbol(repeat_of(block.body), type.attribute_names if type else None)
     if block.type in _PREFIXES:
-        return f"{_PREFIXES[block.type]}.{block.labels[0]}", Symbol(repeat_of(block.body))
+        return f"{_PREFIXES[block.type]}.{block.labels[0]}", Symbol()
     return None
 
 
@@ -65,6 +68,7 @@ class _Reader:
 
     def __init__(self, loader: Loader, module: Module, statics: Statics) -> None:
         self.loader, self.module, self.statics = loader, module, statics
+        self._calls: dict[str, tuple[Module | None, Body]] = {}
 
     def add(self, declaration: Declaration) -> None:
         earlier = self.module.declared.setdefault(declaration.name, declaration)
@@ -137,18 +141,26 @@ class _Reader:
         check.conditions = self.statics.conditions(block.body, "assert", check.uses)
         self.add(check)
 
+    def find_module(self, block: Block) -> None:
+        """Old modules have variables named count or depends_on, so what a call means depends on its module."""
+        name, settings = f"module.{block.labels[0]}", attributes_of(block.body)
+        child = self._called(settings["source"]) if self.statics.needs(block, "source") else None
+        own = settings.keys() & _CALL_SETTINGS - {*(child.names("var.") if child else ())}
+        self._calls[name] = child, Body(block.span, {key: settings[key] for key in own}, [])
+        self.statics.symbols[name] = Symbol(repeat_of(self._calls[name][1]))
+
     def read_module(self, block: Block) -> None:
-        statics, settings = self.statics, attributes_of(block.body)
-        call = ModuleCall(name=f"module.{block.labels[0]}", span=block.span)
-        statics.repetition(call, block.body)
+        statics, call = self.statics, ModuleCall(name=f"module.{block.labels[0]}", span=block.span)
+        child, own = self._calls[call.name]
+        call.module = child
+        statics.repetition(call, own)
         self.add(call)
-        call.module = child = self._called(settings["source"]) if statics.needs(block, "source") else None
         if child is None:
             return
-        if "providers" in settings:
-            call.providers = self._passed_providers(settings["providers"])
-        for name, attribute in settings.items():
-            if name in _CALL_SETTINGS:
+        if "providers" in own.attributes:
+            call.providers = self._passed_providers(own.attributes["providers"])
+        for name, attribute in attributes_of(block.body).items():
+            if name in own.attributes:
                 continue
             if f"var.{name}" not in child.declared:
                 hint = did_you_mean(name, child.names("var."))

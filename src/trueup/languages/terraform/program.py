@@ -14,6 +14,7 @@ from trueup.languages.terraform.state_file import duplicates_warning
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
+from trueup.model.values import Secret, Value, map_leaves
 
 Test = Callable[[], bool | None]
 
@@ -51,7 +52,7 @@ class TerraformProgram:
         for address in list(walk.undecided):
             walk.decide(address)
         return {
-            name.removeprefix("output."): Output(hcl.to_plain(walk.root.value(name)), each.description)
+            name.removeprefix("output."): Output(_unpinned(hcl.to_plain(walk.root.value(name))), each.description)
             for name, each in self._configuration.root.declared.items()
             if isinstance(each, Named) and name.startswith("output.")
         }
@@ -59,6 +60,15 @@ class TerraformProgram:
     def _walk_with(self, known: Known) -> "_Walk":
         assert self._walk and self._walk.run.known is known, "resources() has not run with this Known"
         return self._walk
+
+
+def _unpinned(value: Value) -> Value:
+    def plain(leaf: Value) -> Value:
+        return (
+            Secret(_unpinned(leaf.value)) if isinstance(leaf, Secret) else str(leaf) if isinstance(leaf, str) else leaf
+        )
+
+    return map_leaves(value, plain)
 
 
 class _Walk:

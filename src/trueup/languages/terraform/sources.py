@@ -73,7 +73,7 @@ def _top_blocks(body: Body, problems: list[Diagnostic]) -> list[Block]:
         elif len(block.labels) != count:
             wanted = ("no label", "one label: its name", "two labels: its type and its name")[count]
             problems.append(Diagnostic(f"a {block.type} block takes {wanted}", block.span))
-        elif not all(map(_NAME.fullmatch, block.labels)):
+        elif block.type != "output" and not all(map(_NAME.fullmatch, block.labels)):
             problems.append(Diagnostic("a name has only letters, digits, _ and -", block.span))
         elif block.type == "locals":
             for name, each in attributes_of(block.body).items():

@@ -13,7 +13,7 @@ from trueup.model.addresses import part_key
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.objects import Object
 from trueup.model.program import Known
-from trueup.model.values import Json, Unknown, Value
+from trueup.model.values import UNKNOWN, Json, Unknown, Value
 
 Path = tuple[str | int, ...]
 
@@ -42,7 +42,7 @@ class Subject(Struct, kw_only=True):
     known: Known
     host: Host
     report: Callable[[Diagnostic], None]
-    depends_on: frozenset[str]
+    validating: bool
     protected: bool = False
     timeouts: dict[str, float] = {}
     result: Value = None
@@ -87,6 +87,17 @@ class Subject(Struct, kw_only=True):
 
     def either(self, *names: str) -> Value:
         return next((self.values[name] for name in names if name in self.values), None)
+
+    def from_environment(self, missing: str, *names: str) -> Value:
+        """For the few arguments that the provider takes from the environment when they are not set."""
+        assert self.host.files
+        if value := next(filter(None, map(self.host.files.inputs.variables.get, names)), None):
+            return value
+        hint = f"Set it here, or in {' or '.join(names)}."
+        if not self.validating:
+            self.fail(missing, hint=hint)
+        self.report(Diagnostic(missing, self.values.span, hint, "warning", self.address))
+        return UNKNOWN
 
     def absolute(self, path: str) -> str:
         assert self.host.files

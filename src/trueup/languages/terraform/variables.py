@@ -14,6 +14,7 @@ from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
 from trueup.model.values import UNKNOWN, Value
 
 _PREFIX = "TF_VAR_"
+_PROVIDER_DEFAULTS = ("OS_FLAVOR_ID", "OS_FLAVOR_NAME", "OS_IMAGE_ID", "OS_IMAGE_NAME", "OS_POOL_NAME")
 
 
 def accepted(variable: Variable, value: Value, span: Span) -> Value:
@@ -29,14 +30,16 @@ def accepted(variable: Variable, value: Value, span: Span) -> Value:
 
 
 def keep_environment(module: Module, files: Files) -> None:
-    names = (_PREFIX + name for name in module.names("var."))
+    names = [*(_PREFIX + name for name in module.names("var.")), *_PROVIDER_DEFAULTS]
     files.inputs.variables = {name: os.environ[name] for name in names if name in os.environ} | files.inputs.variables
 
 
 def root_values(module: Module, files: Files, problems: list[Diagnostic], *, validating: bool) -> dict[str, Value]:
     """By `var.NAME`. A variable whose value is missing or wrong is Unknown."""
     inputs, names = files.inputs, module.names("var.")
-    given: dict[str, str | Attribute] = {name.removeprefix(_PREFIX): text for name, text in inputs.variables.items()}
+    given: dict[str, str | Attribute] = {
+        name: inputs.variables[_PREFIX + name] for name in names if _PREFIX + name in inputs.variables
+    }
     for attribute in _from_files(module.folder, files, problems):
         given[attribute.name] = attribute
         if attribute.name not in names:

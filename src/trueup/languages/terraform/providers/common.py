@@ -82,3 +82,8 @@ def lower_binding(subject: Subject) -> list[Object]:
 def stated(name: str) -> Reader:
     """An argument that reads back as it was written, and not as the id that it resolves to."""
     return lambda subject: subject.values.get(name, "")
+
+
+def floating_fields(subject: Subject) -> Json:
+    pool = subject.values.get("pool") or subject.from_environment("a floating IP needs pool", "OS_POOL_NAME")
+    return subject.fields() | {"network": pool}

@@ -14,6 +14,7 @@ from trueup.languages.terraform.lifecycle import seconds
 from trueup.languages.terraform.providers.state_only import generated, made
 from trueup.languages.terraform.schema import Argument, Reader, ResourceType, live, text, text_map
 from trueup.languages.terraform.subject import Subject, given
+from trueup.model.diagnostics import TrueupError
 from trueup.model.objects import Object
 from trueup.model.values import Json, Value, has_secret, reveal
 
@@ -52,10 +53,20 @@ def _sleep(subject: Subject) -> list[Object]:
     return [subject.main(fields, make=lambda: _moment({}))]
 
 
-def _read(subject: Subject, name: str) -> bytes:
+def _read(subject: Subject, name: str) -> Value:
+    """A file's bytes. Those of a file that this stack writes are what it will hold."""
     assert subject.host.files
-    path = posixpath.normpath(posixpath.join(subject.host.folder, os.path.expanduser(reveal(subject.values[name]))))
-    return subject.host.files.content(path, subject.values.spans[name])
+    given_path, span = reveal(subject.values[name]), subject.values.spans[name]
+    if own := subject.known.owner(subject.absolute(given_path)):
+        text, encoded = (reveal(own.fields.get(field)) for field in ("content", "content_base64"))
+        return given(encoded, base64.b64decode) if text is None else given(text, str.encode)
+    path = posixpath.normpath(posixpath.join(subject.host.folder, os.path.expanduser(given_path)))
+    try:
+        return subject.host.files.content(path, span)
+    except TrueupError:
+        if has_secret(subject.values[name]):
+            subject.fail(f"the file that {name} names cannot be read", name)
+        raise
 
 
 def _content(subject: Subject) -> Value:
@@ -65,8 +76,7 @@ def _content(subject: Subject) -> Value:
         subject.fail("a file needs content, content_base64 or source")
     value = reveal(subject.values[name])
     if name == "source":
-        is_late = subject.known.is_changing(subject.depends_on)
-        return subject.unknown if is_late else given(value, lambda _: _read(subject, name))
+        return given(value, lambda _: _read(subject, name))
     try:
         return given(value, partial(base64.b64decode, validate=True) if name == "content_base64" else str.encode)
     except ValueError:
@@ -106,15 +116,19 @@ def _file_type(mode: str, *, sensitive: bool) -> ResourceType:
 
 
 def _file_source(*, sensitive: bool) -> ResourceType:
-    def fetch(subject: Subject) -> Json:
-        content = _read(subject, "filename")
+    def forms_of(content: bytes) -> Json:
         forms = {"content": content.decode(errors="replace"), "content_base64": _base64(content)}
         return {name: mark(form, sensitive) for name, form in forms.items()} | {
             name: digest(content) for name, digest in _DIGESTS.items()
         }
 
     attributes = {name: live(name) for name in ("content", "content_base64", *_DIGESTS)}
-    return ResourceType(arguments={"filename": text(required=True)}, attributes=attributes, fetch=fetch)
+    return ResourceType(
+        arguments={"filename": text(required=True)},
+        attributes=attributes,
+        fetch=lambda subject: given(_read(subject, "filename"), forms_of),
+        is_pure=True,
+    )
 
 
 def _output(subject: Subject) -> Value:

@@ -1,6 +1,14 @@
 """Key pairs, server groups, and what joins a server to a volume, a port or a floating IP."""
 
-from trueup.languages.terraform.providers.common import first, joined, lower_binding, openstack, ordered_ips, stated
+from trueup.languages.terraform.providers.common import (
+    first,
+    floating_fields,
+    joined,
+    lower_binding,
+    openstack,
+    ordered_ips,
+    stated,
+)
 from trueup.languages.terraform.schema import amount, blocks, flag, live, lives, text, text_map, texts
 from trueup.languages.terraform.subject import Subject, decided, given
 from trueup.model.objects import Object
@@ -102,7 +110,7 @@ TYPES = {
         exclusive=(("port_id", "network_id"), ("port_id", "fixed_ip")),
     ),
     "openstack_compute_floatingip_v2": openstack(
-        {"pool": text("network", required=True)},
+        {"pool": text("network")},
         {
             "pool": stated("pool"),
             "address": live("floating_ip_address"),
@@ -110,6 +118,7 @@ TYPES = {
             "instance_id": _bound_server,
         },
         kind="floating_ip",
+        lower=lambda subject: [subject.main(floating_fields(subject))],
     ),
     "openstack_compute_floatingip_associate_v2": openstack(
         {

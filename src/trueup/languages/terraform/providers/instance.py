@@ -95,7 +95,8 @@ def _lower(subject: Subject) -> list[Object]:
     fields |= _placement(values) | {"flavor": subject.either("flavor_id", "flavor_name")}
     fields["image"] = subject.either("image_id", "image_name")
     if fields["flavor"] is None:
-        subject.fail("an instance needs flavor_name or flavor_id")
+        missing = "an instance needs flavor_name or flavor_id"
+        fields["flavor"] = subject.from_environment(missing, "OS_FLAVOR_NAME", "OS_FLAVOR_ID")
     fields |= _user_data(values.get("user_data"))
     if "power_state" in values:
         fields["power"] = given(reveal(values["power_state"]), _POWER.get)
@@ -103,7 +104,8 @@ def _lower(subject: Subject) -> list[Object]:
         fields["personality"] = {decided(each.get("file")): each.get("content", "") for each in values["personality"]}
     disks = _disks(subject, fields)
     if fields["image"] is None and not any(disk.is_root for disk in disks):
-        subject.fail("an instance needs image_name, image_id, or a block_device with boot_index = 0")
+        missing = "an instance needs image_name, image_id, or a block_device with boot_index = 0"
+        fields["image"] = subject.from_environment(missing, "OS_IMAGE_NAME", "OS_IMAGE_ID")
     nics = [_nic(subject, each) for each in values.get("network", [])]
     if not nics and decided(values.get("network_mode")) != "none":
         fields["auto_network"] = True

@@ -5,6 +5,7 @@ import json
 from trueup.languages.terraform.providers.common import (
     NEUTRON,
     first,
+    floating_fields,
     joined,
     live_list,
     live_set,
@@ -133,7 +134,9 @@ def _gateway_ips(subject: Subject) -> Value:
 
 def _floating_ip(subject: Subject) -> list[Object]:
     values = subject.values
-    made = subject.main(subject.fields(), {"subnet": first(values["subnet_ids"])} if "subnet_ids" in values else {})
+    made = subject.main(
+        floating_fields(subject), {"subnet": first(values["subnet_ids"])} if "subnet_ids" in values else {}
+    )
     if "port_id" not in values:
         if "fixed_ip" in values:
             subject.fail("fixed_ip needs port_id", "fixed_ip")
@@ -285,7 +288,7 @@ TYPES = {
         {
             **NEUTRON,
             **{name: text(name) for name in ("address", "dns_name", "dns_domain")},
-            "pool": text("network", required=True),
+            "pool": text("network"),
             "subnet_id": text("subnet"),
             "subnet_ids": texts(),
             "port_id": text(affects=("binding.port",)),

@@ -88,7 +88,7 @@ def _pet(values: Json) -> Json:
 
 
 def _shuffle(values: Json) -> Json:
-    source, items = _source(values), values["input"]
+    source, items = _source(values), [each and str(each) for each in values["input"]]
     result: list[str] = []
     count = values.get("result_count", len(items))
     while items and len(result) < count:
