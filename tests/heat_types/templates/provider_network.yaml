@@ -12,5 +12,7 @@ resources:
     properties: {external_gateway_info: {network: public, enable_snat: false}}
 outputs:
   provider: {value: [{get_attr: [provider, status]}, {get_attr: [provider, subnets]}]}
-  segment: {value: {get_attr: [provider, show, "provider:segmentation_id"]}}
+  segment:
+    value:
+      str_replace: {template: VNI ID, params: {ID: {get_attr: [provider, show, "provider:segmentation_id"]}}}
   snat: {value: {get_attr: [router, external_gateway_info, enable_snat]}}

@@ -76,8 +76,13 @@ def first_address(context: Context) -> Value:
 
 def _floating_ips(context: Context) -> Value:
     """One list serves every server of the stack."""
-    project = context.known.stack.project_id
-    return project if isinstance(project, Unknown) else context.known.find("floating_ip", project_id=project)
+    known, project = context.known, context.known.stack.project_id
+    listed = project if isinstance(project, Unknown) else known.find("floating_ip", project_id=project)
+    if isinstance(listed, Unknown):
+        return listed
+    # The list may be older than this run's steps, and the stack's own view is not.
+    views = ((each, known.owner(each["id"])) for each in listed)
+    return [own.live if own and isinstance(own.live, dict) else each for each, own in views]
 
 
 def _entries(context: Context, port: _Port, *, detailed: bool) -> list[Json] | Unknown:
