@@ -1,11 +1,14 @@
 """Each case gives the outputs that real Heat gave, or fails as it did. `record_answers.py` asks Heat again."""
 
+import asyncio
 import json
+from contextlib import nullcontext
 
 import pytest
 from support.heat_cases import ANSWERS, fingerprint, load_cases, without_generated
 from support.heat_stack import HeatStack
 
+from trueup.cloud import Login, connect
 from trueup.kinds.collections import COLLECTIONS
 from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Sandbox, Settings
@@ -15,9 +18,14 @@ RECORDED = json.loads(ANSWERS.read_text())
 
 
 @pytest.fixture(scope="module")
-def cloud():
-    with Sandbox(Settings(speed=0)) as sandbox:
-        yield sandbox.cloud_config()
+def run():
+    """Runs coroutines with one login for all the cases, since logging in costs more than a case does."""
+    with Sandbox(Settings(speed=0)) as sandbox, asyncio.Runner() as runner, pytest.MonkeyPatch.context() as patch:
+        connection = connect(Login(settings=sandbox.cloud_config(), isolated=True))
+        cloud = runner.run(connection.__aenter__())
+        patch.setattr("trueup.stacks.planning.connect", lambda login: nullcontext(cloud))
+        yield runner.run
+        runner.run(connection.__aexit__(None, None, None))
 
 
 def our_answer(stack, request):
@@ -38,7 +46,7 @@ def our_answer(stack, request):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(name, tmp_path, cloud):
+def test_case(name, tmp_path, run):
     if name == "cloudformation/zones" and "availability_zone" not in COLLECTIONS:
         pytest.xfail("zones cannot be listed")
     request, differing = CASES[name]["request"], CASES[name]["ours"]
@@ -47,5 +55,5 @@ def test_case(name, tmp_path, cloud):
     heat = {"fails": True} if "fails" in recorded else recorded
     assert differing != heat
     # As text, so that 1, 1.0 and true differ.
-    ours = our_answer(HeatStack(tmp_path, cloud), request)
+    ours = our_answer(HeatStack(tmp_path, run=run), request)
     assert json.dumps(ours, sort_keys=True) == json.dumps(differing or heat, sort_keys=True)

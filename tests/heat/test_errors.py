@@ -48,6 +48,17 @@ def test_json_has_positions(offline):
     assert (error.span.line, error.span.column) == (3, 9)
 
 
+@pytest.mark.parametrize(("space", "cause"), [("\t", "tabs"), ("\N{NO-BREAK SPACE}", "no-break space")])
+def test_a_syntax_error_names_an_invisible_cause(offline, space, cause):
+    [error] = offline.write(f"heat_template_version: rocky\noutputs:\n{space}o:{space}\n  value: 1").errors()
+    assert cause in error.hint
+
+
+def test_a_broken_url_is_an_error_at_its_type(offline):
+    [error] = offline.write(hot(resources={"a": {"type": "http://["}})).errors()
+    assert "type: http://[" in error.excerpt
+
+
 def test_a_group_reports_a_fault_of_its_members_once(offline):
     member = resource("RandomString", length="n%index%")
     offline.write(hot(resources={"g": resource("ResourceGroup", count=30, resource_def=member)}))

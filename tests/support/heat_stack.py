@@ -24,8 +24,8 @@ def outputs(**values):
 class HeatStack:
     name = "thestack"
 
-    def __init__(self, folder, cloud_config=None):
-        self.folder, self.environments = folder, []
+    def __init__(self, folder, cloud_config=None, run=asyncio.run):
+        self.folder, self.environments, self.run = folder, [], run
         self.session = stacks.Session(str(folder / "state.db"), stacks.Login(settings=cloud_config, isolated=True))
         self.plans, self.events = [], []
 
@@ -45,11 +45,11 @@ class HeatStack:
         return stacks.validate(self.source(parameters))
 
     def plan(self, **parameters):
-        return asyncio.run(stacks.plan(self.session, self.name, self.source(parameters))).plan
+        return self.run(stacks.plan(self.session, self.name, self.source(parameters))).plan
 
     def attempt(self, **parameters):
         approval = stacks.Approval(allow_data_loss=["*"], show=self.plans.append, on_event=self.events.append)
-        return asyncio.run(stacks.apply(self.session, self.name, self.source(parameters), approval=approval))
+        return self.run(stacks.apply(self.session, self.name, self.source(parameters), approval=approval))
 
     def apply(self, **parameters):
         """The outputs of an apply that succeeds."""
@@ -59,7 +59,7 @@ class HeatStack:
 
     def destroy(self):
         approval = stacks.Approval(allow_data_loss=["*"])
-        assert asyncio.run(stacks.destroy(self.session, self.name, approval=approval)).succeeded
+        assert self.run(stacks.destroy(self.session, self.name, approval=approval)).succeeded
 
     def changes(self, **parameters):
         return {(step.action, step.key) for step in self.plan(**parameters).work}

@@ -4,19 +4,18 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import ClassVar
 
-from trueup.languages.files import beside
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.instance import Instance, Place
 from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault, select
-from trueup.languages.heat.registry import Meaning
+from trueup.languages.heat.registry import Meaning, template_path
 from trueup.languages.heat.schema import Schema, boolean, integer, map_of, string
 from trueup.languages.heat.scope import Scope, arn
 from trueup.languages.heat.template import NOTHING, Definition, Template
 from trueup.languages.heat.types import generated_name
 from trueup.model.diagnostics import TrueupError, did_you_mean
 from trueup.model.objects import Removal, Resource
-from trueup.model.values import UNKNOWN, Json, Unknown, Value, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
 
 Maker = Callable[[Place, Definition], Instance]
 
@@ -216,8 +215,11 @@ class HeatStack(NestedStack):
         region, here = reveal(select(properties["context"], ["region_name"])), self.known.stack.region
         if region and here and is_known([region, here]) and region != here:
             self.error(f"the region must be {here}", properties.span("context", "region_name"), _ELSEWHERE)
-        text = reveal(properties["template"])
-        if isinstance(text, Unknown):
+        text = properties["template"]
+        if isinstance(text, Secret):
+            hint = "Pass secrets through parameters, where they stay hidden."
+            self.error("template must not be made from a hidden value", properties.span("template"), hint)
+        if not isinstance(text, str):
             return None
         return self.run.library.template_in(text, f"{self.scope.template.path}#{self.name}")
 
@@ -250,7 +252,7 @@ class CloudFormationStack(NestedStack):
             self.error("TemplateURL must not be a hidden value", properties.span("TemplateURL"))
         if not isinstance(url, str):
             return None
-        return self.run.library.template(beside(self.scope.template.path, url), properties.span("TemplateURL"))
+        return self.run.library.template(template_path(self.scope.template.path, url), properties.span("TemplateURL"))
 
     def _parameters(self) -> dict[str, Given] | Unknown:
         return self._given_map("Parameters")
