@@ -108,7 +108,7 @@ def test_a_back_end_that_cannot_extend_or_retype_fails_the_run_and_recreates_not
     assert "error_extending" in errors["long"]
     assert "could not change the type to ssd" in errors["fast"]
     assert stack.ids == ids
-    assert "operator" in stack.refused()
+    assert "operator" in stack.plan().diagnostics[0].hint
     stack.apply(template(1, "__DEFAULT__"))
     assert stack.ids == ids
 

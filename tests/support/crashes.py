@@ -8,7 +8,7 @@ import pytest
 from trueup.state import Store
 
 
-class Killed(BaseException):
+class Killed(Exception):
     pass
 
 

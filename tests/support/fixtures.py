@@ -41,7 +41,7 @@ def stack(request, tmp_path, api, monkeypatch):
     yield under_test
     if under_test.exists:
         under_test.destroy()
-    assert under_test.inventory() - before == set()
+    assert under_test.inventory() - before == under_test.left_behind
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 """One random life of a stack on the sandbox, checked after every step against what the cloud itself holds.
 
-    python tests/support/life_cycles.py FIRST_SEED COUNT [--calm]
+    python tests/support/life_cycles.py FIRST_SEED COUNT [--calm] [--trace]
 
-`--calm` leaves out crashes and faults.
+`--calm` leaves out crashes and faults; `--trace` prints each step.
 """
 
 import asyncio
@@ -130,6 +130,9 @@ class Life:
             return True
 
         approval = self.stack.approval(show=plans.append, consent=consent)
+        if "--trace" in sys.argv:
+            print("--", use_case.__name__)
+            approval.on_event = lambda event: event.phase == "waiting" or print(event.step, event.phase, event.message)
         return asyncio.run(use_case(self.stack.session, self.stack.name, *arguments, approval)), plans
 
     def stumble(self, run):

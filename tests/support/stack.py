@@ -63,6 +63,8 @@ class Stack:
         self.name = name or f"t{uuid.uuid4().hex[:8]}"
         self.session = stacks.Session(str(self.folder / "state.db"), stacks.Login(settings=api.config, isolated=True))
         self.events = []
+        self.left_behind = set()
+        """What a test cannot remove, and the final check should overlook."""
 
     def source(self, template=None, parameters=None):
         if isinstance(template, dict):

@@ -88,7 +88,9 @@ BINDING = Kind(
         "server": Field(refers="server", contested=True),
         "fixed_ip": Field(wire="fixed_ip_address", same=same_address, contested=True, fault=address_fault),
     },
-    link=Link(ends=("floating_ip",), parents={"floating_ip": FLOATING_IPS}, extract=_extract),
+    link=Link(
+        ends=("floating_ip",), parents={"floating_ip": FLOATING_IPS}, extract=_extract, rests_on={"port": "fixed_ips"}
+    ),
     create=_bind,
     update=_rebind,
     delete=_unbind,

@@ -29,6 +29,7 @@ async def _create(job: Job) -> str:
     if "public_key" not in job.fields and "public_key" not in job.record.kept:
         # Nova shows a key that it generates only once, in a reply that can be lost.
         job.keep(**_generate())
+    job.keep(name=job.fields["name"])
     public_key = job.fields.get("public_key") or job.record.kept["public_key"]
     body = stated(name=job.fields["name"], public_key=public_key, type=job.fields.get("type"))
     reply = await job.cloud.call("compute", "POST", KEYPAIRS.path, {"keypair": body})
@@ -36,7 +37,7 @@ async def _create(job: Job) -> str:
 
 
 async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
-    live = await cloud.get(KEYPAIRS, record.fields["name"])
+    live = await cloud.get(KEYPAIRS, record.kept["name"]) if "name" in record.kept else None
     public_key = record.fields.get("public_key") or record.kept.get("public_key")
     return [live] if live and _same_key(public_key, live["public_key"]) else []
 

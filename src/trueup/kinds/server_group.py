@@ -15,9 +15,9 @@ async def _namesakes(cloud: Cloud, name: str) -> list[Json]:
 
 async def _create(job: Job) -> str:
     name = job.fields["name"]
-    if "namesakes" not in job.record.kept:
+    if job.record.kept.get("name") != name:
         # A group has no room for a mark, so ours is the one of that name that was not there before.
-        job.keep(namesakes=[group["id"] for group in await _namesakes(job.cloud, name)])
+        job.keep(name=name, namesakes=[group["id"] for group in await _namesakes(job.cloud, name)])
     body = stated(name=name, policy=job.fields["policy"], rules=job.fields.get("rules") or None)
     return str(job.saw(SERVER_GROUPS, await job.cloud.create(SERVER_GROUPS, body))["id"])
 
@@ -25,7 +25,7 @@ async def _create(job: Job) -> str:
 async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
     if "namesakes" not in record.kept:
         return []
-    groups = await _namesakes(cloud, record.fields["name"])
+    groups = await _namesakes(cloud, record.kept["name"])
     return [group for group in groups if group["id"] not in record.kept["namesakes"]]
 
 

@@ -126,9 +126,7 @@ def _can_go(live: Json | None) -> bool:
 
 
 async def _delete(job: Job) -> None:
-    live = job.seen(VOLUMES, job.id)
-    if not live or live["status"] != "available" or job.record.resent:
-        live = await job.wait(VOLUMES, job.id, _can_go)
+    live = await job.wait(VOLUMES, job.id, _can_go)
     if live and live["status"] not in ("deleting", "error_deleting"):
         with unless_gone():
             await job.cloud.call("volume", "DELETE", f"/volumes/{job.id}")
@@ -163,10 +161,6 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 def _obstacle(draft: Draft) -> str:
     status = draft.live.get("status", "")
-    if draft.action == "delete":
-        return f"it is in status {status}. {OPERATOR_HINT}" if status == "error_deleting" else ""
-    if draft.action == "update" and draft.changed & {"size", "type"} and has_failed(draft.live):
-        return f"it is in status {status}. {OPERATOR_HINT}"
     if draft.action == "update" and "read_only" in draft.changed and status == "in-use":
         return "only a volume that is not attached can be made read-only or writable"
     return ""
@@ -206,7 +200,10 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
-    size = draft.fields.get("size")
+    size, status = draft.fields.get("size"), draft.live.get("status", "")
+    is_stuck = status == "error_deleting" or (status.startswith("error") and draft.changed & {"size", "type"})
+    if is_stuck:  # Its own step will fail, and that is no reason to hold up the rest.
+        yield Finding(f"it is in status {status}", hint=OPERATOR_HINT, severity="warning")
     if draft.action == "delete":
         yield from _check_delete(draft)
     elif draft.action == "create":

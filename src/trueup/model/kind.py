@@ -128,6 +128,8 @@ class Link(Struct, frozen=True, kw_only=True):
     host: str = ""
     """The field that names the object whose create or delete call can do this one's too."""
     rides: Literal["inline", "always"] = "inline"
+    rests_on: dict[str, str] = {}
+    """By the field that names an object: a field of that object which cannot change under the link."""
     consumes: str = ""
     """The field that names an object which the cloud deletes along with the link."""
 

@@ -2,7 +2,7 @@
 
 from trueup.kinds import KINDS
 from trueup.model.addresses import is_covered
-from trueup.model.kind import Draft
+from trueup.model.kind import Draft, Kind
 from trueup.model.objects import Change, Object, Resource
 from trueup.model.records import Record
 from trueup.model.steps import Drift, FieldChange
@@ -115,7 +115,10 @@ def _decide_link(world: World, entry: Entry) -> None:
     if record and lost:
         entry.action, entry.recorded = "hold", record.fields
     elif record and live and not record.intent:
-        _decide_existing(world, entry, record, "--replace names it" if _is_asked(world, entry) else "")
+        shifting = [f"{base.key} changes under it" for base in shifting_bases(world, kind, record)]
+        _decide_existing(
+            world, entry, record, "--replace names it" if _is_asked(world, entry) else "".join(shifting[:1])
+        )
     elif record and not record.intent:
         _decide_broken_link(world, entry, record)
     elif record:
@@ -123,6 +126,16 @@ def _decide_link(world: World, entry: Entry) -> None:
     else:
         _make(world, entry, "it is in the cloud already, and becomes ours" if live else "it is new")
         _check_not_taken(world, entry)
+
+
+def shifting_bases(world: World, kind: Kind, record: Record) -> list[Entry]:
+    """The objects whose update has to wait until this link is gone."""
+    bases = (
+        [(world.entry_of(record.fields.get(end)), field) for end, field in kind.link.rests_on.items()]
+        if kind.link
+        else []
+    )
+    return [base for base, field in bases if base and base.action == "update" and field in base.changed]
 
 
 def _agrees(first: Entry, second: Entry) -> bool:

@@ -94,9 +94,6 @@ class Direction:
         outcome = entry.outcome(blank)
         initial = {name: value for name, value in self._real(entry.object.initial).items() if value is not None}
         fields = initial | entry.resolved.fields
-        # A name that finds the object again must be in the journal before the call.
-        natural = {name: value for name, value in initial.items() if entry.kind.fields[name].required}
-        outcome.fields = natural | outcome.fields
         return Work(
             record=structs.replace(outcome),
             outcome=outcome,

@@ -66,6 +66,11 @@ class Entry(Struct, kw_only=True):
         return self.action in ("create", "update", "replace")
 
     @property
+    def is_in_place(self) -> bool:
+        """Its step works on something that exists: an update, or the create of a link that is there already."""
+        return self.action == "update" or (self.action == "create" and self.live is not None)
+
+    @property
     def changed(self) -> frozenset[str]:
         return frozenset(change.field for change in self.changes)
 

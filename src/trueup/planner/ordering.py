@@ -9,6 +9,7 @@ from trueup.model.diagnostics import Diagnostic
 from trueup.model.kind import Kind, Peer, Tag
 from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, leaves
+from trueup.planner.deciding import shifting_bases
 from trueup.planner.entry import Doomed, Entry, references
 from trueup.planner.graph import CycleError, Graph, Strength
 from trueup.planner.removing import Removals
@@ -142,6 +143,8 @@ class Ordering:
             wait_for(doomed.step_id, doomed.kind, doomed.record.fields, doomed.host)
             if doomed.host:
                 self.graph.edge(doomed.step_id, doomed.host.step_id)
+            for base in shifting_bases(self.world, doomed.kind, doomed.record):
+                self.graph.edge(step_id(base), doomed.step_id)
             for id in doomed.kind.users(doomed.live) if doomed.kind.users else ():
                 if user := self.doomed_by_id.get(id):
                     self.graph.edge(doomed.step_id, user.step_id, Strength.DECLARED)
@@ -171,7 +174,7 @@ class Ordering:
             for tag in _required(entry.kind, entry.resolved.fields, self.world.peer):
                 for provider in providers[tag]:
                     self.graph.edge(step_id(entry), provider, Strength.FOLDING)
-            if entry.action == "update" and entry.record:
+            if entry.is_in_place and entry.record:
                 for tag in _required(entry.kind, entry.record.fields, self._old_peer):
                     old_users[tag].append(step_id(entry))
         for doomed in self.removals.doomed:

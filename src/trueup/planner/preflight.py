@@ -28,7 +28,7 @@ def check(world: World, removals: Removals, steps: list[Step]) -> None:
     deleted = [each for each in removals.doomed if not each.is_released]
     deleted_ids = {each.record.id for each in deleted if not each.kind.link}
     released = {tag for each in deleted for tag in held_by(each)}
-    released |= {identity for identity, entry in world.links.items() if entry.action == "update"}
+    released |= {identity for identity, entry in world.links.items() if entry.is_in_place}
 
     def in_plan(draft: Draft, step: Step) -> Draft:
         is_deleted, is_released = deleted_ids.__contains__, released.__contains__
@@ -121,7 +121,7 @@ def _check_quotas(world: World, entries: list[Entry]) -> None:
     needed: Counter[tuple[str, str]] = Counter()
     for entry in entries:
         kind = entry.kind
-        if not kind.usage or (entry.action == "create" and entry.live):
+        if not kind.usage or (entry.is_new and entry.is_in_place):
             continue
         have: Json = kind.live_fields(entry.live) if entry.live else {}
         fields = entry.resolved.fields if entry.is_new else have | {name: entry.wanted[name] for name in entry.changed}
