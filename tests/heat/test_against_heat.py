@@ -9,7 +9,6 @@ from support.heat_cases import ANSWERS, fingerprint, load_cases, without_generat
 from support.heat_stack import HeatStack
 
 from trueup.cloud import Login, connect
-from trueup.kinds.collections import COLLECTIONS
 from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Sandbox, Settings
 
@@ -47,8 +46,6 @@ def our_answer(stack, request):
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, tmp_path, run):
-    if name == "cloudformation/zones" and "availability_zone" not in COLLECTIONS:
-        pytest.xfail("zones cannot be listed")
     request, differing = CASES[name]["request"], CASES[name]["ours"]
     recorded = dict(RECORDED[name])
     assert recorded.pop("of") == fingerprint(request), "the case has changed: record its answer again"

@@ -90,6 +90,13 @@ KEYPAIRS = Collection(
     unwrap=_unwrap_keypair,
     pinned=True,
 )
+ZONES = Collection(
+    name="availability_zone",
+    service="compute",
+    path="/os-availability-zone",
+    plural="availabilityZoneInfo",
+    unwrap=lambda zone: zone | {"id": zone["zoneName"]},
+)
 SERVER_GROUPS = Collection(
     name="server_group",
     service="compute",

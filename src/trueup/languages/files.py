@@ -20,7 +20,10 @@ def is_url(path: str) -> bool:
 def beside(origin: str, reference: str) -> str:
     """The path or URL that `reference` means when the file `origin` names it."""
     if is_url(origin) or is_url(reference):
-        return urllib.parse.urljoin(origin, reference)
+        try:
+            return urllib.parse.urljoin(origin, reference)
+        except ValueError:
+            return reference  # Reading it gives the error, with its position.
     if reference.startswith("file://"):
         reference = urllib.parse.unquote(reference.removeprefix("file://"))
     return os.path.normpath(os.path.join(os.path.dirname(origin), reference))

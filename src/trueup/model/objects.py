@@ -73,7 +73,7 @@ class Resource(Struct, kw_only=True):
     deferred: bool = False
     """Its objects or members depend on an unknown, so it waits for a later round."""
     memory: Json = {}
-    """JSON that the language gets back from `Known.memory` in later runs."""
+    """JSON that the language gets back from `Known.memory` in later runs. It is stored after `Program.outputs`."""
 
 
 class Output(Struct):

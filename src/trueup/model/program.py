@@ -80,7 +80,7 @@ class Directives(Struct, kw_only=True):
     moves: list[tuple[str, str]] = []
     """Old and new addresses, applied in order to what the state holds."""
     released: list[str] = []
-    """Addresses that have left the template, and whose objects stay in the cloud."""
+    """Addresses that have left the template, and whose objects stay in the cloud. Read after `resources`."""
     login: Json = {}
     """Cloud settings, under the names that clouds.yaml uses, plus `cloud`."""
 

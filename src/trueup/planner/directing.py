@@ -15,8 +15,6 @@ from trueup.planner.planning import Planning
 from trueup.planner.resolving import resolve, validate
 from trueup.planner.stepping import on_remove
 
-_SHORTEST_SECRET = 4
-
 
 class Direction:
     """A result stands only if `sight.open` is empty afterwards. Otherwise answer, and call again."""
@@ -148,10 +146,7 @@ class Direction:
             self.world.by_id[record.id] = entry
 
     def conceal(self, text: str) -> str:
-        for secret in sorted(self.world.secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "(secret)")
-        return text
+        return self.world.conceal(text)
 
     def outputs(self) -> dict[str, Output]:
         self.world.diagnostics.clear()

@@ -16,6 +16,8 @@ from trueup.planner import parts
 from trueup.planner.entry import Entry, Options
 from trueup.planner.ledger import Ledger
 
+_SHORTEST_SECRET = 4
+
 Names = dict[tuple[str, str], dict[str, Value]]
 """By kind and name: the key and id of each of the stack's own objects that has it."""
 
@@ -94,6 +96,12 @@ class World:
     ) -> None:
         span = entry.object.spans.get(field) or entry.object.span or entry.resource.span
         self.report(Diagnostic(message, span, hint, severity, entry.key))
+
+    def conceal(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "(secret)")
+        return text
 
     def report(self, diagnostic: Diagnostic) -> None:
         self.diagnostics[diagnostic] = None

@@ -58,7 +58,7 @@ async def _run(it: Subject, round: Round, options: Options, approval: Approval, 
             recorder.close(str(error))
         raise
     recorder.close()
-    recorder.outcome.errors = with_excerpts(recorder.outcome.errors, it.inputs)
+    recorder.outcome.errors = with_excerpts(recorder.outcome.errors, it.inputs, round.planning.world.conceal)
     return recorder.outcome
 
 

@@ -58,9 +58,10 @@ def validate(source: Source) -> list[Diagnostic]:
         program = languages.load(inputs, validating=True)
         stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN)
         world, _ = Planner(program, stack, [], {}, Observed(UNKNOWN), Options()).evaluate()
-        if errors_in(world.diagnostics):
-            raise TrueupError(*world.diagnostics)
-    return with_excerpts(world.diagnostics, inputs)
+    diagnostics = with_excerpts(world.diagnostics, inputs, world.conceal)
+    if errors_in(diagnostics):
+        raise TrueupError(*diagnostics)
+    return diagnostics
 
 
 def _check_place(stack: StackRecord, place: Place) -> None:
@@ -101,7 +102,7 @@ async def plan_round(subject: Subject, options: Options) -> Round:
     planner = Planner(subject.program, info, records, tree, observer.sight, options)
     planning, _ = await observer.settle(planner.run, lambda result: result[1])
     plan = planning.plan
-    plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs)
+    plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs, planning.world.conceal)
     if errors_in(plan.diagnostics):
         raise TrueupError(*plan.diagnostics)
     return Round(planning, observer, stored)

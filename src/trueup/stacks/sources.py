@@ -1,7 +1,7 @@
 """From what the user gave to a Program, and from a diagnostic back to the line that it is about."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from msgspec import structs
@@ -48,7 +48,9 @@ def inputs_for(store: Store, name: str, source: Source) -> Inputs:
     )
 
 
-def with_excerpts(diagnostics: Iterable[Diagnostic], inputs: Inputs | None) -> list[Diagnostic]:
+def with_excerpts(
+    diagnostics: Iterable[Diagnostic], inputs: Inputs | None, conceal: Callable[[str], str] = str
+) -> list[Diagnostic]:
     """Files of values are never quoted, since any line of them may hold a secret."""
     lines: dict[str, list[str]] = {}
 
@@ -64,7 +66,9 @@ def with_excerpts(diagnostics: Iterable[Diagnostic], inputs: Inputs | None) -> l
                 lines[file] = []
         return "".join(lines[file][each.span.line - 1 : each.span.line]).rstrip("\r")
 
-    return [structs.replace(each, excerpt=excerpt(each)) for each in diagnostics]
+    return [
+        structs.replace(each, message=conceal(each.message), excerpt=conceal(excerpt(each))) for each in diagnostics
+    ]
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from trueup.kinds.collections import COLLECTIONS
 from trueup.languages.heat.operands import Fault, hidden, opened, select
 from trueup.languages.heat.schema import shown
 from trueup.model.diagnostics import did_you_mean
@@ -80,8 +79,6 @@ def find_in_map(scope: "Scope", keys: list[Value]) -> Value:
 
 
 def get_azs(scope: "Scope", region: Value) -> Value:
-    if not scope.run.validating and "availability_zone" not in COLLECTIONS:
-        raise Fault("listing the cloud's zones is not supported", hint="Take them as a parameter.", fatal=True)
     zones = scope.run.known.find("availability_zone")
     return zones if isinstance(zones, Unknown) else [zone["zoneName"] for zone in zones]
 

@@ -1,0 +1,40 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from trueup import stacks
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted([*ROOT.glob("examples/*/*.yaml"), *ROOT.glob("examples/*/*.tf")])
+
+
+def test_the_table_of_changes_is_current():
+    made = subprocess.run([sys.executable, ROOT / "tools/changes_table.py"], capture_output=True, text=True, check=True)
+    assert made.stdout == (ROOT / "docs/changes.md").read_text()
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_every_example_validates(path):
+    assert stacks.validate(stacks.Source(str(path))) == []
+
+
+def test_the_demo_adds_a_disk_to_the_same_server_as_the_readme_shows():
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shown = subprocess.run(
+        [ROOT / "examples/demo.sh"], env=environment, capture_output=True, text=True, check=True
+    ).stdout
+    first, second = re.findall(r"server *= (\S+)", shown)
+    assert first == second
+    [plan] = re.findall(r"^Plan for db\n.*?unchanged\.$", (ROOT / "README.md").read_text(), re.DOTALL | re.MULTILINE)
+    assert plan in shown
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [(page, target) for page in pages for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links
+    assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []

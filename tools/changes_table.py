@@ -1,0 +1,46 @@
+"""Prints docs/changes.md from the kinds' own tables: python tools/changes_table.py > docs/changes.md"""
+
+from trueup.kinds import KINDS
+from trueup.model.kind import Kind
+from trueup.model.objects import Change
+
+INTRODUCTION = """\
+# What each change does
+
+This page is made from the kinds' tables by `tools/changes_table.py`. Every resource type of either language lowers
+to these kinds, and a plan names their fields. A template can choose otherwise for some, as with Heat's
+`user_data_update_policy` or Terraform's `ignore_changes`.
+
+| Effect | Meaning |
+|---|---|
+| in place | The object keeps its id, and no server is disturbed |
+| interrupts | The server keeps its id and disks, and is stopped, restarted or loses a NIC for the change |
+| rebuilds | The server keeps its id, ports and volumes. Its local disks are written anew |
+| replaces | A successor is made. A server's gets the same volumes, ports and floating IPs |
+| at creation only | It does not apply to an object that exists |
+
+"Loses data" needs [consent](data-guard.md). A server loses data only if its root or an ephemeral disk is local.
+"""
+
+
+def consequences(kind: Kind, change: Change | None) -> str:
+    """`change` is None for removing the object."""
+    destroys = change in (Change.REBUILD, Change.REPLACE, None)
+    is_detach = destroys and kind.link and kind.link.host
+    interrupts = is_detach or (kind.runs_guests and change in (Change.INTERRUPT, Change.REBUILD, Change.REPLACE))
+    loses = ("local disks" if kind.runs_guests else "yes") if destroys and kind.data else "no"
+    return f"{'yes' if interrupts else 'no'} | {loses}"
+
+
+def page() -> str:
+    lines = [INTRODUCTION, "| Kind | Change | Effect | Interrupts a server | Loses data |", "|---|---|---|---|---|"]
+    for kind in KINDS.values():
+        for change in Change:
+            if names := [f"`{name}`" for name, field in kind.fields.items() if field.change is change]:
+                lines.append(f"| {kind.noun} | {', '.join(names)} | {change} | {consequences(kind, change)} |")
+        lines.append(f"| {kind.noun} | It leaves the template | deleted | {consequences(kind, None)} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(), end="")
