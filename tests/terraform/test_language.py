@@ -47,7 +47,8 @@ def test_a_replay_keeps_the_environment_that_it_was_applied_with(tf, monkeypatch
         ("type = bool", "true", True),
         ("type = set(string)", '["b", 1, "b"]', ["1", "b"]),
         ("type = any", "{a = 1}", {"a": 1}),
-        ("default = []", '["a"]', ["a"]),
+        ("default = []", '["a"]', '["a"]'),
+        ('default = []\ndescription = "${"As before 0.12"}"', '["a"]', ["a"]),
         ("type = object({a = optional(number, 3), b = optional(string)})", "{}", {"a": 3, "b": None}),
         ('type = list(string)\nnullable = false\ndefault = ["d"]', "null", ["d"]),
         ("sensitive = true", "hush", Secret("hush")),
@@ -329,3 +330,48 @@ def test_the_description_of_types_comes_from_their_tables():
     assert "access_ip_v4" in instance["attributes"]
     assert types["data.cloudinit_config"]["properties"]["gzip"]["default"] is True
     assert json.loads(json.dumps(types)) == types
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_any_line_ending_ends_a_comment(tf, ending):
+    main = ending.join(["# main", 'variable "a" {}', 'output "a" { value = var.a }', ""])
+    assert tf.outputs(main, {"terraform.tfvars": f"# values{ending}a = 1{ending}"}) == {"a": 1}
+
+
+@pytest.mark.parametrize("length", range(5, 11))
+def test_the_login_may_come_from_afar(tf, length):
+    chain = "".join(f"l{index} = local.l{index + 1}\n" for index in range(length))
+    main = f'locals {{\n{chain}l{length} = module.m[0].out\n}}\nprovider "openstack" {{ cloud = local.l0 }}\n'
+    main += f'module "m" {{\nsource = "./echo"\ncount = 1\nin = "far"\n}}\nresource "{NETWORK}" "n" {{}}'
+    main = 'module "first" {\nsource = "./echo"\ncount = length(local.l0)\nin = 1\n}\n' + main
+    assert tf.program(main, ECHO).directives.login == {"cloud": "far"}
+
+
+def test_an_instance_takes_what_it_lacks_from_the_environment(tf, monkeypatch):
+    main = 'resource "openstack_compute_instance_v2" "s" {\nname = "s"\nimage_name = "i"\n}'
+    (error,) = tf.evaluate(main)[0].diagnostics
+    assert (error.severity, error.message) == ("error", "an instance needs flavor_name or flavor_id")
+    monkeypatch.setenv("OS_FLAVOR_NAME", "m1.tiny")
+    assert tf.world(main).entries["openstack_compute_instance_v2.s"].object.fields["flavor"] == "m1.tiny"
+
+
+@pytest.mark.parametrize(
+    ("expression", "fields"),
+    [
+        ('"#!/bin/sh"', {"user_data": "#!/bin/sh"}),
+        ('base64encode("#!/bin/sh")', {"user_data": "#!/bin/sh"}),
+        ('"H4sIAA=="', {"user_data_base64": "H4sIAA=="}),
+    ],
+)
+def test_user_data_that_is_base64_is_not_encoded_twice(tf, expression, fields):
+    main = 'resource "openstack_compute_instance_v2" "s" {\nname = "s"\nimage_name = "i"\nflavor_name = "f"\n'
+    stated = tf.world(f"{main}user_data = {expression}\n}}").entries["openstack_compute_instance_v2.s"].object.fields
+    assert {name: value for name, value in stated.items() if name.startswith("user_data")} == fields
+
+
+def test_terraform_data_keeps_the_type_of_its_input(tf):
+    main = """
+        resource "terraform_data" "a" { input = toset(["x"]) }
+        resource "terraform_data" "b" { for_each = terraform_data.a.output }
+    """
+    assert 'terraform_data.b["x"]' in tf.world(main).entries

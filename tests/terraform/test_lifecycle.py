@@ -253,3 +253,27 @@ def test_a_file_that_the_stack_writes_is_read_back_fresh(tf, applied):
     """
     assert applied(tf(main), {"text": "one"}) == {"read": "one"}
     assert applied(None, {"text": "two"}) == {"read": "two"}
+
+
+@pytest.mark.xfail(reason="Known.view gives an ignored field as it is stated, not as it is kept")
+def test_an_ignored_argument_reads_back_as_it_was_applied(tf, applied):
+    main = """
+        variable "n" {}
+        resource "terraform_data" "born" {
+          input = uuid()
+          lifecycle { ignore_changes = [input] }
+        }
+        resource "random_string" "s" {
+          length = var.n
+          lifecycle { ignore_changes = [length] }
+        }
+        resource "openstack_networking_network_v2" "n" {
+          name = "n${var.n}"
+          lifecycle { ignore_changes = all }
+        }
+        resource "terraform_data" "user" { triggers_replace = [terraform_data.born.output, terraform_data.born.input] }
+        output "all" {
+          value = [terraform_data.user.id, random_string.s.result, openstack_networking_network_v2.n.name]
+        }
+    """
+    assert applied(tf(main), {"n": "3"}) == applied(None, {"n": "4"})

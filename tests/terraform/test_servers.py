@@ -140,3 +140,68 @@ def test_a_fleet_grows_and_shrinks_and_its_addresses_stay_known(tf, stack, appli
 
     applied(None, {"nodes": "1"}, lose=[nodes[1]])
     assert stack.ids == before
+
+
+INLINE = """
+variable "power" { default = "active" }
+variable "image" { default = "cirros" }
+variable "second" { default = false }
+data "openstack_images_image_v2" "base" { name = var.image }
+resource "openstack_networking_network_v2" "n" { count = 2 }
+resource "openstack_networking_subnet_v2" "s" {
+  count      = 2
+  network_id = openstack_networking_network_v2.n[count.index].id
+  cidr       = "10.7.${count.index}.0/24"
+}
+resource "openstack_networking_router_v2" "r" { external_gateway = "public" }
+resource "openstack_networking_router_interface_v2" "i" {
+  router_id = openstack_networking_router_v2.r.id
+  subnet_id = openstack_networking_subnet_v2.s[0].id
+}
+resource "openstack_compute_floatingip_v2" "ip" { pool = "public" }
+
+resource "openstack_compute_instance_v2" "db" {
+  name        = "db"
+  flavor_name = "m1.small"
+  power_state = var.power
+  floating_ip = openstack_compute_floatingip_v2.ip.address
+  block_device {
+    uuid             = data.openstack_images_image_v2.base.id
+    source_type      = "image"
+    destination_type = "local"
+    boot_index       = 0
+  }
+  block_device {
+    source_type  = "blank"
+    guest_format = "swap"
+    volume_size  = 1
+    boot_index   = -1
+  }
+  dynamic "network" {
+    for_each = slice(openstack_networking_network_v2.n[*].id, 0, var.second ? 2 : 1)
+    content { uuid = network.value }
+  }
+  lifecycle { ignore_changes = [block_device[0].uuid] }
+}
+output "address" { value = openstack_compute_instance_v2.db.access_ip_v4 }
+"""
+
+
+def test_a_local_root_an_inline_floating_ip_a_second_nic_and_power(tf, stack, applied):
+    address = applied(tf(INLINE))["address"]
+    before, (port,) = stack.get("servers", SERVER), stack.ports(SERVER)
+    floating = stack.get("floatingips", "openstack_compute_floatingip_v2.ip")
+    assert (floating["floating_ip_address"], floating["port_id"]) == (address, port["id"])
+    assert stack.disks(SERVER) == {}
+
+    applied(None, {"power": "shutoff", "image": "ubuntu", "second": "true"})
+    after = stack.get("servers", SERVER)
+    assert (after["id"], after["image"], after["status"]) == (before["id"], before["image"], "SHUTOFF")
+    assert len(stack.ports(SERVER)) == 2
+
+
+def test_an_instance_with_no_network_gets_the_one_that_nova_picks(tf, stack, applied):
+    main = 'resource "openstack_compute_instance_v2" "db" {\nname = "db"\n'
+    main += 'flavor_name = "m1.small"\nimage_name = "cirros"\n}'
+    address = applied(tf(f'{main}\noutput "address" {{ value = {SERVER}.access_ip_v4 }}'))["address"]
+    assert [port["fixed_ips"][0]["ip_address"] for port in stack.ports(SERVER)] == [address]

@@ -183,6 +183,8 @@ class Reading(Struct):
             raise EvaluationError(f"{name} is required, and this is null", span)
         if bare is None or (self.blank_is_unset and bare == ""):
             return None
+        if argument.type.kind == "any":
+            return value
         if argument.block is not None:
             return self._computed_blocks(name, argument.block, bare, secret, span)
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from trueup.languages.terraform import hcl
@@ -50,9 +51,10 @@ class Frame:
 
     def value(self, name: str) -> Value:
         """Of a variable, a local value or an output."""
-        if name not in self._cells:
-            self._cells[name] = Cell(partial(self.run.attempt, partial(self._compute, name), self.address))
-        return self.run.cells.get(self._cells[name])
+        return self.run.cells.get(self._cells.get(name) or self.cell(name, partial(self._compute, name), self.address))
+
+    def cell(self, name: str, compute: Callable[[], Value], address: str) -> Cell:
+        return self._cells.setdefault(name, Cell(partial(self.run.attempt, compute, address)))
 
     def needs(self, name: str) -> Needs:
         if name not in self._needs:

@@ -73,8 +73,8 @@ class Group:
         self.frame, self.block = frame, block
         self.address: str = frame.prefix + block.name
         self.shared: dict[Setting, Value] = {}
-        self._over = Cell(partial(frame.run.attempt, self._evaluate, self.address))
-        self._collections: dict[tuple[str, Path], Cell] = {}
+        self._over = frame.cell(block.name, self._evaluate, self.address)
+        self._collections: dict[tuple[str, Path, Path], Cell] = {}
         self._needs: dict[Path, Needs] = {}
         over: Value = UNKNOWN if is_broken else frame.run.cells.get(self._over) if block.repeat else None
         self._planned = over
@@ -141,9 +141,9 @@ class Group:
             return [value] if member and use.form == "element" else value
         if not self.is_known:
             return UNKNOWN
-        if (use.form, use.path) not in self._collections:
-            self._collections[use.form, use.path] = Cell(partial(self._collection, use))
-        return self.frame.run.cells.get(self._collections[use.form, use.path])
+        if (shape := (use.form, use.path, use.only)) not in self._collections:
+            self._collections[shape] = Cell(partial(self._collection, use))
+        return self.frame.run.cells.get(self._collections[shape])
 
     def needs_of(self, use: Use, scope: Scope, whole: bool) -> Needs:
         """With `whole`, of a module, all that is in it and not just what its outputs need."""
@@ -162,8 +162,8 @@ class Group:
 
     def _collection(self, use: Use) -> Value:
         def read(member: Member) -> Value:
-            value = member.read(use.path)
-            return {use.path[0]: value} if use.path and use.form == "whole" else value
+            names = (use.path or use.only) if use.form == "whole" else ()
+            return {name: member.read((name,)) for name in names} if names else member.read(use.path)
 
         if use.path == ("count",):
             return len(self.members)

@@ -188,7 +188,9 @@ def _attribute(subject: Subject, name: str) -> Value:
     value = hcl.from_plain(value)
     if argument and argument.block is None and name not in subject.type.attributes:
         return hcl.convert(value, argument.type)
-    return ListValue(value, hcl.type_of(value[0]) if value else hcl.STRING) if isinstance(value, list) else value
+    if type(value) is list and subject.type.kind != "value":
+        return ListValue(value, hcl.type_of(value[0]) if value else hcl.STRING)
+    return value
 
 
 def _argument(subject: Subject, name: str, argument: Argument) -> Value:
@@ -198,6 +200,7 @@ def _argument(subject: Subject, name: str, argument: Argument) -> Value:
         return [dict.fromkeys(argument.block) | each for each in stated or []]
     if subject.type.fetch:
         return stated if stated is not None or not argument.field else subject.live(argument.field, empty)
-    if subject.type.kind == "value" or not argument.field or "." in argument.field or argument.field == "extra":
+    is_own_field = argument.field not in ("", "extra") and "." not in argument.field
+    if not is_own_field or (stated is None and subject.type.kind == "value"):
         return stated
     return subject.field(argument.field, empty)

@@ -20,7 +20,7 @@ _CALL_SETTINGS = {"source", "version", "count", "for_each", "depends_on", "provi
 _PREFIXES = {"variable": "var", "local": "local"}
 _OWN_STATE = "trueup keeps its own state: see --state."
 _REFUSED = {
-    "import": ("import blocks are not supported", "Remove it, and use `trueup import` for the object."),
+    "import": ("import blocks are not supported", "Read the object with a data source instead."),
     "ephemeral": ("ephemeral resources are not supported", "Pass the value in as a sensitive variable."),
 }
 
@@ -94,7 +94,7 @@ class _Reader:
         except TrueupError as error:
             statics.problems += error.diagnostics
         variable.default = statics.constant(settings.get("default"), variable.type)
-        is_collection = isinstance(variable.default, list | dict)
+        is_collection = self.module.is_legacy and isinstance(variable.default, list | dict)
         variable.is_text = variable.type.is_primitive if "type" in settings else not is_collection
         variable.sensitive = any(statics.constant(settings.get(each), BOOL) for each in ("sensitive", "ephemeral"))
         variable.nullable = statics.constant(settings.get("nullable"), BOOL, True)

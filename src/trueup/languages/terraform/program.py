@@ -38,7 +38,7 @@ class TerraformProgram:
 
     def resource(self, address: str, known: Known) -> Resource:
         walk = self._walk_with(known)
-        walk.run.advance(is_applying=True)
+        walk.run.advance()
         if address not in walk.instances:
             return walk.containers[address]
         instance = walk.instances[address]
@@ -48,9 +48,10 @@ class TerraformProgram:
 
     def outputs(self, known: Known) -> dict[str, Output]:
         walk = self._walk_with(known)
-        walk.run.advance(is_applying=known.is_applying)
-        for address in list(walk.undecided):
-            walk.decide(address)
+        if known.is_applying:
+            walk.run.advance()
+            for address in list(walk.undecided):
+                walk.decide(address)
         return {
             name.removeprefix("output."): Output(_unpinned(hcl.to_plain(walk.root.value(name))), each.description)
             for name, each in self._configuration.root.declared.items()

@@ -37,19 +37,20 @@ class Run:
         self.is_applying = False
         self.region: str | None = None
         """The first that a resource states."""
-        self._reported: set[tuple[object, ...]] = set()
+        self._errors: set[tuple[Span | None, str]] = set()
+        self._remarks: set[tuple[Span | None, str]] = set()
 
-    def advance(self, *, is_applying: bool) -> None:
+    def advance(self) -> None:
+        """Steps have run, so more may be known. An error that remains stops the next step too."""
         self.cells.advance()
-        self.is_applying = is_applying
-        if is_applying:
-            self._reported = {each for each in self._reported if each[0] != "error"}
+        self.is_applying = True
+        self._errors.clear()
 
     def report(self, problem: Diagnostic, address: str = "") -> None:
         """A fault in a block is told once, however many instances the block has."""
-        identity = (problem.severity, problem.span, problem.message)
-        if self.known and identity not in self._reported:
-            self._reported.add(identity)
+        told = self._errors if problem.severity == "error" else self._remarks
+        if self.known and (problem.span, problem.message) not in told:
+            told.add((problem.span, problem.message))
             self.known.report(structs.replace(problem, address=problem.address or address))
 
     def attempt(self, compute: Callable[[], Value], address: str) -> Value:

@@ -33,13 +33,19 @@ def configuration_files(files: Files, folder: str) -> list[str]:
     return [posixpath.normpath(posixpath.join(folder, name)) for name in names if name not in shadowed]
 
 
+def text_of(files: Files, path: str) -> str:
+    """Where lines end in a bare CR, a comment would otherwise swallow the whole file."""
+    text = files.text(path)
+    return text if "\n" in text.rstrip() else text.replace("\r", "\n")
+
+
 def read_source(files: Files, paths: list[str], problems: list[Diagnostic]) -> Source:
     """Raises TrueupError with the syntax errors of all the files."""
     declared: dict[tuple[object, ...], Block] = {}
     unreadable, texts = [], []
     for path in sorted(paths, key=lambda path: bool(_OVERRIDE.fullmatch(path))):
         try:
-            texts.append(files.text(path))
+            texts.append(text_of(files, path))
             file = parse_file(texts[-1], path)
         except TrueupError as error:
             unreadable += error.diagnostics

@@ -18,7 +18,7 @@ def duplicates_warning(files: Files, folder: str) -> Diagnostic | None:
     if not count:
         return None
     message = f"{path} lists {count} live resource{'s' * (count != 1)}, and a new stack would make duplicates"
-    return Diagnostic(message, None, "To take them over instead, see `trueup adopt`.", "warning")
+    return Diagnostic(message, None, "Destroy them with Terraform first, unless you want a second copy.", "warning")
 
 
 def _count(state: dict[str, list[dict[str, list[str]]]]) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import NoReturn
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from trueup.languages.terraform.schema import ResourceType, Values, fields_of
 from trueup.model.addresses import part_key
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.objects import Object
-from trueup.model.program import Known
+from trueup.model.program import Known, View
 from trueup.model.values import UNKNOWN, Json, Unknown, Value
 
 Path = tuple[str | int, ...]
@@ -35,7 +36,7 @@ def given(value: Value, compute: Callable[[Value], Value]) -> Value:
     return Unknown(value.sources) if isinstance(value, Unknown) else compute(value)
 
 
-class Subject(Struct, kw_only=True):
+class Subject(Struct, kw_only=True, dict=True):
     address: str
     type: ResourceType
     values: Values
@@ -112,6 +113,10 @@ class Subject(Struct, kw_only=True):
 
     # Attributes
 
+    @cached_property
+    def view(self) -> View | None:
+        return self.known.view(self.address)
+
     @property
     def unknown(self) -> Unknown:
         return Unknown(frozenset([self.address]))
@@ -120,22 +125,18 @@ class Subject(Struct, kw_only=True):
     def id(self) -> Value:
         if self.type.fetch:
             return self.live("id")
-        view = self.known.view(self.address)
-        return view.id if view else self.unknown
+        return self.view.id if self.view else self.unknown
 
     def live(self, key: str, default: Value = "") -> Value:
         """One entry of the API's body."""
-        if self.type.fetch:
-            body = self.result
-        else:
-            body = view.live if (view := self.known.view(self.address)) else self.unknown
-        if isinstance(body, Unknown):
+        body = self.view.live if self.view else self.result
+        if body is None or isinstance(body, Unknown):
             return self.unknown
         return default if body.get(key) is None else body[key]
 
     def field(self, name: str, default: Value = "", part: str = "") -> Value:
         """A field as it will be: what is stated, else what the cloud holds. `default` if there is no such part."""
-        view = self.known.view(part_key(self.address, part) if part else self.address)
+        view = self.known.view(part_key(self.address, part)) if part else self.view
         if view is None:
             return default if part else self.unknown
         if view.fields.get(name) is not None:

@@ -37,6 +37,8 @@ class Use(Struct, frozen=True):
     """Picks the instance. It uses no name that a `for` or a dynamic block binds."""
     path: Path = ()
     """The constant steps into each instance. For "whole", at most the one attribute that is needed."""
+    only: Path = ()
+    """For "whole" with no path, the attributes that a `for` over it reads, if it reads no more than those."""
 
 
 class Linker:
@@ -52,12 +54,12 @@ class Linker:
         if not free:
             return []
         found, wanted = [], set(free)
-        for node, turn in _traversals(expression):
+        for node, user in _traversals(expression):
             reference = leading_reference(node)
             if reference is None or reference not in wanted:
                 continue
             steps = node.steps if isinstance(node, syntax.Traversal) else []
-            if use := self._use(reference, steps, turn, wanted, names):
+            if use := self._use(reference, steps, user, wanted, names):
                 if self.uses.setdefault(reference, use) != use:
                     # References inside one JSON string can share a position.
                     use = self.uses[reference] = Use(use.span, use.target, use.target.count(".") + 1)
@@ -72,7 +74,7 @@ class Linker:
         self,
         reference: Reference,
         steps: Sequence[syntax.Step],
-        turn: Expression | None,
+        user: Expression | None,
         free: set[Reference],
         names: Collection[str],
     ) -> Use | None:
@@ -96,6 +98,9 @@ class Linker:
         if first in ("var", "local"):
             return Use(span, target, 2)
         symbol = self.symbols[target]
+        if isinstance(user, syntax.For) and symbol.repeat and len(steps) == length - 1:
+            return Use(span, target, length, only=_attributes_read(user, symbol))
+        turn = user.arguments[1] if isinstance(user, syntax.Call) else None
         use = _narrowed(Use(span, target, length), symbol, steps[length - 1 :], turn, free)
         if use.path and symbol.attributes is not None and use.path[0] not in (*symbol.attributes, "count"):
             hint = did_you_mean(use.path[0], symbol.attributes)
@@ -137,6 +142,13 @@ def _narrowed(
     return use
 
 
+def _attributes_read(loop: syntax.For, symbol: Symbol) -> Path:
+    inside = (each for part in (loop.key, loop.value, loop.condition) if part for each in references(part))
+    read = {each.parts[1:2] for each in inside if each.parts[0] == loop.value_name}
+    is_narrow = all(step and step[0] in (symbol.attributes or ()) for step in read)
+    return tuple(sorted(str(step[0]) for step in read)) if is_narrow else ()
+
+
 def _constants(steps: Sequence[syntax.Step]) -> Path:
     def constant(step: syntax.Step) -> object:
         if isinstance(step, syntax.GetAttribute):
@@ -147,13 +159,16 @@ def _constants(steps: Sequence[syntax.Step]) -> Path:
 
 
 def _traversals(expression: Expression) -> Iterator[tuple[Expression, Expression | None]]:
-    """Every variable and traversal, and for the first argument of element(), the second."""
+    """Every variable and traversal, with the element() or the `for` whose collection it is."""
     pending: list[object] = [expression]
     while pending:
         match node := pending.pop():
             case syntax.Call(_, "element", [syntax.Traversal(_, syntax.Variable(), steps) as first, turn], False):
-                yield first, turn
+                yield first, node
                 pending += [turn, steps]
+            case syntax.For(collection=syntax.Traversal(_, syntax.Variable(), steps) as collection):
+                yield collection, node
+                pending += [node.condition, node.value, node.key, steps]
             case syntax.Traversal(_, syntax.Variable(), steps):
                 yield node, None
                 pending.append(steps)

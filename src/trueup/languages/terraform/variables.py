@@ -9,7 +9,7 @@ from trueup.languages.terraform import hcl
 from trueup.languages.terraform.declarations import Module, Variable
 from trueup.languages.terraform.hcl import Attribute, EvaluationError
 from trueup.languages.terraform.hcl.values import mark
-from trueup.languages.terraform.sources import attributes_of
+from trueup.languages.terraform.sources import attributes_of, text_of
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
 from trueup.model.values import UNKNOWN, Value
 
@@ -67,7 +67,7 @@ def _from_files(folder: str, files: Files, problems: list[Diagnostic]) -> Iterat
     automatic: list[str] = [name for name in ("terraform.tfvars", "terraform.tfvars.json") if name in listed]
     automatic += [name for name in listed if name.endswith((".auto.tfvars", ".auto.tfvars.json"))]
     for path in [*(posixpath.normpath(posixpath.join(folder, name)) for name in automatic), *files.inputs.var_files]:
-        file = hcl.parse_file(files.text(path), path)
+        file = hcl.parse_file(text_of(files, path), path)
         problems += file.warnings
         for block in file.body.blocks:
             if block.labels:

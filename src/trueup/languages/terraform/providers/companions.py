@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from trueup.languages.terraform.functions.crypto import DIGESTS
-from trueup.languages.terraform.hcl import ANY
+from trueup.languages.terraform.hcl import ANY, to_plain
 from trueup.languages.terraform.hcl.values import mark
 from trueup.languages.terraform.lifecycle import seconds
 from trueup.languages.terraform.providers.state_only import generated, made
@@ -132,8 +132,9 @@ def _file_source(*, sensitive: bool) -> ResourceType:
 
 
 def _output(subject: Subject) -> Value:
-    view = subject.known.view(subject.address)
-    return view.fields.get("value") if view else subject.unknown
+    """The state holds JSON, so the input as it is written is what still knows a set from a list."""
+    stated, held = subject.values.get("input"), subject.view.fields.get("value") if subject.view else subject.unknown
+    return stated if reveal(to_plain(stated)) == reveal(held) else held
 
 
 TYPES = {
@@ -146,8 +147,9 @@ TYPES = {
     ),
     "terraform_data": ResourceType(
         arguments={"input": Argument(ANY, "value"), "triggers_replace": Argument(ANY, "triggers")},
-        attributes={"output": _output},
+        attributes={"input": _output, "output": _output},
         kind="value",
+        lower=lambda subject: [subject.main(to_plain(subject.fields()))],
     ),
     "time_sleep": ResourceType(
         arguments={"create_duration": text(), "destroy_duration": text(), "triggers": text_map("triggers")},
