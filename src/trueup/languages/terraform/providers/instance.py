@@ -243,17 +243,25 @@ def _interface(subject: Subject, stated: Json, port: Json | Unknown, with_name: 
     }
 
 
-def ports_on(subject: Subject) -> Value:
-    """The ports of a server that lists none, oldest first."""
+def _ports_on(subject: Subject) -> Value:
+    """The ports of a server that lists none: oldest first, and within one second in Nova's order."""
     found = given(subject.id, lambda id: subject.known.find("port", device_id=id))
-    return given(found, lambda ports: sorted(ports, key=lambda port: (port.get("created_at", ""), port["id"])))
+    addresses = subject.live("addresses", {})
+    if isinstance(found, Unknown) or isinstance(addresses, Unknown):
+        return subject.unknown
+    macs = [entry.get("OS-EXT-IPS-MAC:mac_addr") for entries in addresses.values() for entry in entries]
+
+    def age(port: Json) -> tuple[str, int]:
+        return port.get("created_at", ""), [*macs, port["mac_address"]].index(port["mac_address"])
+
+    return sorted(found, key=age)
 
 
 def _interfaces(subject: Subject, with_names: bool) -> Value:
     if stated := subject.values.get("network"):
         pairs = zip(stated, ports_of(subject.address, subject.known), strict=True)
         return [_interface(subject, each, port, with_names) for each, port in pairs]
-    return given(ports_on(subject), lambda ports: [_interface(subject, {}, port, with_names) for port in ports])
+    return given(_ports_on(subject), lambda ports: [_interface(subject, {}, port, with_names) for port in ports])
 
 
 def _access_ip(version: int) -> Reader:
