@@ -1,4 +1,4 @@
-"""Modules, variables, repetition and the old forms, with no cloud."""
+"""Modules, variables, repetition and the old forms."""
 
 import json
 
@@ -169,10 +169,10 @@ def test_depends_on_reaches_into_and_out_of_modules(tf):
     }
 
 
-def test_a_long_chain_is_evaluated_again_without_recursion(tf):
+def test_a_long_chain_is_evaluated_again_without_recursion(tf, stack, applied):
     chain = "".join(f"l{index} = local.l{index + 1}\n" for index in range(2000))
     main = f'locals {{\n{chain}l2000 = terraform_data.a.id\n}}\nresource "terraform_data" "a" {{}}\n'
-    assert tf.outputs(main + 'output "id" { value = local.l0 }')["id"].id_of == "terraform_data.a"
+    assert applied(tf(main + 'output "id" { value = local.l0 }')) == {"id": stack.ids["terraform_data.a"]}
 
 
 def test_override_files_replace_arguments_and_whole_kinds_of_block(tf):

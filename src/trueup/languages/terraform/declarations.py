@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from trueup.languages.terraform.bodies import Content
-from trueup.languages.terraform.hcl import ANY, Expression, Reference, Type
+from trueup.languages.terraform.hcl import ANY, Expression, Reference, Type, syntax
 from trueup.languages.terraform.schema import ResourceType
 from trueup.languages.terraform.subject import Path
 from trueup.languages.terraform.uses import Repeat, Use
@@ -95,6 +95,13 @@ class Move(Struct, frozen=True):
     """None if the objects are released."""
 
 
+class Import(Struct, frozen=True):
+    span: Span
+    to: syntax.Traversal
+    id: Expression
+    over: Expression | None
+
+
 class Module(Struct, kw_only=True, eq=False):
     folder: str
     is_legacy: bool
@@ -103,6 +110,7 @@ class Module(Struct, kw_only=True, eq=False):
     providers: dict[str, Content] = {}
     """OpenStack's provider blocks, as `openstack` or `openstack.ALIAS`."""
     moves: list[Move] = []
+    imports: list[Import] = []
 
     def names(self, prefix: str) -> list[str]:
         return [name.removeprefix(prefix) for name in self.declared if name.startswith(prefix)]

@@ -10,6 +10,7 @@ from trueup.languages.terraform.declarations import Module, ModuleCall, Move, Re
 from trueup.languages.terraform.frames import Called, Frame
 from trueup.languages.terraform.groups import index_text
 from trueup.languages.terraform.hcl import Reference
+from trueup.languages.terraform.imports import imports_of
 from trueup.languages.terraform.providers import TYPES
 from trueup.languages.terraform.providers.login import login_of
 from trueup.languages.terraform.run import Configuration, Run
@@ -33,7 +34,8 @@ def directives_of(configuration: Configuration, problems: list[Diagnostic]) -> D
                     moves[frame.prefix + old, frame.prefix + new] = move
             except TrueupError as error:
                 problems += error.diagnostics
-    return Directives(moves=_chained(moves, problems), released=released, login=_login(frames, problems))
+    imports, login = imports_of(frames, problems), _login(frames, problems)
+    return Directives(moves=_chained(moves, problems), released=released, imports=imports, login=login)
 
 
 def _frames(frame: Frame) -> Iterator[Frame]:

@@ -7,6 +7,7 @@ from trueup.languages.terraform import hcl
 from trueup.languages.terraform.bodies import Checker
 from trueup.languages.terraform.declarations import Check, Declaration, Module, ModuleCall, Move, Named, Variable
 from trueup.languages.terraform.hcl import ANY, BOOL, STRING, Attribute, Block, Body, syntax
+from trueup.languages.terraform.imports import read_import
 from trueup.languages.terraform.providers import TYPES
 from trueup.languages.terraform.providers.login import SETTINGS
 from trueup.languages.terraform.resource_blocks import name_of, provider_name, read_resource, type_name_of
@@ -19,10 +20,6 @@ MAX_DEPTH = 32
 _CALL_SETTINGS = {"source", "version", "count", "for_each", "depends_on", "providers"}
 _PREFIXES = {"variable": "var", "local": "local"}
 _OWN_STATE = "trueup keeps its own state: see --state."
-_REFUSED = {
-    "import": ("import blocks are not supported", "Read the object with a data source instead."),
-    "ephemeral": ("ephemeral resources are not supported", "Pass the value in as a sensitive variable."),
-}
 
 
 class Loader:
@@ -222,10 +219,11 @@ class _Reader:
     read_atlas = _note_unused
 
     def read_import(self, block: Block) -> None:
-        message, hint = _REFUSED[block.type]
-        self.statics.fault(message, block.span, hint)
+        self.module.imports += read_import(block, self.statics)
 
-    read_ephemeral = read_import
+    def read_ephemeral(self, block: Block) -> None:
+        hint = "Pass the value in as a sensitive variable."
+        self.statics.fault("ephemeral resources are not supported", block.span, hint)
 
     def read_moved(self, block: Block) -> None:
         self.statics.only(block, ("from", "to"))
