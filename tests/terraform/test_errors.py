@@ -37,7 +37,7 @@ SERVER = 'resource "openstack_compute_instance_v2" "s" {\nname = "s"\nflavor_nam
             "error 2: the local-exec provisioner of terraform_data.a cannot run",
         ),
         ('terraform {\nbackend "s3" {}\n}', "note 2: the s3 backend block is not used trueup keeps its own state"),
-        ("import {\nto = a.b\n}", "error 1: a import block needs id"),
+        ("import {\nto = a.b\n}", "error 1: an import block needs to and id"),
         ("locals {\na = local.b\nb = local.a\n}", "error 2: local.a depends on itself: local.a -> local.b -> local.a"),
         (f"{DATA} {{\ncount = length(terraform_data.a)\n}}", "error 1: terraform_data.a depends on itself"),
         (

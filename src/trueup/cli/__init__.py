@@ -3,6 +3,7 @@
 Each command imports the engine when it runs, so that `--help` stays instant.
 """
 
+import gc
 import io
 import os
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 
 import click
 
-from trueup.cli import changing, inspecting, sandboxing
+from trueup.cli import adopting, changing, inspecting, sandboxing
 from trueup.cli.options import Status, Verbs
 from trueup.cli.screen import err
 from trueup.version import VERSION
@@ -35,11 +36,12 @@ def trueup() -> None:
     """
 
 
-for command in (*changing.COMMANDS, *inspecting.COMMANDS, sandboxing.sandbox):
+for command in (*changing.COMMANDS, *adopting.COMMANDS, *inspecting.COMMANDS, sandboxing.sandbox):
     trueup.add_command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # A plan builds many objects and frees few, so the default spends a third of it looking.
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # The shell closed it.

@@ -32,7 +32,7 @@ def present(plan: Plan, destroying: bool = False) -> None:
         show_summary(out(), plan)
 
 
-def _ask(question: str, style: str) -> str:
+def ask(question: str, style: str) -> str:
     screen = err()
     screen.write(f"\n{screen.styled((question, style))} ")
     screen.stream.flush()
@@ -83,7 +83,7 @@ class Conversation:
                     "there is no terminal to ask at, so nothing was changed", hint="Add --yes to go ahead."
                 )
             question = f"Destroy {self._stack}?" if self._destroying else f"Apply this to {self._stack}?"
-            if _ask(f"{question} [y/N]", "bold") not in ("y", "yes"):
+            if ask(f"{question} [y/N]", "bold") not in ("y", "yes"):
                 return False
         self._begin()
         return True
@@ -92,7 +92,7 @@ class Conversation:
         self._interrupts.wind_down = None
         self._interrupts.last_words = lambda: "Stopped. Nothing was changed."
         err().prose("", f"The data in {', '.join(losses)} will be gone for good.", "alarm")
-        if _ask("Type 'lose data' to go ahead:", "alarm") != "lose data":
+        if ask("Type 'lose data' to go ahead:", "alarm") != "lose data":
             return False
         self._begin()
         return True

@@ -76,11 +76,12 @@ def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    pairs = [word.partition("=") for word in words]
-    if not all(name and equals for name, equals, _ in pairs):
-        raise click.BadParameter("it takes NAME=VALUE.")  # The word is not repeated: it may be a secret.
-    return {name: value for name, _, value in pairs}
+def pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    parts = [word.partition("=") for word in words]
+    if not all(name and equals for name, equals, _ in parts):
+        # The word is not repeated: it may be a secret.
+        raise click.BadParameter(f"it takes {option.metavar}.")
+    return {name: value for name, _, value in parts}
 
 
 def _several(name: str, metavar: str, help: str) -> Callable[[F], F]:
@@ -96,7 +97,7 @@ values = _all(
         "parameters",
         metavar="NAME=VALUE",
         multiple=True,
-        callback=_pairs,
+        callback=pairs,
         help="Set a parameter or variable.",
     ),
     click.option("-e", "--environment", "environments", metavar="FILE", multiple=True, help="A Heat environment file."),

@@ -15,7 +15,7 @@ from trueup.model.cloud import BASELINE, CloudError, Microversion, Query, Servic
 from trueup.model.diagnostics import TrueupError
 from trueup.model.values import Json
 
-_MAJOR_VERSION = {"compute": "v2.1", "volume": "v3", "network": "v2.0", "image": "v2"}
+_MAJOR_VERSION = {"compute": "v2.1", "volume": "v3", "network": "v2.0", "image": "v2", "orchestration": "v1"}
 _ENDPOINT = re.compile(r"(?i)(https?://[^/]+.*?)(/v\d+(?:\.\d+)?(/[^/]+)?)?")
 
 

@@ -29,6 +29,7 @@ _SERVICE_TYPES: dict[Service, str] = {
     "volume": "block-storage",
     "network": "network",
     "image": "image",
+    "orchestration": "orchestration",
 }
 
 

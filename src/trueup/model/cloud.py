@@ -8,7 +8,7 @@ from msgspec import Struct
 from trueup.model.diagnostics import TrueupError
 from trueup.model.values import Json
 
-Service = Literal["compute", "volume", "network", "image"]
+Service = Literal["compute", "volume", "network", "image", "orchestration"]
 Microversion = tuple[int, int]
 Query = Mapping[str, Any]
 """A list value repeats its parameter."""

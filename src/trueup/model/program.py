@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from trueup.model.claims import Claim
 from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Output, Resource
 from trueup.model.values import Json, Unknown, Value
@@ -81,6 +82,8 @@ class Directives(Struct, kw_only=True):
     """Old and new addresses, applied in order to what the state holds."""
     released: list[str] = []
     """Addresses that have left the template, and whose objects stay in the cloud. Read after `resources`."""
+    imports: dict[str, Claim] = {}
+    """By address, objects to take over where the state has none."""
     login: Json = {}
     """Cloud settings, under the names that clouds.yaml uses, plus `cloud`."""
 

@@ -10,6 +10,8 @@ from trueup.model.values import Json, Value
 
 Intent = Literal["", "create", "update", "delete"]
 HOST = "<host>"
+UNMARKED = "<unmarked>"
+"""As `Record.marked_as`: the object was taken over, and has yet to get its mark."""
 
 
 class Record(Struct, kw_only=True, omit_defaults=True):
@@ -100,6 +102,10 @@ class StackRecord(Struct, kw_only=True):
     created_at: float = 0
     updated_at: float = 0
     outputs: dict[str, StoredOutput] = {}
+    unavailable: list[str] = []
+    """Servers that an unfinished run has interrupted and not brought back."""
+    replacing: dict[str, str] = {}
+    """The keys that an unfinished run was asked to replace, with the token that each had."""
 
 
 class Revision(Struct, kw_only=True):

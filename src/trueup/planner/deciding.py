@@ -57,20 +57,33 @@ def _drift(world: World, entry: Entry, message: str, *, repaired: bool, hint: st
 
 
 def _hold(world: World, entry: Entry, record: Record, message: str, hint: str) -> None:
-    entry.action, entry.recorded = "hold", record.fields
+    entry.action, entry.recorded, entry.reason = "hold", record.fields, message
     _drift(world, entry, message, repaired=False, hint=hint)
 
 
 def _decide_object(world: World, entry: Entry) -> None:
     kind = entry.kind
     record = entry.record = world.ledger.take(entry.resource.address, entry.key, kind.name)
+    if record is None and world.adopter:
+        record = entry.record = world.adopter.take(entry)
+        if record and world.adopter.only_takes:
+            entry.live = live_of(kind, record.fields, record.id, world.sight)
+            return None
     _resolve(world, entry, record)
+    if record and (old := world.ledger.predecessor(record)) and _would_do(world, entry, old):
+        record = entry.record = world.ledger.reinstate(old, record)
+        _resolve(world, entry, record)
     if record is None:
         return _make(world, entry, "it is new")
     live = entry.live = live_of(kind, record.fields, record.id, world.sight)
     is_asked = _is_asked(world, entry)
     if live is None:
         return _decide_missing(world, entry, record, is_asked)
+    if kind.absence and (absence := kind.absence(live)):
+        if not is_asked and record.intent != "delete":
+            return _hold(world, entry, record, absence, "")
+        entry.delete_first = True
+        return _make(world, entry, f"it {absence}", replacing=True)
     if record.intent == "create" and kind.is_stillborn and kind.is_stillborn(live):
         entry.delete_first = True
         return _make(world, entry, "it failed to be created", replacing=True)
@@ -83,6 +96,14 @@ def _decide_object(world: World, entry: Entry) -> None:
         _drift(world, entry, trouble, repaired=False)
     _decide_existing(world, entry, record, "--replace names it" if is_asked else entry.object.replace_because)
     return None
+
+
+def _would_do(world: World, entry: Entry, old: Record) -> bool:
+    """The template has gone back, in the middle of a replacement, to what the old object is."""
+    live = live_of(entry.kind, old.fields, old.id, world.sight)
+    if live is None or entry.key in world.options.replaced or entry.object.replace_because:
+        return False
+    return all(change.effect is not Change.REPLACE for change in compare(world, entry, old, live).changes)
 
 
 def _decide_missing(world: World, entry: Entry, record: Record, is_asked: bool) -> None:
@@ -111,6 +132,10 @@ def _decide_link(world: World, entry: Entry) -> None:
         world.links.setdefault(identity, entry)
     record = entry.record = world.ledger.take_link(identity) if is_known(ends) else None
     live = entry.live = live_of(kind, fields, record.id if record else "", world.sight)
+    if record is None and world.adopter:
+        record = entry.record = world.adopter.take_link(entry)
+        if record and world.adopter.only_takes:
+            return
     lost = [other for end in ends if (other := world.entry_of(end)) and other.action == "hold"]
     if record and lost:
         entry.action, entry.recorded = "hold", record.fields
@@ -167,6 +192,8 @@ def draft_of(world: World, entry: Entry, changed: frozenset[str]) -> Draft:
         on_remove=entry.object.on_remove,
         sight=world.sight,
         peer=world.peer,
+        unfinished=world.unfinished,
+        is_replacing=entry.action == "replace",
         is_deleted=lambda id: False,
         is_released=lambda tag: False,
     )
@@ -237,6 +264,7 @@ def _is_acted_on(world: World, entry: Entry, record: Record, change: FieldChange
         return True
     message = f"its {noun} was changed outside trueup"
     if is_disruptive(entry, change) and not entry.is_forced:
+        keep_applied(entry.recorded, record, name)
         _drift(world, entry, message, repaired=False, hint=f"`--repair {entry.key}` changes it back.")
         return False
     if obstacle := _obstacle(world, entry, frozenset([name])):

@@ -10,6 +10,7 @@ from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, is_known, map_leaves, reveal
 from trueup.model.work import Work
 from trueup.planner.comparing import compare, keep_applied, last_applied
+from trueup.planner.deciding import names_exactly
 from trueup.planner.entry import Entry
 from trueup.planner.planning import Planning
 from trueup.planner.resolving import resolve, validate
@@ -35,6 +36,14 @@ class Direction:
         records += [*self.removals.frozen, *(each.record for each in self.removals.doomed if not each.record.is_twin)]
         return records, [record.token for record in self.removals.forgotten]
 
+    def requested_replacements(self) -> dict[str, str]:
+        globs, entries = self.world.options.replace, self.world.entries
+        return {
+            key: e.record.token if e.record else ""
+            for key, e in entries.items()
+            if e.is_new and names_exactly(globs, key)
+        }
+
     def prepare(self, step: Step, riders: list[Step]) -> Work:
         if doomed := self._doomed.get(step.id):
             record = structs.replace(doomed.record, on_remove=on_remove(doomed))
@@ -50,7 +59,7 @@ class Direction:
         if not is_known(work.fields) and not self.world.sight.open:
             unknown = ", ".join(name for name, value in work.fields.items() if not is_known(value))
             raise TrueupError(f"its {unknown} is still not known")
-        work.record.riders = [record for rider in riders if (record := self._rider(rider))]
+        work.record.riders = [ridden for rider in riders if (ridden := self._rider(rider))]
         return work
 
     def _raise_errors(self) -> None:
@@ -91,7 +100,7 @@ class Direction:
             blank.former_ids = [*old.former_ids, old.id]
         outcome = entry.outcome(blank)
         initial = {name: value for name, value in self._real(entry.object.initial).items() if value is not None}
-        fields = initial | entry.resolved.fields
+        fields = initial | entry.inherited | entry.resolved.fields
         return Work(
             record=structs.replace(outcome),
             outcome=outcome,
@@ -150,7 +159,7 @@ class Direction:
 
     def outputs(self) -> dict[str, Output]:
         self.world.diagnostics.clear()
-        outputs = self.program.outputs(self.world) if self.program else {}
+        outputs = self.world.guarded(self.program.outputs(self.world)) if self.program else {}
         self._raise_errors()
         return outputs
 

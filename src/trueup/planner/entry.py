@@ -14,7 +14,7 @@ from trueup.model.values import UNKNOWN, Json, Unknown, Value, leaves
 class Options(Struct, kw_only=True):
     replace: list[str] = []
     replaced: list[str] = []
-    """Keys that an earlier round has made, which `replace` no longer applies to."""
+    """Keys that an earlier round, or an unfinished run, has made anew. `replace` no longer applies to them."""
     repair: list[str] = []
     keep_data: bool = False
     no_interrupt: bool = False
@@ -44,6 +44,8 @@ class Entry(Struct, kw_only=True):
     """The stated fields, and the defaults of those that are no longer stated."""
     recorded: Json = {}
     """The fields to record once its step, if any, has run."""
+    inherited: Json = {}
+    """What a successor takes from its predecessor, for fields that are not stated."""
     id: str | Unknown = UNKNOWN
     delete_first: bool = False
     is_forced: bool = False
@@ -89,7 +91,6 @@ class Entry(Struct, kw_only=True):
             timeouts=self.object.timeouts,
             intent="",
             intended={},
-            intended_at=0,
         )
 
     def _keeps(self, record: Record, name: str) -> bool:

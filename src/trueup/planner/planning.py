@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec import Struct, structs
 
 from trueup.kinds import KINDS
+from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.objects import Output, Resource
 from trueup.model.observed import Observed
@@ -13,6 +14,7 @@ from trueup.model.records import Record, ResourceRecord
 from trueup.model.steps import Plan, Step
 from trueup.model.values import Secret, has_secret
 from trueup.planner import preflight, remarks
+from trueup.planner.adopting import Adopter, renew_doomed_ports
 from trueup.planner.deciding import decide
 from trueup.planner.entry import Options
 from trueup.planner.ledger import move_all
@@ -41,7 +43,9 @@ class Planner:
         tree: dict[str, ResourceRecord],
         sight: Observed,
         options: Options,
+        claims: Claims | None = None,
     ) -> None:
+        self.claims = claims
         self.program, self.stack, self.tree, self.sight, self.options = program, stack, tree, sight, options
         self.notes: list[Diagnostic] = []
         for old, new in program.directives.moves if program else ():
@@ -56,12 +60,13 @@ class Planner:
 
     def evaluate(self) -> tuple[World, dict[str, Output]]:
         world = World(self.stack, self.records, self.tree, self.sight, self.options, self.names)
+        world.adopter = Adopter(world, self.claims) if self.claims else None
         self.sight.denied.clear()
         outputs = {}
         try:
             for resource in self.program.resources(world) if self.program else ():
                 _add(world, resource)
-            outputs = self.program.outputs(world) if self.program else {}
+            outputs = world.guarded(self.program.outputs(world)) if self.program else {}
         except TrueupError as error:
             world.diagnostics |= dict.fromkeys(error.diagnostics)
         self.names = world.names
@@ -74,6 +79,7 @@ class Planner:
         is_whole = not any(each.severity == "error" and not each.address for each in world.diagnostics)
         steps, later = Ordering(world, leaving).run() if is_whole else ([], [])
         if is_whole:
+            world.diagnostics |= dict.fromkeys(world.adopter.remarks() if world.adopter else ())
             preflight.check(world, leaving, steps)
             remarks.report_additions(world, leaving.doomed)
             remarks.suggest_moves(world, leaving.doomed)
@@ -100,6 +106,8 @@ def _add(world: World, resource: Resource) -> None:
     is_changing = address in world.deferred or not world.changing.isdisjoint(resource.depends_on)
     for object in resource.objects:
         world.add(entry := decide(world, resource, object))
+        if entry.action == "replace" and entry.kind.runs_guests:
+            renew_doomed_ports(world, entry)
         is_changing = is_changing or entry.has_step
     if is_changing:
         world.changing.add(address)

@@ -2,6 +2,7 @@
 
 from trueup.model.kind import Kind
 from trueup.model.objects import Change, Removal
+from trueup.model.records import UNMARKED
 from trueup.model.steps import FieldChange, Step
 from trueup.model.values import Json, Secret, Unknown, Value
 from trueup.planner.entry import Doomed, Entry
@@ -68,26 +69,45 @@ def entry_step(world: World, entry: Entry) -> Step:
         replacing=entry.action == "replace",
         lock=_lock(world, kind, fields, None if entry.is_new else entry.live),
     )
-    effects = {change.effect for change in entry.changes} if entry.action == "update" else set()
-    if effects & {Change.INTERRUPT, Change.REBUILD}:
-        step.interrupts, step.outage = entry.key, step.id
-    if Change.REBUILD in effects and kind.data and entry.live:
-        step.loses_data = kind.data(entry.live)
-    if entry.is_new and entry.is_forced and kind.link and kind.link.holder:
-        if holder := kind.link.holder(fields, world.sight):
-            step.interrupts, step.outage = name_of(world, holder), step.id
+    step.outage = _server_of(world, kind, entry.key, fields, None if entry.is_new else entry.live)
+    if entry.action == "update" and entry.live:
+        _note_effects(step, entry, entry.live)
+    elif entry.action == "replace" and kind.runs_guests and not entry.delete_first:
+        step.interrupts = entry.key
+    elif entry.is_new and entry.is_forced and kind.link and kind.link.holder:
+        step.interrupts = name_of(world, kind.link.holder(fields, world.sight))
     return step
+
+
+def _server_of(world: World, kind: Kind, key: str, fields: Json, live: Json | None) -> str:
+    if kind.runs_guests:
+        return key
+    if kind.link:
+        return name_of(world, fields.get(kind.link.host))
+    return name_of(world, next(iter(kind.users(live)), None)) if kind.users and live else ""
+
+
+def _note_effects(step: Step, entry: Entry, live: Json) -> None:
+    for change in entry.changes:
+        erases = entry.kind.fields[change.field].erases
+        if change.effect in (Change.INTERRUPT, Change.REBUILD):
+            step.interrupts = step.outage
+        if change.effect is Change.REBUILD and entry.kind.data:
+            step.loses_data = entry.kind.data(live)
+        elif erases:
+            step.loses_data = step.loses_data or erases(change.after, live)
 
 
 def mark_step(entry: Entry) -> Step:
     assert entry.record
+    old_key = entry.record.marked_as
     return Step(
         id=f"mark {entry.key}",
         action="mark",
         key=entry.key,
         resource=entry.resource.address,
         kind=entry.kind.name,
-        reason=f"it was moved from {entry.record.marked_as}",
+        reason="it is taken over" if old_key == UNMARKED else f"it was moved from {old_key}",
         span=entry.object.span,
         physical_id=entry.record.id,
         lock=entry.key,
@@ -98,10 +118,6 @@ def on_remove(doomed: Doomed) -> Removal:
     if doomed.is_empty:
         return Removal.DELETE
     return doomed.successor.object.on_remove if doomed.successor else doomed.record.on_remove
-
-
-def outage_of_replacement(key: str) -> str:
-    return f"replace {key}"
 
 
 def doomed_step(world: World, doomed: Doomed) -> Step:
@@ -118,6 +134,7 @@ def doomed_step(world: World, doomed: Doomed) -> Step:
         span=successor.object.span if successor else None,
         physical_id=record.id,
         replacing=successor is not None,
+        outage=_server_of(world, kind, record.key, record.fields, None),
         host=doomed.host.step_id if doomed.host else "",
         lock="" if doomed.host else _lock(world, kind, record.fields, doomed.live),
     )
@@ -126,8 +143,6 @@ def doomed_step(world: World, doomed: Doomed) -> Step:
     if kind.data and (loss := kind.data(doomed.live)):
         is_copied = on_remove(doomed) is Removal.SNAPSHOT and kind.snapshot
         step.loses_data = loss + ", once a copy has been taken" * bool(is_copied)
-    if kind.runs_guests and successor:
-        step.interrupts, step.outage = record.key, outage_of_replacement(record.key)
-    elif kind.link and kind.link.host and not doomed.host:
-        step.interrupts, step.outage = name_of(world, record.fields[kind.link.host]), step.id
+    if (kind.runs_guests and successor) or (kind.link and kind.link.host and not doomed.host):
+        step.interrupts = step.outage
     return step

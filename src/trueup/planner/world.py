@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from trueup.kinds import KINDS
 from trueup.model.diagnostics import Diagnostic, Severity, Span
 from trueup.model.kind import Kind, Tag
-from trueup.model.objects import Resource
+from trueup.model.objects import Output, Resource
 from trueup.model.observed import Denied, Observed
 from trueup.model.program import StackInfo, View
 from trueup.model.records import Record, ResourceRecord
 from trueup.model.steps import Drift
-from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, id_of, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, id_of, is_known, leaves, reveal
 from trueup.planner import parts
 from trueup.planner.entry import Entry, Options
 from trueup.planner.ledger import Ledger
+
+if TYPE_CHECKING:
+    from trueup.planner.adopting import Adopter
 
 _SHORTEST_SECRET = 4
 
@@ -43,6 +47,7 @@ class World:
         self.stack, self.tree, self.sight, self.options = stack, tree, sight, options
         self.ledger = Ledger(records)
         self.is_applying = False
+        self.adopter: Adopter | None = None
         self.resources: dict[str, Resource] = {}
         self.entries: dict[str, Entry] = {}
         self.by_id: dict[str, Entry] = {}
@@ -91,6 +96,14 @@ class World:
         entry = self.entry_of(reference)
         return entry.resolved.fields if entry else {}
 
+    def old_peer(self, id: Value) -> Json:
+        record = self.ledger.by_id.get(id)
+        return record.fields if record else {}
+
+    def unfinished(self, id: Value) -> Json:
+        record = self.ledger.by_id.get(id)
+        return record.intended if record else {}
+
     def complain(
         self, entry: Entry, message: str, field: str = "", hint: str = "", severity: Severity = "error"
     ) -> None:
@@ -98,10 +111,26 @@ class World:
         self.report(Diagnostic(message, span, hint, severity, entry.key))
 
     def conceal(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "(secret)")
+        for secret in sorted(
+            (s for s in self.secrets if len(s) >= _SHORTEST_SECRET and s in text), key=len, reverse=True
+        ):
+            text = text.replace(secret, "(secret)")
         return text
+
+    def repeats_a_secret(self, value: Value) -> bool:
+        """The cloud hands a secret back as plain text, as in the metadata that it was put into."""
+        return any(
+            isinstance(leaf, str) and len(leaf) >= _SHORTEST_SECRET and leaf in self.secrets for leaf in leaves(value)
+        )
+
+    def guarded(self, outputs: dict[str, Output]) -> dict[str, Output]:
+        def shows_a_secret(value: Value) -> bool:
+            return any(isinstance(leaf, str) and self.conceal(leaf) != leaf for leaf in leaves(value))
+
+        return {
+            name: Output(Secret(reveal(each.value)), each.description) if shows_a_secret(each.value) else each
+            for name, each in outputs.items()
+        }
 
     def report(self, diagnostic: Diagnostic) -> None:
         self.diagnostics[diagnostic] = None
@@ -113,6 +142,10 @@ class World:
         live = self._live(entry)
         found = {} if isinstance(live, Unknown) or entry.action == "hold" else self._found_fields(entry)
         fields = entry.object.initial | found | entry.wanted | entry.resolved.fields
+        if entry.record and not entry.is_new:
+            for path in list(fields) if "*" in entry.object.ignored else entry.object.ignored:
+                name, _, part = path.partition(".")
+                fields[name] = entry.wanted.get(name) if part else (entry.record.fields | found).get(name)
         for name in entry.resolved.secret:
             fields[name] = Secret(fields.get(name))
         pending: Value = entry.action if entry.has_step else ""
@@ -170,7 +203,8 @@ class World:
         return [KINDS[collection].shown(body, {}) for body in answer] if collection in KINDS else answer
 
     def is_changing(self, addresses: Iterable[str]) -> bool:
-        return not (self.deferred if self.is_applying else self.changing).isdisjoint(addresses)
+        is_at_rest = self.is_applying or (self.adopter and self.adopter.only_takes)
+        return not (self.deferred if is_at_rest else self.changing).isdisjoint(addresses)
 
     def claim(self, address: str, kind: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
         if (address, kind) not in self._claims or len(self._claims[address, kind]) != len(entries):

@@ -5,6 +5,7 @@ Those that reach the cloud are coroutines. All raise TrueupError, whose diagnost
 
 from trueup.cloud import Login
 from trueup.planner import Options
+from trueup.stacks.adopting import Takeover, adopt_from_heat, adopt_from_tfstate, import_object, recover
 from trueup.stacks.applying import apply, apply_saved, destroy, rollback
 from trueup.stacks.editing import forget, move
 from trueup.stacks.planning import Planned, plan, validate
@@ -21,6 +22,9 @@ __all__ = [
     "Session",
     "Source",
     "StackDetails",
+    "Takeover",
+    "adopt_from_heat",
+    "adopt_from_tfstate",
     "apply",
     "apply_saved",
     "data_folder",
@@ -30,10 +34,12 @@ __all__ = [
     "events",
     "forget",
     "history",
+    "import_object",
     "list_stacks",
     "move",
     "outputs",
     "plan",
+    "recover",
     "rollback",
     "show",
     "validate",

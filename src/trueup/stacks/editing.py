@@ -15,7 +15,7 @@ from trueup.model.observed import Observed
 from trueup.model.records import Record
 from trueup.model.steps import Action, Step
 from trueup.model.work import Work
-from trueup.planner.ledger import move_all, rekeyed
+from trueup.planner.ledger import move_all, rekeyed, within
 from trueup.planner.parts import entry_trait
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import Subject, subject
@@ -42,7 +42,7 @@ class _Marker:
         return text
 
 
-async def _mark(it: Subject, records: list[Record], action: Action) -> None:
+async def write_marks(it: Subject, records: list[Record], action: Action) -> None:
     steps = [
         Step(id=r.token, action=action, key=r.key, resource=r.resource, kind=r.kind, physical_id=r.id) for r in records
     ]
@@ -59,7 +59,7 @@ async def _mark(it: Subject, records: list[Record], action: Action) -> None:
 
 
 def _within(records: list[Record], address: str) -> list[Record]:
-    if found := [record for record in records if is_within(record.key, address)]:
+    if found := within(records, address):
         return found
     raise TrueupError(f"the stack has nothing at {address}", hint=did_you_mean(address, [r.key for r in records]))
 
@@ -87,6 +87,8 @@ async def move(session: Session, name: str, old: str, new: str) -> list[str]:
         main = next((record for record in found if record.key == old and not record.retired), None)
         if not new.strip() or new == old:
             raise TrueupError("the new address must differ from the old one, and not be empty")
+        if _PART.fullmatch(new) and not (main and KINDS[main.kind].inlinable):
+            raise TrueupError(f"only a volume or a port can become a part of a server, and {old} is neither")
         is_single = main and (main.key != main.resource or _PART.fullmatch(new))
         after = _move_one(records, main, new) if main and is_single else move_all(records, old, new)
         if after is None:
@@ -104,7 +106,7 @@ async def move(session: Session, name: str, old: str, new: str) -> list[str]:
         async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
             stack.updated_at = time.time()
             store.save_stack(stack, None if is_single else tree, records=changed)
-            await _mark(it, [record for record in changed if record.marked_as and record.id], "mark")
+            await write_marks(it, [record for record in changed if record.marked_as and record.id], "mark")
         return [record.key for record in changed]
 
 
@@ -121,7 +123,7 @@ async def forget(session: Session, name: str, address: str) -> list[str]:
                 if link and record.fields.get(link.host or link.ends[0]) in ids:
                     found[record.token] = record
             store.write(stack.id, [], [record.token for record in found.values() if not record.id])
-            await _mark(it, [record for record in found.values() if record.id], "release")
+            await write_marks(it, [record for record in found.values() if record.id], "release")
         stack.updated_at = time.time()
         store.save_stack(stack, [each for each in store.resources(stack.id) if not is_within(each.address, address)])
         return [record.key for record in found.values()]

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from trueup import languages
 from trueup.cloud import connect
+from trueup.model.claims import Claims
 from trueup.model.cloud import Cloud
 from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
 from trueup.model.inputs import Inputs
@@ -20,6 +21,7 @@ from trueup.model.steps import Plan
 from trueup.model.values import UNKNOWN
 from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
+from trueup.stacks.marked import refuse_duplicates
 from trueup.stacks.observing import Observer
 from trueup.stacks.session import Session, Source, check_name, opened
 from trueup.stacks.sources import excerpts_from, inputs_for, new_inputs, with_excerpts
@@ -92,6 +94,12 @@ async def subject(
             yield Subject(store=store, cloud=cloud, stack=stack, inputs=inputs, program=program)
 
 
+def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:
+    """By kind and id, which of the project's other stacks has an object."""
+    others = [each for each in store.stacks() if each.id != stack.id and each.place == stack.place]
+    return {(record.kind, record.id): each.name for each in others for record in store.records(each.id)}
+
+
 async def plan_round(subject: Subject, options: Options) -> Round:
     """Raises if the plan has errors."""
     stack, observer = subject.stack, Observer(subject.cloud, stack_mark(subject.stack.name))
@@ -99,9 +107,15 @@ async def plan_round(subject: Subject, options: Options) -> Round:
     records = await observer.observe(stored)
     tree = {resource.address: resource for resource in subject.store.resources(stack.id)}
     info = StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region)
-    planner = Planner(subject.program, info, records, tree, observer.sight, options)
+    imports = subject.program.directives.imports if subject.program else {}
+    claims = Claims(by_key=imports, owners=owners_in(subject.store, stack)) if imports else None
+    replaced = [r.key for r in records if not r.retired and stack.replacing.get(r.key, r.token) != r.token]
+    options = structs.replace(options, replaced=replaced)
+    planner = Planner(subject.program, info, records, tree, observer.sight, options, claims)
     planning, _ = await observer.settle(planner.run, lambda result: result[1])
     plan = planning.plan
+    if subject.store.stack(stack.name) is None:
+        await refuse_duplicates(subject.cloud, plan, str(subject.store.path))
     plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs, planning.world.conceal)
     if errors_in(plan.diagnostics):
         raise TrueupError(*plan.diagnostics)

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from trueup.executor import Journal, Result, Run, execute
 from trueup.model.diagnostics import TrueupError
+from trueup.model.objects import Output
 from trueup.model.records import Record, ResourceRecord, Revision, StoredOutput
 from trueup.model.steps import Step
 from trueup.model.values import Unknown, has_secret, map_leaves, reveal
@@ -65,6 +66,17 @@ def _summary(steps: list[Step]) -> str:
     return ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no changes"
 
 
+def stored_outputs(outputs: dict[str, Output]) -> dict[str, StoredOutput]:
+    return {
+        name: StoredOutput(
+            map_leaves(reveal(output.value), lambda leaf: None if isinstance(leaf, Unknown) else leaf),
+            output.description,
+            has_secret(output.value),
+        )
+        for name, output in outputs.items()
+    }
+
+
 class Recorder:
     """Keeps the stack's status, tree, outputs and history in step with a run."""
 
@@ -84,12 +96,17 @@ class Recorder:
         it = self.subject
         it.store.save_stack(it.stack, tree, (self.revision, it.inputs) if self.revision and it.inputs else None)
 
+    def _note_unavailable(self, servers: list[str]) -> None:
+        self.subject.stack.unavailable = servers
+        self.subject.store.save_stack(self.subject.stack)
+
     async def run(self, round: Round, approval: Approval) -> None:
         it, plan = self.subject, round.planning.plan
         direction, old = Direction(round.planning), round.planning.world.tree
         journal = Journal(it.store, it.stack.id, round.stored, approval.on_event)
         if self.is_news:
             it.stack.status, it.stack.reason, it.stack.updated_at = "in_progress", "", time.time()
+            it.stack.replacing = direction.requested_replacements() | it.stack.replacing
             self._save(
                 _tree(direction, old, round.stored, {step.resource: ("in_progress", step, "") for step in plan.work})
             )
@@ -101,6 +118,8 @@ class Recorder:
             sight=round.observer.sight,
             director=director,
             stack_mark=round.observer.stack_mark,
+            unavailable=it.stack.unavailable,
+            on_unavailable=self._note_unavailable,
         )
         result = await execute(run, plan.steps, approval.max_unavailable if it.program else None, approval.stop)
         outcome = self.outcome
@@ -108,6 +127,8 @@ class Recorder:
         outcome.failed, outcome.skipped, outcome.errors = result.failed, result.skipped, result.errors
         outcome.stopped = approval.stop.is_set() and bool(result.skipped or plan.deferred)
         if outcome.succeeded and not plan.deferred:
+            if result.done:
+                round.observer.forget()
             await self._keep_outputs(direction, round.observer)
         tree = _tree(direction, old, list(journal.records.values()), _statuses(result))
         self._save(None if tree == list(old.values()) and not self.is_news else tree)
@@ -118,14 +139,7 @@ class Recorder:
         except TrueupError as error:
             self.outcome.errors += error.diagnostics
             return
-        self.subject.stack.outputs = {
-            name: StoredOutput(
-                map_leaves(reveal(output.value), lambda leaf: None if isinstance(leaf, Unknown) else leaf),
-                output.description,
-                has_secret(output.value),
-            )
-            for name, output in outputs.items()
-        }
+        self.subject.stack.outputs = stored_outputs(outputs)
 
     def close(self, reason: str = "") -> None:
         stack, outcome = self.subject.stack, self.outcome
@@ -138,6 +152,8 @@ class Recorder:
             "" if is_complete else reason or (outcome.errors[0].message if outcome.errors else "it was stopped")
         )
         outcome.outputs = stack.outputs
+        if is_complete:
+            stack.unavailable, stack.replacing = [], {}
         if self.revision:
             self.revision.status, self.revision.summary = stack.status, _summary(outcome.done)
         self._save()

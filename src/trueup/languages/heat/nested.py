@@ -15,9 +15,15 @@ from trueup.languages.heat.template import NOTHING, Definition, Template
 from trueup.languages.heat.types import generated_name
 from trueup.model.diagnostics import TrueupError, did_you_mean
 from trueup.model.objects import Removal, Resource
+from trueup.model.program import Known
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
 
 Maker = Callable[[Place, Definition], Instance]
+
+
+def adopted_identity(known: Known, address: str) -> dict[str, str]:
+    """The id and name that a stack had in Heat, if it was taken over from there."""
+    return {key: value for key, value in known.memory(address).items() if key in ("stack_id", "stack_name")}
 
 
 class Container(Instance):
@@ -33,10 +39,9 @@ class Container(Instance):
         self.expanded = False
         """Its members are known, and have been yielded."""
         root = self.known.stack.id
-        adopted = self.known.memory(self.address).get("stack_id")
-        self.id: str = adopted or str(uuid.uuid5(uuid.NAMESPACE_URL, f"{root}/{self.address}"))
-        self.own_name = generated_name(self.stack_name, self.name, root, self.address)
-        self._adopted = {"stack_id": adopted} if adopted else {}
+        self._adopted = adopted = adopted_identity(self.known, self.address)
+        self.id: str = adopted.get("stack_id") or str(uuid.uuid5(uuid.NAMESPACE_URL, f"{root}/{self.address}"))
+        self.own_name = adopted.get("stack_name") or generated_name(self.stack_name, self.name, root, self.address)
 
     def ancestors(self) -> Iterator[Instance]:
         parent = self.place.parent

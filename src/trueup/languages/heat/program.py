@@ -7,6 +7,7 @@ from trueup.languages.heat.catalog import make
 from trueup.languages.heat.environment import load_environment
 from trueup.languages.heat.instance import Place
 from trueup.languages.heat.library import Library
+from trueup.languages.heat.nested import adopted_identity
 from trueup.languages.heat.run import Run
 from trueup.languages.heat.scope import Scope
 from trueup.model.objects import Output, Resource
@@ -30,12 +31,14 @@ class HeatProgram:
     def resources(self, known: Known) -> Iterator[Resource]:
         environment = self._environment
         run = Run(known, self._library, environment, self._validating)
-        name, registry = known.stack.name, environment.registry
-        root = Scope(run, self._template, registry, lambda: environment.parameters, name=name, id=known.stack.id)
+        adopted = adopted_identity(known, "")
+        name, id = adopted.get("stack_name", known.stack.name), adopted.get("stack_id", known.stack.id)
+        registry = environment.registry
+        root = Scope(run, self._template, registry, lambda: environment.parameters, name=name, id=id)
         self._root = root
         for problem in environment.problems:
             run.report(problem)
-        if memory := root.start():
+        if memory := root.start() | adopted:
             run.fixed[""] = Resource(address="", type="OS::Heat::Stack", memory=memory)
             yield run.fixed[""]
         place = Place(root, registry, name, None)

@@ -19,6 +19,8 @@ def _value(context: Context) -> Value:
 def _name(context: Context) -> Value:
     """Heat's id for these types is a generated name, which changes when the resource is replaced."""
     id = context.id()
+    if isinstance(id, str) and id.startswith(f"{context.stack_name}-{context.name}-"):  # It was adopted from Heat.
+        return id
     return unknown_from(id) if isinstance(id, Unknown) else generated_name(context.stack_name, context.name, id, "")
 
 

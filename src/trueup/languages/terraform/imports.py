@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 def read_import(block: Block, statics: Statics) -> list[Import]:
     statics.only(block, ("to", "id", "for_each", "provider"))
-    if not statics.needs(block, "to", "id"):
+    if not block.body.attributes.keys() >= {"to", "id"}:
+        statics.fault("an import block needs to and id", block.span)
         return []
     settings = {name: each.expression for name, each in attributes_of(block.body).items()}
     to, over = settings["to"], settings.get("for_each")

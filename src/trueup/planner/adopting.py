@@ -1,0 +1,215 @@
+"""Making records for objects that exist already, so that the planner finds them as if we had made them."""
+
+import hashlib
+import uuid
+
+from trueup.kinds import KINDS, takeover
+from trueup.kinds.collections import COLLECTIONS
+from trueup.model.claims import Claims
+from trueup.model.diagnostics import Diagnostic, did_you_mean
+from trueup.model.marks import Mark
+from trueup.model.records import UNMARKED, Record
+from trueup.model.values import Json, Pinnable, Value, id_of, is_known, reveal
+from trueup.planner.comparing import compare
+from trueup.planner.entry import Entry
+from trueup.planner.finding import Finder
+from trueup.planner.resolving import resolve
+from trueup.planner.world import World
+
+_SEEN_OTHERWISE = ("root_volume", "auto_network")
+
+
+class Adopter:
+    """Lives for one pass of planning."""
+
+    def __init__(self, world: World, claims: Claims) -> None:
+        self.world, self.claims, self.finder = world, claims, Finder(world, claims)
+        self.records: dict[str, Record] = {}
+        self.assumed: dict[str, list[str]] = {}
+        """By key, the fields that cannot be read back and are taken as matching."""
+        self.only_takes = claims.scope != "plan"
+        """What is taken is left as it is, so that all that depends on it stays known."""
+
+    def take(self, entry: Entry) -> Record | None:
+        """A record for an object that has none, if it is claimed and exists."""
+        kind, claim = entry.kind, self.finder.claim(entry.key)
+        live = self.finder.find(entry.resource, entry.object) if kind.collection else self._from_state(entry)
+        if live is None or not self._is_free(entry, live):
+            return None
+        record = self._blank(entry, live["id"])
+        record.kept = {name: value for name, value in (claim.kept if claim else {}).items() if name != "made"}
+        if mark := takeover.mark_on(kind, live):
+            record.token = mark.rpartition(":")[2]
+        if mark != str(Mark(self.finder.stack_mark, entry.key, record.token)):
+            record.marked_as = UNMARKED if kind.set_mark or not self.only_takes else ""
+        if entry.object.make:
+            record.kept["made"] = self._made(entry, claim.kept if claim else {})
+        if kind.name == "keypair" and entry.object.fields.get("public_key") is None and not claim:
+            self.finder.remark(entry.object, "its private key was only in the state, and is lost", severity="warning")
+        if kind.name == "port" and entry.key != entry.resource.address and takeover.is_made_by_nova(live):
+            record.kept[takeover.DIES_WITH] = live["device_id"]
+        entry.resolved = resolve(self.world, entry, self._pins(entry, live))
+        return self._filled(entry, record, live)
+
+    def take_link(self, entry: Entry) -> Record | None:
+        """A link carries no mark. It is taken if it is there, and else left for the next apply."""
+        claim = self.finder.claim(entry.resource.address)
+        if entry.live is None and claim and claim.is_asked and entry.key == entry.resource.address:
+            self.finder.remark(entry.object, f"the cloud has no such {entry.kind.noun} between these objects")
+        if entry.live is None or not (claim or self.claims.scope == "stack"):
+            return None
+        return self._filled(entry, self._blank(entry, entry.live["id"]), entry.live)
+
+    def _blank(self, entry: Entry, id: str) -> Record:
+        """The token is the same in every pass, since a saved plan is compared with a new one."""
+        token = hashlib.sha256(f"{self.world.stack.id} {entry.key} {id}".encode()).hexdigest()[:16]
+        return Record(token=token, key=entry.key, resource=entry.resource.address, kind=entry.kind.name, id=id)
+
+    def _from_state(self, entry: Entry) -> Json | None:
+        """For what is not in the cloud. A drawn value that the other tool never drew is left for the next apply."""
+        claim, fields = self.finder.claim(entry.key), resolve(self.world, entry, {}).fields
+        if claim and claim.is_asked:
+            self.finder.remark(entry.object, "it is not in the cloud, so there is nothing to take over")
+            return None
+        is_undrawn = entry.object.make and not claim and self.claims.marked is None
+        if self.claims.scope != "stack" or is_undrawn or not is_known(fields):
+            return None
+        own = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.world.stack.id}/{entry.key}"))
+        return {"id": fields.get(entry.kind.id_field) or (claim.ids[0] if claim and claim.ids else own)}
+
+    def _made(self, entry: Entry, kept: Json) -> Value:
+        assert entry.object.make
+        if "made" in kept:
+            return kept["made"]
+        hint = "What was given the old value at its creation still has that one."
+        self.finder.remark(entry.object, "its value is lost, and a new one was drawn", hint, "warning")
+        if entry.key not in self.claims.drawn:
+            self.claims.drawn[entry.key] = entry.object.make()
+        return self.claims.drawn[entry.key]
+
+    def _is_free(self, entry: Entry, live: Json) -> bool:
+        kind, id, mark = entry.kind, live["id"], takeover.mark_on(entry.kind, live)
+        own = self.world.by_id.get(id) or self.world.ledger.by_id.get(id)
+        if (owner := self.claims.owners.get((kind.name, id))) or (mark and not mark.startswith(self.finder.stack_mark)):
+            whose = f"the trueup stack {owner}" if owner else "another trueup stack"
+            self.finder.remark(entry.object, f"{kind.noun} {id} belongs to {whose}", "`trueup forget` it there first.")
+        elif own:
+            self.finder.remark(entry.object, f"{kind.noun} {id} is {own.key} already", "`trueup move` renames it.")
+        else:
+            return True
+        return False
+
+    def _pins(self, entry: Entry, live: Json) -> Json:
+        """A name means what the object was made with, even if that is gone or the name has passed to another."""
+        pins, found = {}, takeover.origins(entry.kind, live)
+        for name, field in entry.kind.fields.items():
+            text, actual = reveal(entry.object.fields.get(name)), found.get(name)
+            if not isinstance(field.refers, str) or not isinstance(text, str) or not actual:
+                continue
+            collection = COLLECTIONS.get(field.refers)
+            if collection and collection.pinned and self._stands_for(entry, field.refers, text, actual):
+                pins[f"{field.refers}?{text.query}" if isinstance(text, Pinnable) else f"{field.refers}:{text}"] = (
+                    actual
+                )
+        return pins
+
+    def _stands_for(self, entry: Entry, collection: str, text: str, actual: Value) -> bool:
+        if isinstance(text, Pinnable) or text == actual:
+            return True
+        today = self.world.named(collection, text)
+        if not isinstance(today, list) or text in self.world.by_id:
+            return False
+        if collection == "flavor":  # A server shows its flavor's name, so another name is a real difference.
+            return not today and (text == actual["name"] or _is_id(text))
+        if collection == "keypair" or any(body["id"] == text for body in today):
+            return False
+        if all(body["id"] != actual for body in today):
+            message = f"it was made from {collection} {actual}, which is not what the template's name means today"
+            self.finder.remark(entry.object, message, "It keeps that one while the name stays the same.", "note")
+        return True
+
+    def _filled(self, entry: Entry, record: Record, live: Json) -> Record:
+        """Where the cloud differs, it is the cloud's value that counts as applied, so the difference is a change."""
+        kind, stated = entry.kind, entry.resolved.fields
+        record.fields = {name: value for name, value in stated.items() if is_known(value)}
+        for change in compare(self.world, entry, record, live).changes:
+            field, have = kind.fields[change.field], change.before
+            if field.shared == "always" and have is not None:
+                ours = record.fields.get(change.field, ())
+                have = (
+                    {k: have[k] for k in have if k in ours}
+                    if isinstance(have, dict)
+                    else [m for m in have if m in ours]
+                )
+            if have is None or not field.readable:
+                record.fields.pop(change.field, None)
+            elif not field.contested:
+                record.fields[change.field] = have
+        if kind.name == "server":
+            self._check_server(entry, record, live)
+        found = takeover.origins(kind, live)
+        assumed = [
+            name
+            for name, value in record.fields.items()
+            if kind.collection and not kind.fields[name].readable and name not in _SEEN_OTHERWISE
+            if found.get(name) != value
+        ]
+        if assumed:
+            self.assumed[entry.key] = assumed
+        entry.recorded = record.fields
+        self.records[entry.key] = record = entry.outcome(record)
+        return record
+
+    def _check_server(self, entry: Entry, record: Record, live: Json) -> None:
+        volumes = takeover.volumes_of(live, self.world.sight) if "root_volume" in entry.resolved.fields else []
+        if all(volume["id"] != record.fields.get("root_volume") for volume in volumes):
+            record.fields.pop("root_volume", None)
+            if root := next(filter(takeover.is_root, volumes), None):
+                record.fields["root_volume"] = root["id"]
+        if record.fields.get("auto_network"):
+            ports = filter(takeover.is_made_by_nova, self.finder.candidates(entry.resource, KINDS["port"], live))
+            # One that was plugged in later is a stranger's.
+            record.kept["own_ports"] = [port["id"] for port in sorted(ports, key=lambda port: port["created_at"])][:1]
+            if not record.kept["own_ports"]:
+                del record.fields["auto_network"]
+
+    def remarks(self) -> list[Diagnostic]:
+        """Call it once the whole template is evaluated."""
+        world, found = self.world, list(self.finder.remarks)
+        for key, names in self.assumed.items() if not self.only_takes else ():
+            message = f"its {', '.join(names)} cannot be read back, and counts as matching the template"
+            found.append(Diagnostic(message, severity="note", address=key))
+        for key, claim in self.claims.by_key.items():
+            entry = world.entries.get(key)
+            if key in self.finder.used or (entry and entry.record):
+                continue
+            if entry or key in world.deferred or any(key.startswith((f"{a}.", f"{a}[")) for a in world.deferred):
+                if self.only_takes:
+                    message = "it cannot be taken over, since it depends on something that does not exist yet"
+                    hint = "Take it over with a template from before that was added."
+                    found.append(Diagnostic(message, claim.span, hint, address=key))
+            elif claim.is_asked:
+                hint = did_you_mean(key, world.entries) or "Declare it first, and give the path of that template."
+                found.append(Diagnostic(f"the template has nothing at {key}", claim.span, hint))
+            elif claim.ids and key.partition("/")[0] not in world.resources:
+                message = f"it is not in the template, so {claim.ids[0]} is not taken over"
+                found.append(Diagnostic(message, severity="warning", address=key))
+        return found
+
+
+def _is_id(text: str) -> bool:
+    return all(each in "0123456789abcdef-" for each in text)
+
+
+def renew_doomed_ports(world: World, server: Entry) -> None:
+    """Nova deletes the ports that it made along with their server, so a successor gets new ones at their addresses."""
+    for object in server.resource.objects:
+        part = world.entries.get(object.key)
+        if not (part and part.record and part.live and server.record) or part.is_new:
+            continue
+        if part.record.kept.get(takeover.DIES_WITH) == server.record.id:
+            addresses = part.kind.live_fields(part.live)["fixed_ips"]
+            part.inherited = {"fixed_ips": addresses}
+            part.action, part.reason, part.delete_first = "replace", f"Nova deletes it with {server.key}", True
+            part.id, part.wanted, part.recorded = id_of(part.key), part.resolved.fields, part.resolved.fields
+            world.by_id.pop(part.record.id, None)

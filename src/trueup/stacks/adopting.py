@@ -1,0 +1,248 @@
+"""Taking over objects that exist: from another tool, one at a time, or from their own marks.
+
+Records are stored first and marks written after, so a run that stops can be repeated. Nothing else is written.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import Struct, structs
+
+from trueup import languages
+from trueup.kinds import KINDS
+from trueup.model.addresses import is_within, moved
+from trueup.model.claims import Claim, Claims, Handover
+from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
+from trueup.model.marks import stack_mark
+from trueup.model.program import StackInfo
+from trueup.model.records import Record, ResourceRecord, Revision
+from trueup.model.steps import Plan
+from trueup.planner import Direction, Options, Planner, Planning
+from trueup.planner.removing import Removals
+from trueup.planner.world import World
+from trueup.stacks.editing import write_marks
+from trueup.stacks.marked import Marked, find_marked
+from trueup.stacks.observing import Observer
+from trueup.stacks.planning import Subject, owners_in, subject
+from trueup.stacks.running import stored_outputs
+from trueup.stacks.session import Session, Source, check_name, opened
+from trueup.stacks.sources import excerpts_from, inputs_for, new_inputs, with_excerpts
+from trueup.state import Store
+
+_ADOPTED, _RECOVERED = "adopted", "recovered"
+
+
+class Taken(Struct):
+    key: str
+    kind: str
+    id: str
+    """Empty for what joins other objects, or lives only in the state."""
+    assumed: list[str]
+    """The fields that cannot be read back, and are taken as matching."""
+
+
+class Takeover(Struct, kw_only=True):
+    stack: str
+    taken: list[Taken]
+    next_plan: Plan
+    """What an apply would do afterwards."""
+    diagnostics: list[Diagnostic] = []
+    farewell: list[str] = []
+    """How to retire what held these objects before. Indented lines are commands."""
+    declined: bool = False
+    unmarked: list[Diagnostic] = []
+    """Marks that the cloud refused. The next apply tries again."""
+
+
+Confirm = Callable[[Takeover], bool]
+"""Is shown what will be taken over, before anything is stored."""
+
+
+async def adopt_from_heat(
+    session: Session,
+    name: str,
+    heat_stack: str,
+    source: Source | None = None,
+    ids: dict[str, str] | None = None,
+    confirm: Confirm = lambda takeover: True,
+    ask: Callable[[str], str] | None = None,
+) -> Takeover:
+    """Without a path, Heat's own copy of the template is used. `ask` gives the value of a hidden parameter."""
+    from trueup.languages.heat.takeover import read_stack
+
+    check_name(name)
+    source = source or Source()
+    given = new_inputs(structs.replace(source, path=source.path or ""))
+    with opened(session, create=True) as store, store.lock(name):
+        _check_is_new(store, name)
+        async with subject(session, store, name, None) as it:
+            with excerpts_from(given):
+                it.inputs, handover = await read_stack(it.cloud, heat_stack, given, ask)
+            with excerpts_from(it.inputs):
+                it.program = languages.load(it.inputs)
+                return await _take(it, _claims(handover, ids), handover, _ADOPTED, confirm)
+
+
+async def adopt_from_tfstate(
+    session: Session,
+    name: str,
+    state_file: str,
+    source: Source,
+    ids: dict[str, str] | None = None,
+    confirm: Confirm = lambda takeover: True,
+) -> Takeover:
+    from trueup.languages.terraform.tfstate import read_state
+
+    check_name(name)
+    handover = read_state(state_file)
+    with opened(session, create=True) as store, store.lock(name):
+        _check_is_new(store, name)
+        async with subject(session, store, name, new_inputs(source)) as it:
+            assert it.program
+            for old, new in it.program.directives.moves:
+                handover.claims = {moved(key, old, new): claim for key, claim in handover.claims.items()}
+            handover.claims = it.program.directives.imports | handover.claims
+            return await _take(it, _claims(handover, ids), handover, _ADOPTED, confirm)
+
+
+async def recover(
+    session: Session,
+    name: str,
+    source: Source,
+    ids: dict[str, str] | None = None,
+    confirm: Confirm = lambda takeover: True,
+) -> Takeover:
+    """Rebuild a stack's lost state from the marks in the cloud."""
+    check_name(name)
+    with opened(session, create=True) as store, store.lock(name):
+        _check_is_new(store, name)
+        async with subject(session, store, name, new_inputs(source)) as it:
+            if not (marked := await find_marked(it.cloud, name)):
+                hint = "The mark comes from the stack's name, so check that, and the project."
+                raise TrueupError(f"nothing in this project carries the mark of a stack {name}", hint=hint)
+            hint = "What the template builds from that id, or from a nested stack's id or name, shows as a change."
+            note = Diagnostic("marks do not hold the stack's history or its id, so it has a new id", None, hint, "note")
+            claims = _claims(handover := Handover(notes=[note]), ids)
+            claims.marked = defaultdict(list)
+            for _, id, mark in marked:
+                claims.marked[mark[: mark.rindex(":") + 1]].append(id)
+            return await _take(it, claims, handover, _RECOVERED, confirm, marked)
+
+
+async def import_object(
+    session: Session,
+    name: str,
+    address: str,
+    id: str,
+    source: Source | None = None,
+    ids: dict[str, str] | None = None,
+    confirm: Confirm = lambda takeover: True,
+) -> Takeover:
+    """Take one object, with a server's inline parts. The template becomes the stack's last, so that it stays."""
+    check_name(name)
+    with opened(session, create=True) as store, store.lock(name):
+        async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
+            for record in store.records(it.stack.id):
+                if record.key == address and record.id != id and not record.retired:
+                    hint = f"`trueup forget {name} {address}` lets go of that."
+                    raise TrueupError(f"the stack has {record.id or 'something'} at {address} already", hint=hint)
+            claims = _claims(Handover(), {address: id} | (ids or {}))
+            claims.scope = "named"
+            return await _take(it, claims, Handover(), f"imported {address}", confirm)
+
+
+def _claims(handover: Handover, ids: dict[str, str] | None) -> Claims:
+    claims = dict(handover.claims)
+    for key, id in (ids or {}).items():
+        claims[key] = Claim(ids=[id], is_asked=True, kept=claims[key].kept if key in claims else {})
+    return Claims(by_key=claims, scope="stack")
+
+
+def _check_is_new(store: Store, name: str) -> None:
+    """A stack that was only ever taken over may be taken over again, which completes a run that stopped."""
+    stack = store.stack(name)
+    if stack and any(each.summary not in (_ADOPTED, _RECOVERED) for each in store.revisions(stack.id)):
+        hint = "Choose another name. `trueup import` adds one object to a stack."
+        raise TrueupError(f"there is a stack named {name!r} in {store.path} already", hint=hint)
+
+
+async def _take(
+    it: Subject, claims: Claims, handover: Handover, summary: str, confirm: Confirm, marked: list[Marked] | None = None
+) -> Takeover:
+    store, stack, observer = it.store, it.stack, Observer(it.cloud, stack_mark(it.stack.name))
+    info = StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region)
+    stored, old = await observer.observe(store.records(stack.id)), store.resources(stack.id)
+    tree = {address: ResourceRecord(address=address, type="", memory=m) for address, m in handover.memory.items()}
+    tree |= {each.address: each for each in old}
+    claims.owners = owners_in(store, stack)
+    planner = Planner(it.program, info, stored, tree, observer.sight, Options(), claims)
+    world, _ = await observer.settle(planner.evaluate, lambda result: result[0].names_settled)
+    assert world.adopter and it.inputs
+    remarks = world.adopter.remarks()
+    # A fault in one object's fields, such as a name that means nothing, may be just why the other tool failed.
+    faults = [
+        each for each in errors_in(world.diagnostics) if each.address not in world.entries.keys() - world.deferred
+    ]
+    if faults or errors_in(remarks):
+        raise TrueupError(*with_excerpts(faults or errors_in(remarks), it.inputs, world.conceal))
+    records = list(world.adopter.records.values())
+    if not records and not stored:
+        hint = "Check that the template, its values and the project are those that made the resources."
+        raise TrueupError(*remarks, Diagnostic("there is nothing to take over", hint=hint))
+
+    direction = Direction(Planning(Plan(stack=stack.name), world, Removals(), it.program))
+    outputs = stack.outputs
+    with suppress(TrueupError):  # The next plan shows why.
+        outputs = stored_outputs(await observer.settle(direction.outputs)) if claims.scope == "stack" else outputs
+    resources = direction.tree() if claims.scope == "stack" else _grafted(old, direction.tree(), records)
+    tree = {each.address: each for each in resources}
+    after = [structs.replace(record, marked_as="") for record in (*stored, *records)]
+    planner = Planner(it.program, info, after, tree, observer.sight, Options())
+    planning, _ = await observer.settle(planner.run, lambda result: result[1])
+    later = [structs.replace(each, severity="warning") for each in errors_in(planning.plan.diagnostics)]
+    takeover = Takeover(
+        stack=stack.name,
+        taken=[_shown(record, world) for record in records],
+        next_plan=planning.plan,
+        diagnostics=with_excerpts(
+            [*handover.notes, *remarks, *_strays(marked or [], after), *later], it.inputs, planning.world.conceal
+        ),
+        farewell=handover.farewell,
+    )
+    if not confirm(takeover):
+        return structs.replace(takeover, declined=True)
+
+    number = max((each.number for each in store.revisions(stack.id)), default=0) + 1
+    revision = Revision(number=number, time=time.time(), path=it.inputs.path, status="complete", summary=summary)
+    stack.status, stack.outputs, stack.updated_at = stack.status if old else "complete", outputs, time.time()
+    store.save_stack(stack, resources, (revision, it.inputs), records)
+    try:
+        await write_marks(it, [record for record in store.records(stack.id) if record.marked_as and record.id], "mark")
+    except TrueupError as error:
+        takeover.unmarked = error.diagnostics
+    return takeover
+
+
+def _shown(record: Record, world: World) -> Taken:
+    assert world.adopter
+    id = record.id if KINDS[record.kind].collection else ""
+    return Taken(record.key, record.kind, id, world.adopter.assumed.get(record.key, []))
+
+
+def _grafted(old: list[ResourceRecord], whole: list[ResourceRecord], records: list[Record]) -> list[ResourceRecord]:
+    """The stored tree, plus the resources of these records and those that hold them."""
+    have = {each.address for each in old}
+    new = (each for each in whole if each.address not in have)
+    return [*old, *(each for each in new if any(is_within(record.resource, each.address) for record in records))]
+
+
+def _strays(marked: list[Marked], records: list[Record]) -> list[Diagnostic]:
+    ids = {record.id for record in records}
+    hint = "If it was renamed in the template, add `--take ADDRESS=ID`. Otherwise delete it yourself."
+    return [
+        Diagnostic(f"{kind.noun} {id} has the stack's mark, and no place in the template", None, hint, "warning")
+        for kind, id, _ in marked
+        if id not in ids
+    ]
