@@ -4,7 +4,7 @@ import hashlib
 import uuid
 
 from trueup.kinds import KINDS, takeover
-from trueup.kinds.collections import COLLECTIONS
+from trueup.kinds.collections import COLLECTIONS, NETWORKS
 from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, did_you_mean
 from trueup.model.marks import Mark
@@ -202,14 +202,18 @@ def _is_id(text: str) -> bool:
 
 
 def renew_doomed_ports(world: World, server: Entry) -> None:
-    """Nova deletes the ports that it made along with their server, so a successor gets new ones at their addresses."""
+    """Nova deletes the ports that it made along with their server, so its successor needs new ones."""
     for object in server.resource.objects:
         part = world.entries.get(object.key)
         if not (part and part.record and part.live and server.record) or part.is_new:
             continue
         if part.record.kept.get(takeover.DIES_WITH) == server.record.id:
-            addresses = part.kind.live_fields(part.live)["fixed_ips"]
-            part.inherited = {"fixed_ips": addresses}
+            # Only a network's owner may choose an address on it.
+            if (world.sight.get(NETWORKS, part.live["network_id"]) or {}).get("project_id") == world.stack.project_id:
+                part.inherited = {"fixed_ips": part.kind.live_fields(part.live)["fixed_ips"]}
+            elif "fixed_ips" not in part.resolved.fields:
+                message = "Nova made this port and deletes it with the server, so the successor gets another address"
+                world.complain(part, message, severity="warning")
             part.action, part.reason, part.delete_first = "replace", f"Nova deletes it with {server.key}", True
             part.id, part.wanted, part.recorded = id_of(part.key), part.resolved.fields, part.resolved.fields
             world.by_id.pop(part.record.id, None)

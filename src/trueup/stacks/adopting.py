@@ -204,7 +204,7 @@ async def _take(
     later = [structs.replace(each, severity="warning") for each in errors_in(planning.plan.diagnostics)]
     takeover = Takeover(
         stack=stack.name,
-        taken=[_shown(record, world) for record in records],
+        taken=[_shown(record, world) for record in (after if claims.scope == "stack" else records)],
         next_plan=planning.plan,
         diagnostics=with_excerpts(
             [*handover.notes, *remarks, *_strays(marked or [], after), *later], it.inputs, planning.world.conceal
