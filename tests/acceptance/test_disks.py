@@ -190,3 +190,19 @@ def test_destroy_can_keep_the_volumes(stack):
     assert [stack.get("volumes", ids[key])["metadata"] for key in ("data", "app/root")] == [{"of": "us"}, {}]
     for key in ("data", "app/root"):
         stack.remove("volumes", ids[key])
+
+
+def test_consent_for_one_name_is_not_consent_for_a_longer_one(stack):
+    stack.apply({"db": volume(), "db.archive": volume(), "db2": volume()})
+    refusal = stack.refused({"other": resource("Heat::None")}, lose=["db"], error=stacks.DataLossRefused)
+    assert "--allow-data-loss db.archive db2" in refusal.replace("db2 db.archive", "db.archive db2")
+    assert stack.run(stacks.move, "db", "main") == ["main"]
+
+
+def test_servers_take_turns_at_a_volume_that_they_share(stack):
+    def template(**disks):
+        return {"shared": volume(volume_type="multiattach")} | {name: server(**disks) for name in "ab"}
+
+    for disks in ([{"volume_id": ref("shared")}], [], [{"volume_id": ref("shared")}]):
+        stack.apply(template(disks=disks))
+        assert len(stack.get("volumes", "shared")["attachments"]) == 2 * len(disks)

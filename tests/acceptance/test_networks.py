@@ -153,3 +153,34 @@ def test_a_port_that_a_router_takes_with_it_is_made_again(stack):
     stack.apply(base | {"leg": resource("Neutron::RouterInterface", router=ref("router"), port=ref("a"))})
     stack.apply(base)
     assert stack.get("ports", "a")["device_id"] == ""
+
+
+def test_a_failover_stands_even_when_the_port_that_it_left_is_made_again(stack):
+    stack.apply(routed("a"))
+    stack.call("PUT", f"/floatingips/{stack.ids['ip']}", {"floatingip": {"port_id": stack.ids["b"]}})
+    stack.remove("ports", "a")
+    stack.apply()
+    assert stack.get("floatingips", "ip")["port_id"] == stack.ids["b"]
+
+
+def test_a_new_address_is_an_interruption_and_keeps_the_floating_ip(stack):
+    def template(address):
+        port = resource("Neutron::Port", network=ref("net"), fixed_ips=[{"ip_address": address}])
+        return routed("a") | {"a": port, "b": resource("Heat::None"), "app": server(networks=[{"port": ref("a")}])}
+
+    stack.apply(template("10.4.0.50"))
+    assert "would interrupt app" in stack.refused(template("10.4.0.51"), no_interrupt=True)
+    stack.apply(template("10.4.0.51"))
+    assert stack.get("floatingips", "ip")["fixed_ip_address"] == "10.4.0.51"
+
+
+def test_outputs_show_what_later_steps_did_and_hide_a_secret_that_the_cloud_hands_back(stack):
+    net = resource("Neutron::Net", name={"get_param": "word"})
+    template = {
+        "parameters": {"word": {"type": "string", "hidden": True}},
+        "resources": {"net": net, "subnet": resource("Neutron::Subnet", network=ref("net"), cidr="10.5.0.0/24")},
+        "outputs": {name: {"value": {"get_attr": ["net", name]}} for name in ("subnets", "show")},
+    }
+    outputs = stack.attempt(template, {"word": "hunter22"}).outputs
+    assert (outputs["subnets"].value, outputs["show"].secret) == ([stack.ids["subnet"]], True)
+    assert "hunter22" not in repr(stack.plan())

@@ -1,7 +1,10 @@
 """The plan finds what would fail later: all of it at once, and with nothing changed."""
 
+import pytest
 from support.stack import ref, resource, root_disk, server, volume
 
+from trueup import stacks
+from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Fault
 
 
@@ -114,3 +117,49 @@ def test_ussuri_is_enough(sandbox, stack):
     for size, text in [(1, "one"), (2, "two")]:
         stack.apply({"app": server(disks=[root_disk(size)], user_data=text)})
     assert stack.get("volumes", "app/root")["size"] == 2
+
+
+def test_a_server_is_not_given_up_for_a_successor_that_would_be_refused(stack):
+    stack.apply({"app": server()})
+    queued = stack.api(
+        "image", "POST", "/images", {"name": stack.name, "disk_format": "raw", "container_format": "bare"}
+    )
+    refusal = stack.refused({"app": server(image=stack.name, availability_zone="nvoa")}, lose=["app"])
+    assert ("no compute zone named 'nvoa'" in refusal, "is queued, not active" in refusal) == (True, True)
+    stack.remove("images", queued["id"])
+
+
+def test_a_full_server_group_is_found_in_the_plan(sandbox, stack):
+    sandbox.settings.quotas["server_group_members"] = 1
+    group, member = {"apart": resource("Nova::ServerGroup")}, server(scheduler_hints={"group": ref("apart")})
+    stack.apply(group | {"a": member, "b": server()})
+    assert "quota of 1 members" in stack.refused(group | {"a": member, "b": member}, lose=["b"])
+
+
+def test_a_shelved_servers_disk_cannot_grow(sandbox, stack):
+    stack.apply({"app": server(disks=[root_disk()])})
+    stack.act("app", "shelve", ends="SHELVED_OFFLOADED")
+    assert "which is shelved" in stack.refused({"app": server(disks=[root_disk(2)])})
+
+
+def test_a_group_that_a_strangers_rule_names_is_not_deleted_from_under_it(stack):
+    stack.apply({"web": resource("Neutron::SecurityGroup")})
+    theirs = stack.call("POST", "/security-groups", {"security_group": {"name": "theirs"}})["id"]
+    rule = {"security_group_id": theirs, "direction": "ingress", "remote_group_id": stack.ids["web"]}
+    stack.call("POST", "/security-group-rules", {"security_group_rule": rule})
+    assert f"of group {theirs} names it" in stack.refused({"other": resource("Heat::None")})
+    stack.remove("security-groups", theirs)
+
+
+def test_a_replacement_that_cannot_hand_over_says_what_to_do(sandbox, stack):
+    def template(text, policy):
+        app = server(disks=[root_disk(), {"volume_id": ref("data")}], user_data=text) | {"deletion_policy": policy}
+        return {"data": volume(), "other": server(), "app": app}
+
+    stack.apply(template("one", "Delete"))
+    assert f"trueup forget {stack.name} app" in stack.refused(template("two", "Retain"))
+    stack.detach("app", "data")
+    stack.attach("other", "data")
+    assert "Free it first" in stack.refused(template("two", "Delete"), repair=["app"])
+    with pytest.raises(TrueupError, match="only a volume or a port"):
+        stack.run(stacks.move, "app", "app/root@1")

@@ -245,3 +245,15 @@ def test_a_server_with_no_networks_given_gets_novas_choice_and_its_groups(stack)
     [port] = stack.ports("app")
     stack.apply(template([ref("web")]))
     assert stack.get("ports", port["id"])["security_groups"] == [stack.ids["web"]]
+
+
+def test_a_paused_server_is_stopped_cleanly_too_and_a_port_of_novas_is_warned_of(stack):
+    def template(text):
+        return {"app": server(disks=[root_disk()], networks=[], user_data=text)}
+
+    stack.apply(template("one"))
+    id = stack.ids["app"]
+    stack.act("app", "pause", ends="PAUSED")
+    assert any("gets a new port" in each.message for each in stack.plan(template("two")).diagnostics)
+    stack.apply(template("two"))
+    assert stack.actions(id)[-2:] == ["stop", "delete"]

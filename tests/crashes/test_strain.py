@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from support.api import until
-from support.crashes import killed_at
+from support.crashes import killed_on
 from support.stack import ref, resource, root_disk, server, summary, volume
 
 from trueup import stacks
@@ -48,7 +48,7 @@ def test_a_create_that_lands_after_the_grace_leaves_a_twin_that_the_next_run_rem
 def test_a_create_that_is_in_flight_when_the_next_run_looks_is_waited_for(sandbox, stack, monkeypatch):
     monkeypatch.setattr(PACING, "grace", 2)
     sandbox.inject(Fault(method="POST", path="/volumes$", act_later=0.5, status=504))
-    with killed_at(4):
+    with killed_on("POST", "/volumes$"):
         stack.attempt({"it": volume()})
     stack.apply()
     assert len([each for each in sandbox.requests if each.is_write and each.path == "/volumes"]) == 1

@@ -1,5 +1,6 @@
 """Killing a run in mid-step without leaving the process: from the chosen instant on, nothing of it has any effect."""
 
+import re
 from contextlib import contextmanager
 
 import aiohttp
@@ -29,6 +30,22 @@ class Killer:
     def tick(self):
         self.instants += 1
         self.check()
+
+
+@contextmanager
+def killed_on(method, path, body="", *, before=False):
+    """Killed just after the cloud has taken the first such request, or just before it is sent."""
+    with killed_at(10**9) as killer, pytest.MonkeyPatch.context() as patch:
+        send = aiohttp.ClientSession._request
+
+        async def request(session, verb, url, **options):
+            if verb == method and re.search(path, str(url)) and body in str(options.get("data")):
+                killer.at = min(killer.at, killer.instants - before)
+            return await send(session, verb, url, **options)
+
+        patch.setattr(aiohttp.ClientSession, "_request", request)
+        yield
+    assert killer.has_struck
 
 
 @contextmanager

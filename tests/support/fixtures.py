@@ -1,7 +1,10 @@
 """Fixtures for tests that run whole stacks."""
 
+import functools
+
 import aiohttp
 import pytest
+from os_service_types import ServiceTypes
 from support.stack import Stack
 
 from trueup.cloud import TIMING
@@ -11,7 +14,12 @@ QUICK_TIMING = {"first_poll": 0.001, "longest_poll": 0.005, "batch_window": 0.00
 QUICK_PACING = {"grace": 0.2, "retries": (0.01, 0.01, 0.02, 0.05), "deadline": 20}
 
 
+ALIASES = functools.cache(ServiceTypes().get_all_types)
+
+
 def hurry(monkeypatch):
+    # Each call copies the whole table of service types, which is most of what a login costs.
+    monkeypatch.setattr(ServiceTypes, "get_all_types", lambda self, name: ALIASES(name))
     for target, values in [(TIMING, QUICK_TIMING), (PACING, QUICK_PACING)]:
         for name, value in values.items():
             monkeypatch.setattr(target, name, value)

@@ -255,7 +255,6 @@ def test_a_file_that_the_stack_writes_is_read_back_fresh(tf, applied):
     assert applied(None, {"text": "two"}) == {"read": "two"}
 
 
-@pytest.mark.xfail(reason="Known.view gives an ignored field as it is stated, not as it is kept")
 def test_an_ignored_argument_reads_back_as_it_was_applied(tf, applied):
     main = """
         variable "n" {}

@@ -42,6 +42,7 @@ def new_session(reply_timeout: float, keep_alive: bool = True) -> aiohttp.Client
         connector=aiohttp.TCPConnector(limit=0, **reuse),
         headers={"User-Agent": USER_AGENT},
         cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=["Content-Type"],  # Nova refuses the one that a PUT without a body would get.
         timeout=aiohttp.ClientTimeout(sock_connect=TIMING.connect_timeout, sock_read=reply_timeout),
     )
 

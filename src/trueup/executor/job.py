@@ -24,6 +24,9 @@ class Run(Struct, kw_only=True):
     director: Director
     stack_mark: str
     deleted_ids: set[str] = set()
+    unavailable: list[str] = []
+    on_unavailable: Callable[[list[str]], None] = lambda servers: None
+    """Told, before a server is interrupted and after it is back, which ones are down."""
 
 
 class RunningJob:
@@ -34,6 +37,7 @@ class RunningJob:
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.riders = [(rider.kind, rider.fields) for rider in work.record.riders]
         self.is_hosted, self.is_forced, self.make = bool(step.host), work.is_forced, work.make
+        self.grace = PACING.grace
         self._allowed = (work.outcome or work.record).timeouts.get(step.action, PACING.deadline)
         self._deadline = time.monotonic() + self._allowed
 
@@ -62,6 +66,10 @@ class RunningJob:
     def seen(self, collection: Collection, id: str) -> Json | None:
         return self.run.sight.bodies.get((collection.name, id))
 
+    def check_deadline(self, waiting_for: str) -> None:
+        if time.monotonic() > self._deadline:
+            raise StepError(f"gave up after {self._allowed:g} s: {waiting_for}", hint="The same command waits again.")
+
     async def fresh(self, collection: Collection, id: str) -> Json | None:
         return await self.wait(collection, id, lambda body: True)
 
@@ -73,9 +81,6 @@ class RunningJob:
             if done(body):
                 return body
             status = f"{collection.name.replace('_', ' ')} is {(body or {}).get('status', 'gone')}"
-            if time.monotonic() > self._deadline:
-                raise StepError(
-                    f"gave up after {self._allowed:g} s: the {status}", hint="The same command waits again."
-                )
+            self.check_deadline(f"the {status}")
             if status != last:
                 self.run.journal.tell(event_of(self.step, "waiting", last := status, self.id))

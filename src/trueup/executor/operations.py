@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 
 from msgspec import structs
 
@@ -13,6 +14,7 @@ from trueup.executor.pacing import PACING
 from trueup.kinds import KINDS
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.kind import Kind
+from trueup.model.marks import new_token
 from trueup.model.objects import Removal
 from trueup.model.records import Record
 from trueup.model.steps import Step
@@ -38,6 +40,12 @@ async def _persist(attempt: Callable[[], Awaitable[None]]) -> None:
     return await attempt()
 
 
+def creation_time(body: Json) -> float:
+    """By the cloud's clock, so only good for comparing with another. 0 where the cloud does not say."""
+    text = body.get("created_at") or body.get("created")
+    return datetime.fromisoformat(text).timestamp() if text else 0
+
+
 async def look_for(cloud: Cloud, stack_mark: str, kind: Kind, record: Record) -> list[Json]:
     """What a create that got no reply has made, oldest first. One still in flight gets its grace."""
     assert kind.find
@@ -45,7 +53,7 @@ async def look_for(cloud: Cloud, stack_mark: str, kind: Kind, record: Record) ->
         left = min(record.intended_at + PACING.grace - time.time(), PACING.grace)
         found = await kind.find(cloud, record, record.mark(stack_mark))
         if found or left <= 0:
-            return sorted(found, key=lambda body: body.get("created_at") or body.get("created") or "")
+            return sorted(found, key=creation_time)
         await asyncio.sleep(min(left, PACING.grace / 4))
 
 
@@ -117,9 +125,12 @@ async def _delete(job: RunningJob, kind: Kind, work: Work) -> None:
     # A create that is still open is what proves that a failed object holds no data.
     job.record = structs.replace(job.record, intent=job.record.intent if job.record.intent == "create" else "delete")
     job.run.journal.write([job.record], event=event_of(job.step, "started"))
-    if job.record.on_remove is Removal.SNAPSHOT and (snapshot := kind.snapshot) and not job.record.kept.get("copied"):
-        await _persist(lambda: snapshot(job))
-        job.keep(copied=True)
+    if job.record.on_remove is Removal.SNAPSHOT and (snapshot := kind.snapshot):
+        # A copy that an earlier run took may be stale, so each run names its own.
+        name = f"{job.record.key}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{new_token()[:4]}"
+        live = job.seen(kind.collection, job.id) if kind.collection else None
+        if not (live and kind.absence and kind.absence(live)):
+            await _persist(lambda: snapshot(job, name))
     await _persist(lambda: kind.delete(job))
     if kind.collection:
         job.run.sight.bodies[kind.collection.name, job.id] = None
@@ -144,7 +155,7 @@ async def perform(run: Run, step: Step, riders: list[Step]) -> None:
     if work.outcome is None:
         run.journal.write(drop=[job.record.token], event=done)
         return
-    kept = {name: value for name, value in job.record.kept.items() if name != "copied"}
-    outcome = structs.replace(work.outcome, id=job.id, kept=kept, resent=job.record.resent)
+    sent = {"resent": job.record.resent, "intended_at": job.record.intended_at}
+    outcome = structs.replace(work.outcome, id=job.id, kept=job.record.kept, **sent)
     run.journal.write([outcome], event=done)
     run.director.finished(step, outcome)

@@ -39,9 +39,9 @@ class _Scheduler:
         self.ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
         self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.outage_steps = Counter(step.outage for step in steps if step.outage)
-        self.outages: set[str] = set()
+        self.outages = {server for server in run.unavailable if server in self.outage_steps}
+        self.broken: set[str] = set()
         self.queued: deque[Step] = deque()
-        self.outage_failed = False
 
     async def run_all(self) -> Result:
         try:
@@ -67,13 +67,14 @@ class _Scheduler:
             self._end(step, succeeded=True)
         elif self.stop.is_set():
             self._skip(step, "the run was stopped")
-        elif begins_outage and self.outage_failed:
+        elif begins_outage and self.broken:
             self._skip(step, "another server's change failed, so no more are interrupted")
         elif begins_outage and not must and len(self.outages) >= (self.max_unavailable or 1):
             self.queued.append(step)
         else:
-            if step.interrupts:
+            if begins_outage:
                 self.outages.add(step.outage)
+                self.run.on_unavailable(sorted(self.outages | self.broken))
             task = asyncio.create_task(self._perform(step))
             task.add_done_callback(self.ended.put_nowait)
             self.running[task] = step
@@ -118,10 +119,12 @@ class _Scheduler:
         if succeeded:
             self.succeeded.add(step.id)
         if step.outage:
-            self.outage_failed |= not succeeded and step.outage in self.outages
+            if not succeeded and step.outage in self.outages:
+                self.broken.add(step.outage)
             self.outage_steps[step.outage] -= 1
             if not self.outage_steps[step.outage] and step.outage in self.outages:
                 self.outages.remove(step.outage)
+                self.run.on_unavailable(sorted(self.outages | self.broken))
                 self.ready += self.queued
                 self.queued.clear()
         for follower in self.followers[step.id]:

@@ -32,10 +32,11 @@ def _holder(fields: Json, sight: Sight) -> str:
 def _may_share(fields: Json, peer: Peer, sight: Sight) -> bool:
     if volume := sight.get(VOLUMES, fields["volume"]):
         return bool(volume.get("multiattach"))
-    name = peer(fields["volume"]).get("type")
+    if (name := peer(fields["volume"]).get("type")) is None:
+        return False
     # Older clouds hide a type's extra specs from members.
     specs = [each.get("extra_specs") for each in sight.list(VOLUME_TYPES) or [] if each["name"] == name]
-    return name is not None and all(each is None or "True" in each.get("multiattach", "") for each in specs)
+    return all(each is None or "True" in each.get("multiattach", "") for each in specs)
 
 
 async def _detach(job: Job, server_id: str, volume_id: str) -> None:

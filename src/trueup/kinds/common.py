@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 from trueup.model.cloud import CloudError, Collection, Microversion, Service
+from trueup.model.diagnostics import Severity
 from trueup.model.fields import Field, target
 from trueup.model.kind import Draft, Finding, Job, StepError
 from trueup.model.values import Json, Value
@@ -93,6 +94,18 @@ def delete_from(collection: Collection) -> Callable[[Job], Value]:
             await job.cloud.call(collection.service, "DELETE", f"{collection.path}/{quote(job.id, safe='')}")
 
     return delete
+
+
+def check_zone(draft: Draft, service: Service) -> Iterator[Finding]:
+    zone = draft.fields.get("zone")
+    if isinstance(zone, str) and ":" not in zone and (reply := draft.sight.read(service, "/os-availability-zone")):
+        zones = [each["zoneName"] for each in reply["availabilityZoneInfo"]]
+        if zone not in zones:
+            # Cinder can be set to fall back on its default zone, which a member cannot see.
+            severity: Severity = "error" if service == "compute" else "warning"
+            yield Finding(
+                f"there is no {service} zone named {zone!r}", "zone", f"There is: {', '.join(zones)}.", severity
+            )
 
 
 def needs_version(draft: Draft, service: Service, version: Microversion, what: str, field: str = "") -> list[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trueup.kinds.addressing import address_fault, same_address
-from trueup.kinds.collections import FLOATING_IPS, PORTS
+from trueup.kinds.collections import FLOATING_IPS, PORTS, SERVERS
 from trueup.kinds.common import current, stated
 from trueup.kinds.neutron import neutron_kind, put
 from trueup.kinds.router import ANY_NETWORK, OTHER_NETWORK
@@ -56,6 +56,9 @@ async def _bind(job: Job) -> str:
     fixed_ip = job.fields.get("fixed_ip")
     if live["port_id"] not in ports or (fixed_ip and not same_address(fixed_ip, live["fixed_ip_address"])):
         await put(job, FLOATING_IPS, live, stated(port_id=ports[0], fixed_ip_address=fixed_ip))
+        server = job.fields.get("server") or (job.seen(PORTS, ports[0]) or {}).get("device_id")
+        if server and job.seen(SERVERS, server):  # Later steps may read its addresses.
+            await job.fresh(SERVERS, server)
     return str(live["id"])
 
 

@@ -114,6 +114,13 @@ def image_facts(draft: Draft, image: Value) -> Json:
     return (draft.sight.get(IMAGES, image) or {}) | planned
 
 
+def check_active(draft: Draft, field: str) -> Iterator[Finding]:
+    """One of our own is made active by its own step."""
+    image = draft.sight.get(IMAGES, draft.fields.get(field))
+    if image and image["status"] != "active" and not draft.peer(image["id"]):
+        yield Finding(f"image {image['name']} is {image['status']}, not active", field)
+
+
 def smallest_disk(image: Json) -> int:
     content = max(image.get("virtual_size") or 0, image.get("size") or 0)
     return int(max(image.get("min_disk") or 0, math.ceil(content / 2**30)))

@@ -2,7 +2,7 @@
 
 from trueup.kinds.collections import PORTS, SERVERS
 from trueup.kinds.common import current, stated, unless_gone
-from trueup.kinds.server_calls import is_calm, refusal, wait_calm
+from trueup.kinds.server_calls import is_calm, ours_to_confirm, refusal, wait_calm
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Job, Kind, Link, Sight
 from trueup.model.objects import Change
@@ -49,7 +49,10 @@ async def _create(job: Job) -> str:
 def _obstacle(draft: Draft) -> str:
     if draft.is_hosted:
         return ""
-    return refusal(draft.sight.get(SERVERS, draft.fields["server"]), "plug or unplug a port", ("PAUSED",))
+    server = draft.fields["server"]
+    return refusal(
+        draft.sight.get(SERVERS, server), "plug or unplug a port", ("PAUSED", *ours_to_confirm(draft, server))
+    )
 
 
 NIC = Kind(

@@ -67,8 +67,8 @@ PORT = neutron_kind(
     {
         "network": Field(Change.REPLACE, wire="network_id", refers="network", required=True),
         "name": NAME,
-        "admin_state_up": Field(default=True),
-        "fixed_ips": Field(refers={"subnet": "subnet"}, same=same_entries, contested=True),
+        "admin_state_up": Field(Change.INTERRUPT, True),
+        "fixed_ips": Field(Change.INTERRUPT, refers={"subnet": "subnet"}, same=same_entries),
         "mac_address": Field(Change.REPLACE, same=lambda wanted, live: wanted.lower() == live),
         "security_groups": SECURITY_GROUP_LIST,
         "port_security_enabled": Field(default=True),
@@ -85,7 +85,8 @@ PORT = neutron_kind(
     read=lambda live: {"fixed_ips": decode_fixed_ips(live.get("fixed_ips"))},
     holds=_holds,
     requires=_requires,
-    users=lambda live: [live["device_id"]],
+    users=lambda live: [live["device_id"]] if live["device_owner"].startswith("compute:") else [],
+    inlinable=True,
     validate=_validate,
     check=_check,
 )

@@ -8,7 +8,7 @@ from trueup.kinds.common import MAX_TEXT, NAME, at_most, current, same_text, unl
 from trueup.kinds.neutron import neutron_kind
 from trueup.model.cloud import CloudError
 from trueup.model.fields import Field
-from trueup.model.kind import Finding, Job, Kind, Link, Sight, Tag
+from trueup.model.kind import Draft, Finding, Job, Kind, Link, Sight, Tag
 from trueup.model.objects import Change
 from trueup.model.records import Record
 from trueup.model.values import Json, Value, is_known
@@ -206,6 +206,15 @@ def _rules(live: Json, record: Record) -> Iterator[tuple[Tag, str]]:
             yield ("rule", rule["id"]), f"an {rule['direction']} rule, {rule['id']}"
 
 
+def _check_group(draft: Draft) -> Iterator[Finding]:
+    """Neutron would silently delete the rules of other groups that name this one."""
+    for rule in (draft.sight.list(RULES, remote_group_id=draft.live["id"]) or []) if draft.action == "delete" else []:
+        if not draft.is_deleted(rule["security_group_id"]) and not draft.is_released(RULE.identity(_rule_fields(rule))):
+            yield Finding(
+                f"rule {rule['id']} of group {rule['security_group_id']} names it", hint="Remove that rule first."
+            )
+
+
 SECURITY_GROUP = neutron_kind(
     SECURITY_GROUPS,
     {
@@ -217,4 +226,5 @@ SECURITY_GROUP = neutron_kind(
     provides=lambda id, fields, peer: [("rules of", id)],
     usage=lambda _: {("network", "security_group"): 1, ("network", "security_group_rule"): 2},
     additions=_rules,
+    check=_check_group,
 )

@@ -6,7 +6,7 @@ from typing import NoReturn
 from trueup.kinds.collections import SERVERS
 from trueup.kinds.common import wait_for
 from trueup.model.cloud import CloudError
-from trueup.model.kind import Job, StepError
+from trueup.model.kind import Draft, Job, StepError
 from trueup.model.values import Json, Value
 
 AT_REST = ("ACTIVE", "SHUTOFF", "VERIFY_RESIZE", "PAUSED", "SUSPENDED", "RESCUE", "SHELVED", "SHELVED_OFFLOADED")
@@ -34,12 +34,17 @@ def refusal(server: Json | None, what: str, also: tuple[str, ...] = ()) -> str:
     """Why Nova would refuse, for a call that works when active, stopped or in one of `also`."""
     if not server:
         return ""
-    name = server["name"]
+    name = server.get("name", server["id"])
     if server.get("locked"):
         return f"server {name} is locked, and Nova will not {what}"
     if is_calm(server) and server["status"] not in (*_RESTING_BY_CHOICE, *also):
         return f"server {name} is in status {server['status']}, in which Nova will not {what}"
     return ""
+
+
+def ours_to_confirm(draft: Draft, server: Value) -> tuple[str, ...]:
+    """A resize that an earlier run left waiting is confirmed before any other step of that server."""
+    return ("VERIFY_RESIZE",) if "flavor" in draft.unfinished(server) else ()
 
 
 async def act(job: Job, id: str, action: str, arguments: Value = None) -> Json:

@@ -2,11 +2,11 @@ import ipaddress
 from collections.abc import Iterator
 
 from trueup.kinds.addressing import address_fault, canonical_entries, network_fault, same_address, same_network
-from trueup.kinds.collections import PORTS, SUBNETS
+from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import NAME, same_members
 from trueup.kinds.neutron import neutron_kind
 from trueup.model.fields import Field
-from trueup.model.kind import Draft, Finding, Tag
+from trueup.model.kind import Draft, Finding, Job, Tag
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value
 
@@ -38,6 +38,13 @@ def _encode(body: Json) -> Json:
     if "network_id" in body:
         body.setdefault("ip_version", 6 if ":" in body.get("cidr", "") else 4)
     return body | {"gateway_ip": None} if body.get("gateway_ip") == "" else body
+
+
+async def _show_on_network(job: Job) -> None:
+    """Later steps may read the network's list of subnets."""
+    network = job.seen(NETWORKS, job.fields["network"])
+    if network and job.id not in network["subnets"]:
+        job.saw(NETWORKS, network | {"subnets": [*network["subnets"], job.id]})
 
 
 def _holds(fields: Json) -> Iterator[Tag]:
@@ -87,6 +94,7 @@ SUBNET = neutron_kind(
         "segment": Field(wire="segment_id", readable=False),
     },
     encode=_encode,
+    settle=_show_on_network,
     holds=_holds,
     clashes=_clashes,
     validate=_validate,

@@ -2,10 +2,20 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from trueup.kinds.collections import BACKUPS, SNAPSHOTS, VOLUMES
-from trueup.kinds.common import METADATA, NAME, current, map_edits, needs_version, stated, unless_gone, wait_for
-from trueup.kinds.image import image_facts, smallest_disk
-from trueup.kinds.volume_calls import OPERATOR_HINT, READY, fail, has_failed, holders, wait_ready
+from trueup.kinds.collections import BACKUPS, SERVERS, SNAPSHOTS, VOLUMES
+from trueup.kinds.common import (
+    METADATA,
+    NAME,
+    check_zone,
+    current,
+    map_edits,
+    needs_version,
+    stated,
+    unless_gone,
+    wait_for,
+)
+from trueup.kinds.image import check_active, image_facts, smallest_disk
+from trueup.kinds.volume_calls import OPERATOR_HINT, READY, fail, has_failed, holders, wait_ready, wait_unreserved
 from trueup.model.cloud import Cloud
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
@@ -83,6 +93,9 @@ async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
 
 async def _finish(job: Job) -> None:
     live = await wait_ready(job, job.id)
+    if live["metadata"].get(MARK_PROPERTY) != str(job.mark):  # A restore brings back the backup's metadata.
+        await _set_metadata(job, job.fields.get("metadata", {}) | job.mark.properties, [])
+        await job.fresh(VOLUMES, job.id)
     if job.fields.get("read_only") and not _is_read_only(live):
         await _act(job, "os-update_readonly_flag", readonly=True)
         await job.fresh(VOLUMES, job.id)
@@ -116,17 +129,18 @@ async def _update(job: Job) -> None:
         await _retype(job, fields["type"])
     if "size" in changed and live["size"] < fields["size"]:
         await _act(job, "os-extend", new_size=fields["size"])
-        await wait_ready(job, job.id, lambda live: live["size"] >= fields["size"])
+        if (live := await wait_ready(job, job.id))["size"] < fields["size"]:  # The scheduler found no room.
+            await fail(job, live, "was not extended")
     elif changed - {"size", "type"}:
         await job.fresh(VOLUMES, job.id)
 
 
-def _can_go(live: Json | None) -> bool:
-    return live is None or live["status"] in (*READY, "deleting") or has_failed(live)
+def _can_go(live: Json) -> bool:
+    return live["status"] in (*READY, "deleting") or has_failed(live)
 
 
 async def _delete(job: Job) -> None:
-    live = await job.wait(VOLUMES, job.id, _can_go)
+    live = await wait_unreserved(job, job.id, _can_go)
     if live and live["status"] not in ("deleting", "error_deleting"):
         with unless_gone():
             await job.cloud.call("volume", "DELETE", f"/volumes/{job.id}")
@@ -134,8 +148,7 @@ async def _delete(job: Job) -> None:
         await fail(job, live)
 
 
-async def _back_up(job: Job) -> None:
-    name = f"{job.record.key}-{job.record.token}"
+async def _back_up(job: Job, name: str) -> None:
     made = [backup for backup in await job.cloud.find(BACKUPS, {"name": name}) if not has_failed(backup)]
     if not made:
         await wait_ready(job, job.id)
@@ -161,6 +174,14 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 def _obstacle(draft: Draft) -> str:
     status = draft.live.get("status", "")
+    if status == "reserved" and (draft.action == "delete" or draft.changed & {"size", "type"}):
+        for each in (draft.sight.read("volume", "/attachments", volume_id=draft.live["id"]) or {}).get(
+            "attachments", []
+        ):
+            server = draft.sight.get(SERVERS, each["instance"])
+            stays = not draft.is_deleted(each["instance"]) and not draft.is_released(("volume", draft.live["id"]))
+            if server and server["status"].startswith("SHELVED") and stays:
+                return f"it is reserved for server {server['name']}, which is shelved"
     if draft.action == "update" and "read_only" in draft.changed and status == "in-use":
         return "only a volume that is not attached can be made read-only or writable"
     return ""
@@ -207,6 +228,8 @@ def _check(draft: Draft) -> Iterator[Finding]:
     if draft.action == "delete":
         yield from _check_delete(draft)
     elif draft.action == "create":
+        yield from check_active(draft, "image")
+        yield from check_zone(draft, "volume")
         smallest, what = _smallest_size(draft)
         if isinstance(size, int) and size < smallest:
             yield Finding(f"{size} GB is too small for its {what}, which needs {smallest} GB", "size")
@@ -214,6 +237,11 @@ def _check(draft: Draft) -> Iterator[Finding]:
             yield from needs_version(draft, "volume", (3, 47), "making a volume from a backup", "backup")
     elif "size" in draft.changed and holders(draft.live):
         yield from needs_version(draft, "volume", (3, 42), "extending an attached volume", "size")
+
+
+def _is_unused(live: Json) -> bool:
+    is_restored = "src_backup_id" in live["metadata"]
+    return live["status"] not in ("in-use", "reserved", "attaching") and not holders(live) and not is_restored
 
 
 def _usage(fields: Json) -> Usage:
@@ -239,7 +267,8 @@ VOLUME = Kind(
     irreplaceable=True,
     is_stillborn=lambda live: live["status"] == "error" and not holders(live),
     is_dying=lambda live: live["status"] == "deleting",
-    is_unused=lambda live: live["status"] not in ("in-use", "reserved", "attaching") and not holders(live),
+    is_unused=_is_unused,
+    inlinable=True,
     lock=lambda fields, live: next(iter(holders(live)), None),
     users=holders,
     usage=_usage,

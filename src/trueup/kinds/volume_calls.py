@@ -1,10 +1,12 @@
 """Cinder's statuses, and the calls that volumes, attachments and servers share."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import NoReturn
 
 from trueup.kinds.collections import SERVERS, VOLUMES
-from trueup.kinds.common import wait_for
+from trueup.kinds.common import existing
 from trueup.model.cloud import CloudError
 from trueup.model.kind import Job, StepError
 from trueup.model.values import Json
@@ -21,7 +23,7 @@ def holders(volume: Json) -> list[str]:
     return [attachment["server_id"] for attachment in volume.get("attachments", [])]
 
 
-async def fail(job: Job, volume: Json) -> NoReturn:
+async def fail(job: Job, volume: Json, what: str = "") -> NoReturn:
     """Raise with Cinder's own explanation, where it has one."""
     try:
         reply = await job.cloud.call("volume", "GET", "/messages", query={"resource_uuid": volume["id"]})
@@ -29,24 +31,48 @@ async def fail(job: Job, volume: Json) -> NoReturn:
         reply = {}
     latest = max(reply.get("messages", []), key=lambda message: message["created_at"], default=None)
     reason = f"{latest['user_message']} (request {latest['request_id']})" if latest else "Cinder gives no reason"
-    hint = "" if volume["status"] == "error" else OPERATOR_HINT
-    raise StepError(f"volume {volume['id']} is in status {volume['status']}: {reason}", hint=hint)
+    hint = OPERATOR_HINT if volume["status"].startswith("error_") else ""
+    what = what or f"is in status {volume['status']}"
+    raise StepError(f"volume {volume['id']} {what}: {reason}", hint=hint)
 
 
-async def wait_ready(job: Job, id: str, also: Callable[[Json], bool] = lambda volume: True) -> Json:
-    volume = await wait_for(job, VOLUMES, id, lambda v: has_failed(v) or (v["status"] in READY and also(v)))
+async def wait_unreserved(job: Job, id: str, done: Callable[[Json], bool]) -> Json | None:
+    """`reserved` passes by itself, unless it is a leak or the volume's server is shelved."""
+    while True:
+        patience = time.monotonic() + job.grace
+        volume = await job.wait(VOLUMES, id, partial(_ends_wait, done, patience))
+        if volume is None or done(volume):
+            return volume
+        for server in await free_if_leaked(job, id):
+            if server["status"].startswith("SHELVED"):
+                raise StepError(f"volume {id} is reserved for server {server['name']}, which is shelved")
+        job.check_deadline("the volume is reserved")
+
+
+def _ends_wait(done: Callable[[Json], bool], patience: float, volume: Json | None) -> bool:
+    return volume is None or done(volume) or (volume["status"] == "reserved" and time.monotonic() > patience)
+
+
+async def wait_ready(job: Job, id: str) -> Json:
+    volume = existing(VOLUMES, id, await wait_unreserved(job, id, lambda v: has_failed(v) or v["status"] in READY))
     if has_failed(volume):
         await fail(job, volume)
     return volume
 
 
-async def free_if_leaked(job: Job, id: str) -> None:
-    """Nova reserves volumes while it validates a server, and a refusal does not undo that."""
+async def free_if_leaked(job: Job, id: str) -> list[Json]:
+    """Nova reserves volumes while it validates a server, and a refusal does not undo that.
+
+    Returns the servers that do exist, and have it reserved.
+    """
     volume = await job.fresh(VOLUMES, id)
     if not volume or volume["status"] != "reserved":
-        return
-    reply = await job.cloud.call("volume", "GET", "/attachments", query={"volume_id": id})
-    for attachment in reply["attachments"]:
-        if attachment["status"] == "reserved" and await job.cloud.get(SERVERS, attachment["instance"]) is None:
+        return []
+    servers = []
+    for attachment in (await job.cloud.call("volume", "GET", "/attachments", query={"volume_id": id}))["attachments"]:
+        if server := await job.cloud.get(SERVERS, attachment["instance"]):
+            servers.append(server)
+        elif attachment["status"] == "reserved":
             await job.cloud.call("volume", "DELETE", f"/attachments/{attachment['id']}")
     await job.fresh(VOLUMES, id)
+    return servers

@@ -25,5 +25,11 @@ def moved(key: str, old: str, new: str) -> str:
 
 
 def is_covered(key: str, globs: Iterable[str]) -> bool:
-    """Whether a glob names the object or something that contains it. Only `*` is special."""
-    return any(re.match(".*".join(map(re.escape, glob.split("*"))) + r"($|[/.\[])", key) for glob in globs)
+    """Whether a glob names the object, or the resource that it is a part or instance of. Only `*` is special.
+
+    A name does not cover what follows it after a dot, since `db.archive` may have nothing to do with `db`.
+    """
+    return any(
+        re.match(".*".join(map(re.escape, glob.split("*"))) + r"($|/|\[[^.]*($|/)|\[\".*\"\]($|/))", key)
+        for glob in globs
+    )

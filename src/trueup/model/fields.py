@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.model.objects import Change
-from trueup.model.values import Value
+from trueup.model.values import Json, Value
 
 
 class _Keep(Enum):
@@ -41,6 +41,8 @@ class Field(Struct, frozen=True):
     """Never shown, whether or not the template calls it a secret."""
     fault: Callable[[Value], str] | None = None
     """Says what is wrong with a value, if anything is."""
+    erases: Callable[[Value, Json], str] | None = None
+    """From a new value and the live body: the data that changing to it loses, if any."""
     forbids: Callable[[Value, Value], str] | None = None
     """Says why a value cannot follow the one last applied, if it cannot."""
 

@@ -64,7 +64,10 @@ class Draft(Struct, kw_only=True):
     """Whether the plan deletes the object with this id."""
     is_released: Callable[[Tag], bool]
     """Whether the plan deletes something that holds this, or changes the link with this identity."""
+    unfinished: Peer
+    """The values that an earlier run set out to give the object with this id."""
     is_hosted: bool = False
+    is_replacing: bool = False
 
 
 class Job(Protocol):
@@ -82,6 +85,8 @@ class Job(Protocol):
     is_forced: bool
     """The user named it with --repair."""
     make: Callable[[], Value] | None
+    grace: float
+    """Seconds that a create which got no reply may take to show up."""
 
     @property
     def id(self) -> str: ...
@@ -100,6 +105,8 @@ class Job(Protocol):
 
     def seen(self, collection: Collection, id: str) -> Json | None:
         """The latest body that this run has read."""
+
+    def check_deadline(self, waiting_for: str) -> None: ...
 
     async def fresh(self, collection: Collection, id: str) -> Json | None: ...
 
@@ -147,7 +154,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     resume: Operation | None = None
     """Completes or undoes what an interrupted update or delete left half done."""
     delete: Operation
-    snapshot: Operation | None = None
+    snapshot: Callable[[Job, str], Awaitable[None]] | None = None
+    """Takes a copy with that name."""
     set_mark: Callable[[Job, Mark | None], Awaitable[None]] | None = None
     find: Callable[[Cloud, Record, Mark], Awaitable[list[Json]]] | None = None
     """What a create that got no reply has made."""
@@ -165,11 +173,15 @@ class Kind(Struct, frozen=True, kw_only=True):
     is_stillborn: Callable[[Json], bool] | None = None
     """Given that our create is still open: it failed, and never held data."""
     is_dying: Callable[[Json], bool] | None = None
+    absence: Callable[[Json], str] | None = None
+    """A state in which it is neither there to work on nor gone."""
     is_unused: Callable[[Json], bool] | None = None
     """Given that it is a twin: nobody has used it."""
     delete_first: bool = False
     """Its successor takes over what it holds."""
     runs_guests: bool = False
+    inlinable: bool = False
+    """It can be declared as a part of a server."""
 
     holds: Callable[[Json], Iterable[Tag]] | None = None
     """Things that only one object may have at a time."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from trueup.model.claims import Claim
 from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Output, Resource
+from trueup.model.records import Record
 from trueup.model.values import Json, Unknown, Value
 
 
@@ -67,6 +68,9 @@ class Known(Protocol):
 
     def claim(self, address: str, kind: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
         """Stable keys for a resource's inline disks or ports. See `planner.parts`."""
+
+    def recorded(self, address: str) -> list[Record]:
+        """A resource's objects as they were before this run. Ids of other resources' objects stand for those."""
 
     def memory(self, address: str) -> Json:
         """The `Resource.memory` of the last apply."""

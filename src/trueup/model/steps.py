@@ -51,7 +51,7 @@ class Step(Struct, kw_only=True):
     lock: str = ""
     """Steps with the same lock run one at a time."""
     outage: str = ""
-    """Steps with the same outage count as one unavailable server, from the first until the last."""
+    """The server that it concerns, which counts as unavailable from its first interruption until its last step."""
 
 
 class Drift(Struct, kw_only=True):

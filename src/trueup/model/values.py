@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Value = Any
 Json = dict[str, Any]
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 class Unknown(Struct, frozen=True):
@@ -70,7 +71,7 @@ def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
 
 
 def is_known(value: Value) -> bool:
-    return not any(isinstance(leaf, Unknown) for leaf in leaves(value))
+    return type(value) in _SCALARS or not any(isinstance(leaf, Unknown) for leaf in leaves(value))
 
 
 def unknown_from(*values: Value) -> Unknown:
@@ -92,4 +93,8 @@ def has_secret(value: Value) -> bool:
 
 def reveal(value: Value) -> Value:
     """A copy with every Secret unwrapped."""
-    return map_leaves(value, lambda leaf: reveal(leaf.value) if isinstance(leaf, Secret) else leaf)
+    return value if type(value) in _SCALARS else map_leaves(value, _unwrapped)
+
+
+def _unwrapped(leaf: Value) -> Value:
+    return reveal(leaf.value) if isinstance(leaf, Secret) else leaf

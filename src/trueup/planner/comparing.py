@@ -100,7 +100,8 @@ def compare(world: World, entry: Entry, record: Record, live: Json) -> Compariso
             keep_applied(result.recorded, record, name)
             continue
         is_unedited = name in applied and name not in record.intended and _is_same(field, wanted, applied[name])
-        result.changes.append(FieldChange(name, have, whole, effect, drift=is_unedited))
+        is_taken = field.contested and bool(have) and have not in (applied.get(name, have), record.intended.get(name))
+        result.changes.append(FieldChange(name, have, whole, effect, drift=is_unedited or is_taken))
     return result
 
 

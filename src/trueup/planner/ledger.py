@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from trueup.kinds import KINDS
-from trueup.model.addresses import moved
+from trueup.model.addresses import is_within, moved
 from trueup.model.kind import Tag
 from trueup.model.records import Record
 
@@ -19,11 +19,18 @@ def rekeyed(record: Record, key: str, resource: str) -> Record:
     return structs.replace(record, key=key, resource=resource, marked_as="" if marked_as == key else marked_as)
 
 
+def within(records: list[Record], address: str) -> list[Record]:
+    """What has an object of its own has no members, so `db.archive` is then another resource."""
+    is_leaf = any(record.key == address for record in records)
+    return [r for r in records if is_within(r.key, address) and not (is_leaf and r.key.startswith(f"{address}."))]
+
+
 def move_all(records: list[Record], old: str, new: str) -> list[Record] | None:
     """The records after a move, or None if something is in the way."""
+    inside = {record.token for record in within(records, old)}
     after = [
         record
-        if (key := moved(record.key, old, new)) == record.key
+        if record.token not in inside or (key := moved(record.key, old, new)) == record.key
         else rekeyed(record, key, moved(record.resource, old, new))
         for record in records
     ]
@@ -37,12 +44,16 @@ class Ledger:
         self.by_id = {r.id: r for r in self.unmatched.values() if r.id and not KINDS[r.kind].link}
         self.pins = {text: pin for record in self.unmatched.values() for text, pin in record.pins.items()}
         self._by_resource: dict[str, dict[str, Record]] = defaultdict(dict)
+        self._predecessors: dict[str, Record] = {}
         self._links: dict[Tag, Record] = {}
+        self._links_of: dict[str, list[Record]] = defaultdict(list)
         for record in self.unmatched.values():
             if record.retired:
-                continue
-            if KINDS[record.kind].link:
+                if not record.is_twin:
+                    self._predecessors[record.key] = record
+            elif KINDS[record.kind].link:
                 self._links[KINDS[record.kind].identity(record.fields)] = record
+                self._links_of[record.resource].append(record)
             else:
                 self._by_resource[record.resource][record.key] = record
 
@@ -56,9 +67,22 @@ class Ledger:
                     self._by_resource[address][after.key] = self.unmatched[after.token] = after
         return self._by_resource.get(address, {})
 
+    def with_links(self, address: str) -> list[Record]:
+        other = address.removesuffix(_FIRST) if address.endswith(_FIRST) else address + _FIRST
+        return [*self.of_resource(address).values(), *(self._links_of.get(address) or self._links_of.get(other, []))]
+
     def take(self, address: str, key: str, kind: str) -> Record | None:
         record = self.of_resource(address).get(key)
         return self.unmatched.pop(record.token, None) if record and record.kind == kind else None
+
+    def predecessor(self, record: Record) -> Record | None:
+        """The object that this one, whose create never finished, was to replace."""
+        old = self._predecessors.get(record.key)
+        return old if old and old.kind == record.kind and record.intent == "create" and old.intent != "delete" else None
+
+    def reinstate(self, old: Record, successor: Record) -> Record:
+        self.unmatched[successor.token] = structs.replace(successor, retired=True)
+        return structs.replace(self.unmatched.pop(old.token), retired=False)
 
     def take_link(self, identity: Tag) -> Record | None:
         record = self._links.get(identity)

@@ -13,7 +13,7 @@ from trueup.planner.deciding import shifting_bases
 from trueup.planner.entry import Doomed, Entry, references
 from trueup.planner.graph import CycleError, Graph, Strength
 from trueup.planner.removing import Removals
-from trueup.planner.stepping import doomed_step, entry_step, host_of, mark_step, outage_of_replacement, step_id
+from trueup.planner.stepping import doomed_step, entry_step, host_of, mark_step, step_id
 from trueup.planner.world import World
 
 _LATER = "a later round"
@@ -64,6 +64,7 @@ class Ordering:
         self._by_needs()
         self._by_holdings()
         self._fold()
+        self._take_turns()
         self._hand_over()
         self._queue_by_lock()
         try:
@@ -156,14 +157,10 @@ class Ordering:
             for record in self.removals.frozen:
                 wait_for(_LATER, KINDS[record.kind], record.fields)
 
-    def _old_peer(self, id: Value) -> Json:
-        record = self.world.ledger.by_id.get(id)
-        return record.fields if record else {}
-
     def _by_needs(self) -> None:
         providers, old_users = defaultdict(list), defaultdict(list)
         for doomed in self.removals.doomed:
-            for tag in _required(doomed.kind, doomed.record.fields, self._old_peer):
+            for tag in _required(doomed.kind, doomed.record.fields, self.world.old_peer):
                 old_users[tag].append(doomed.step_id)
         for entry in self.active:
             for tag in _provided(entry.kind, entry.id, entry.resolved.fields, self.world.peer):
@@ -175,10 +172,10 @@ class Ordering:
                 for provider in providers[tag]:
                     self.graph.edge(step_id(entry), provider, Strength.FOLDING)
             if entry.is_in_place and entry.record:
-                for tag in _required(entry.kind, entry.record.fields, self._old_peer):
+                for tag in _required(entry.kind, entry.record.fields, self.world.old_peer):
                     old_users[tag].append(step_id(entry))
         for doomed in self.removals.doomed:
-            for tag in _provided(doomed.kind, doomed.record.id, doomed.record.fields, self._old_peer):
+            for tag in _provided(doomed.kind, doomed.record.id, doomed.record.fields, self.world.old_peer):
                 for user in old_users[tag] if not doomed.host else ():
                     self.graph.edge(doomed.step_id, user, Strength.DECLARED)
 
@@ -198,11 +195,16 @@ class Ordering:
         for entry in self.active:
             kind, fields = entry.kind, entry.object.initial | entry.resolved.fields
             for tag in holdings(kind, fields):
-                for holder in holders[tag]:
+                for holder in holders[tag] if not self._is_shared(entry, tag) else ():
                     self.graph.edge(step_id(entry), holder)
             for doomed in rivals[kind.name] if kind.clashes else ():
                 if kind.clashes and kind.clashes(fields, doomed.record.fields):
                     self.graph.edge(step_id(entry), doomed.step_id)
+
+    def _is_shared(self, entry: Entry, tag: Tag) -> bool:
+        kind = entry.kind
+        may_share = kind.may_share if kind.link and kind.link.host and tag[0] != kind.name else None
+        return bool(may_share and may_share(entry.resolved.fields, self.world.peer, self.world.sight))
 
     def _fold(self) -> None:
         """A host waits for all that its riders need. One that is declared apart may be left behind."""
@@ -228,6 +230,8 @@ class Ordering:
                     if self.steps[other].action != "delete":
                         self.graph.edge(doomed.step_id, other, Strength.PREFERRED, soft=not edge.needs_success)
                 self.graph.edge(new, doomed.step_id)
+            elif doomed.record.retired and (heir := self.world.entries.get(doomed.record.key)):
+                self.graph.edge(doomed.step_id, step_id(heir), Strength.PREFERRED)
             elif doomed.kind.link and not doomed.host:
                 for _, id in references(doomed.kind, doomed.record.fields):
                     if (end := self.doomed_by_id.get(id)) and end.successor and not end.successor.delete_first:
@@ -243,13 +247,43 @@ class Ordering:
                 and (KINDS[step.kind].link or (step.key == step.lock and step.action == "update"))
             ):
                 queues[step.lock].append(step)
-        rank = {"delete": 0, "update": 1}
-        for queue in queues.values():
-            for first, second in pairwise(sorted(queue, key=lambda step: rank.get(step.action, 2))):
+        for name, queue in queues.items():
+            record = self.world.entries[name].record if name in self.world.entries else None
+            rank = {"delete": 0, "update": -1 if record and record.intended else 1}
+            queue.sort(key=lambda step: rank.get(step.action, 2))
+            self._swap_with_care(
+                [step for step in queue if step.interrupts], [s for s in queue if s.action == "create"]
+            )
+            for first, second in pairwise(queue):
                 self.graph.edge(second.id, first.id, Strength.PREFERRED, soft=True)
 
+    def _swap_with_care(self, interruptions: list[Step], attaches: list[Step]) -> None:
+        """What is to be attached exists before anything is taken off, and what is taken off outlives the swap."""
+        needed = [
+            other for step in attaches for other in self.graph.before[step.id] if self.steps[other].action != "delete"
+        ]
+        for step in interruptions if attaches else ():
+            if step.action == "delete":
+                for other in needed:
+                    self.graph.edge(step.id, other, Strength.PREFERRED)
+                for change in step.changes:
+                    if isinstance(change.before, str) and (loose := self.doomed_by_id.get(change.before)):
+                        self.graph.edge(loose.step_id, attaches[-1].id, Strength.PREFERRED)
+
+    def _take_turns(self) -> None:
+        """Servers may share a volume, but Cinder attaches or detaches it for one at a time."""
+        turns = defaultdict(list)
+        links = [(d.step_id, d.kind, d.record.fields) for d in self.removals.doomed if not d.host]
+        for id, kind, fields in [*links, *((step_id(e), e.kind, e.resolved.fields) for e in self.active if e.is_new)]:
+            if kind.link and kind.link.host and kind.holds:
+                for tag in kind.holds(fields):
+                    turns[tag].append(self.steps[id])
+        for steps in turns.values():
+            for first, second in pairwise(steps):
+                self.graph.edge(second.host or second.id, first.id, Strength.PREFERRED, soft=True)
+
     def _write_out(self, order: list[str]) -> tuple[list[Step], list[Step]]:
-        outages = {step.outage for step in self.steps.values()}
+        interrupted = {step.key for step in self.steps.values() if step.replacing and step.interrupts == step.key}
         later = {_LATER}
         for id in order:
             if id == _LATER:
@@ -261,9 +295,8 @@ class Ordering:
             step.follows = [other for other, edge in edges.items() if not edge.needs_success]
             if id in self.graph.unfolded:
                 step.host = ""
-            if step.action == "create" and (outage := outage_of_replacement(step.lock or step.key)) in outages:
-                step.outage = outage
-                step.interrupts = step.key if step.replacing else step.interrupts
+            if step.replacing and step.key in interrupted:
+                step.interrupts = step.key
             if step.host:
                 step.lock = ""
         steps = [self.steps[id] for id in order if id != _LATER]

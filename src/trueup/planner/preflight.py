@@ -43,7 +43,7 @@ def check(world: World, removals: Removals, steps: list[Step]) -> None:
             if not (entry.kind.link and is_resumed and entry.live):
                 for finding in _findings(entry.kind, in_plan(draft, step)):
                     world.complain(entry, finding.message, finding.field, finding.hint, finding.severity)
-            _check_available(world, entry, deleted_ids, released)
+            _check_available(world, entry, step, deleted_ids, released)
     for doomed in deleted:
         if step := by_id.get(doomed.step_id):
             _check_doomed(world, doomed, step, in_plan(_doomed_draft(world, doomed), step))
@@ -65,7 +65,8 @@ def _doomed_draft(world: World, doomed: Doomed) -> Draft:
         live=doomed.live,
         on_remove=on_remove(doomed),
         sight=world.sight,
-        peer=world.peer,
+        peer=lambda id: world.peer(id) or world.old_peer(id),
+        unfinished=world.unfinished,
         is_deleted=lambda id: False,
         is_released=lambda tag: False,
     )
@@ -88,18 +89,26 @@ def _check_not_deleted(world: World, entry: Entry, deleted_ids: set[str]) -> Non
             world.complain(entry, f"it uses {name_of(world, id)}, which this plan deletes", field)
 
 
-def _check_available(world: World, entry: Entry, deleted_ids: set[str], released: set[Tag]) -> None:
+def _check_available(world: World, entry: Entry, step: Step, deleted_ids: set[str], released: set[Tag]) -> None:
     kind, fields = entry.kind, entry.resolved.fields
     for field, id in references(kind, fields if entry.is_new else {name: fields.get(name) for name in entry.changed}):
         if (other := world.entry_of(id)) and other.action == "hold":
             hint = f"`--replace {other.key}` makes a blank one in its place."
-            world.complain(entry, f"it needs {other.key}, which is lost", field, hint)
-    if entry.is_new and kind.link and kind.link.holder and not entry.is_forced:
+            world.complain(entry, f"it needs {other.key}, which {other.reason}", field, hint)
+    if entry.is_new and kind.link and kind.link.holder and (step.host or not entry.is_forced):
         holder = kind.link.holder(fields, world.sight)
         if holder and holder not in deleted_ids and released.isdisjoint(holdings(kind, fields)):
             what = " ".join(name_of(world, part) for part in holdings(kind, fields)[0])
-            hint = f"`--repair {entry.key}` takes it from there."
-            world.complain(entry, f"{what} is held by {name_of(world, holder)}", hint=hint)
+            world.complain(entry, f"{what} is held by {name_of(world, holder)}", hint=_way_to_take(world, step, holder))
+
+
+def _way_to_take(world: World, step: Step, holder: str) -> str:
+    if name_of(world, holder) == step.outage:
+        command = f"trueup forget {world.stack.name} {step.outage}"
+        return f"A retained server keeps what it has. `{command}` releases it with its inline parts, for a fresh start."
+    if step.host:
+        return "Free it first: a server cannot be created with something that is in use."
+    return f"`--repair {step.key}` takes it from there."
 
 
 def _check_single_holders(world: World) -> None:

@@ -85,7 +85,7 @@ def _settle_links(world: World, doomed: list[Doomed]) -> None:
         ends = [each.record.fields.get(end) for end in link.ends]
         if host := by_id.get(each.record.fields.get(link.host, "")):
             each.host = None if host.is_released else host
-            each.is_released = each.is_released and host.is_released
+            each.is_released = host.is_released and (each.is_released or each.record.resource == host.record.resource)
             if host.successor:
                 each.reason = f"{host.record.key} is replaced"
         elif each.is_released and (each.record.key != each.record.resource and each.record.resource in world.resources):

@@ -28,6 +28,8 @@ def resolve(world: World, entry: Entry, pins: Json, fresh: frozenset[str] = froz
             resolved.secret.append(name)
             world.secrets.update(leaf for leaf in leaves(hidden) if isinstance(leaf, str))
             stated = reveal(stated)
+        elif world.secrets and world.repeats_a_secret(stated):
+            resolved.secret.append(name)
         if stated is not None:
             resolved.fields[name] = resolve_field(world, entry, name, stated, {} if name in fresh else pins, resolved)
     return resolved

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from trueup.kinds import KINDS
 from trueup.model.diagnostics import Diagnostic, Severity, Span
 from trueup.model.kind import Kind, Tag
@@ -216,6 +218,19 @@ class World:
                 hint = f"Say so with `{command}`, where N counts the inline {kind}s from 1. A tag on each avoids this."
                 self.report(Diagnostic(f"cannot tell which entry of the list is {which}", span, hint, address=address))
         return self._claims[address, kind]
+
+    def recorded(self, address: str) -> list[Record]:
+        def followed(leaf: Value) -> Value:
+            old = self.ledger.by_id.get(leaf) if isinstance(leaf, str) else None
+            is_other = old and old.key in self.entries and old.resource != address
+            return id_of(old.key) if old and is_other else leaf
+
+        def with_successors(record: Record) -> Record:
+            known = KINDS[record.kind].fields
+            fields = {name: followed(v) if known[name].refers else v for name, v in record.fields.items()}
+            return structs.replace(record, fields=fields)
+
+        return [with_successors(record) for record in self.ledger.with_links(address)]
 
     def memory(self, address: str) -> Json:
         return self.tree[address].memory if address in self.tree else {}

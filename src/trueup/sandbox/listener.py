@@ -86,6 +86,8 @@ class Listener:
         def act() -> Reply:
             if len(raw.raw_path) > LONGEST_URL:
                 return Reply(414, "<html><body><h1>Request-URI Too Long</h1></body></html>")
+            if target.service == "compute" and "json" not in headers.get("Content-Type", "json"):
+                return Reply(415, {"badMediaType": {"code": 415, "message": "Unsupported Content-Type"}})
             reply = self.gateway.answer(target, request, headers, any(fault.fail_download for fault in faults))
             if isinstance(request.body, bytes):
                 request.body = request.body[:KEPT_UPLOAD]

@@ -1,7 +1,5 @@
 """Applying and destroying: plan, pass the guard, run, and go round again while something was deferred."""
 
-from msgspec import structs
-
 from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import TrueupError
 from trueup.model.steps import Plan
@@ -47,7 +45,6 @@ async def _run(it: Subject, round: Round, options: Options, approval: Approval, 
                 raise TrueupError(
                     f"{', '.join(plan.deferred)} is still to do: {why}", hint="Plan and apply again." * once
                 )
-            options = _still_to_do(options, plan)
             round = await plan_round(it, options)
             approval.show(plan := round.planning.plan)
             if losses := _unconsented(plan, approval, consented):
@@ -60,13 +57,6 @@ async def _run(it: Subject, round: Round, options: Options, approval: Approval, 
     recorder.close()
     recorder.outcome.errors = with_excerpts(recorder.outcome.errors, it.inputs, round.planning.world.conceal)
     return recorder.outcome
-
-
-def _still_to_do(options: Options, plan: Plan) -> Options:
-    """What one round has replaced on request, the next must not replace again."""
-    return structs.replace(
-        options, replaced=[*options.replaced, *(step.key for step in plan.work if step.action == "create")]
-    )
 
 
 async def apply(

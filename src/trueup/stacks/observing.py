@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeVar
 
 from msgspec import structs
 
-from trueup.executor import look_for
+from trueup.executor import creation_time, look_for
 from trueup.kinds import KINDS
 from trueup.kinds.collections import COLLECTIONS
 from trueup.model.cloud import Cloud, CloudError, Collection
@@ -21,6 +22,7 @@ from trueup.model.values import Json, Value
 T = TypeVar("T")
 _ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _MOST_PASSES = 200
+_TWIN_SECONDS = 600
 
 
 class Observer:
@@ -31,7 +33,9 @@ class Observer:
 
     async def observe(self, records: list[Record]) -> list[Record]:
         """The records, with the ids of creates whose reply was lost, and with their twins."""
-        found = await asyncio.gather(*(self._recover(record) for record in records if self._is_unsure(record)))
+        recorded = {record.id for record in records}
+        unsure = [record for record in records if self._is_unsure(record)]
+        found = await asyncio.gather(*(self._recover(record, recorded) for record in unsure))
         records = [record for record in records if not self._is_unsure(record)] + [r for each in found for r in each]
         wanted: dict[str, dict[str, None]] = defaultdict(dict)
         for record in records:
@@ -46,17 +50,31 @@ class Observer:
     def _is_unsure(self, record: Record) -> bool:
         return bool(KINDS[record.kind].find) and not record.is_twin and (record.resent or not record.id)
 
-    async def _recover(self, record: Record) -> list[Record]:
+    async def _recover(self, record: Record, recorded: set[str]) -> list[Record]:
+        """A mark can be copied, as by restoring a backup, so a twin must also have been made along with ours."""
         patient = record if not record.id else structs.replace(record, intended_at=0)
-        ids = [body["id"] for body in await look_for(self.cloud, self.stack_mark, KINDS[record.kind], patient)]
-        records = record.born(ids[0]) if ids and not record.id else [record]
-        twin = structs.replace(records[0], retired=True, is_twin=True, resent=False, intent="", protected=False)
-        twins = [structs.replace(twin, token=f"{record.token}-{id}", id=id) for id in ids if id != records[0].id]
-        return [records[0], *(structs.replace(rider, intent="create") for rider in records[1:]), *twins]
+        found = await look_for(self.cloud, self.stack_mark, KINDS[record.kind], patient)
+        others = [body for body in found if body["id"] not in recorded]
+        own, *riders = record.born(others.pop(0)["id"]) if others and not record.id else [record]
+        made = [creation_time(body) for body in found if body["id"] == own.id]
+        twin = structs.replace(own, retired=True, is_twin=True, resent=False, intent="", protected=False)
+        twins = [
+            structs.replace(twin, token=f"{record.token}-{body['id']}", id=body["id"])
+            for body in others
+            if made and abs(creation_time(body) - made[0]) < _TWIN_SECONDS
+        ]
+        if own.id and not twins and time.time() > own.intended_at + _TWIN_SECONDS:
+            own = structs.replace(own, resent=False)
+        return [own, *(structs.replace(rider, intent="create") for rider in riders), *twins]
 
     async def _fetch_many(self, collection: Collection, ids: list[str]) -> None:
         for id, body in (await self.cloud.get_many(collection, ids, self.stack_mark)).items():
             self.sight.bodies[collection.name, id] = body
+
+    def forget(self) -> None:
+        """Steps change more than their own objects, so whatever is wanted from now on is read again."""
+        for known in (self.sight.bodies, self.sight.answers, self._fetches):
+            known.clear()
 
     async def settle(self, evaluate: Callable[[], T], is_final: Callable[[T], bool] = lambda result: True) -> T:
         """Evaluate, and answer what that asked, until nothing is left open."""

@@ -9,9 +9,14 @@ from trueup.model.kind import Kind, Tag, Usage
 from trueup.model.records import Record
 from trueup.model.values import Json
 
+_ABSENCES = {
+    "SOFT_DELETED": "was deleted outside trueup, and `openstack server restore` can still bring it back",
+    "UNKNOWN": "is in a part of the cloud that does not answer",
+}
+
 
 def _data(live: Json) -> str:
-    disks = ["root"] * is_on_local_disk(live) + ["ephemeral"] * bool(live["flavor"].get("ephemeral"))
+    disks = ["root"] * is_on_local_disk(live) + ["ephemeral"] * bool(live.get("flavor", {}).get("ephemeral"))
     return f"everything on the server's local {' and '.join(disks)} disk" if disks else ""
 
 
@@ -33,7 +38,9 @@ def _additions(live: Json, record: Record) -> Iterator[tuple[Tag, str]]:
     for volume in listed_volumes(live):
         yield ("volume on", live["id"], volume), f"volume {volume}"
     if not record.fields.get("auto_network"):
-        for mac in {entry.get("OS-EXT-IPS-MAC:mac_addr") for each in live["addresses"].values() for entry in each}:
+        for mac in {
+            entry.get("OS-EXT-IPS-MAC:mac_addr") for each in live.get("addresses", {}).values() for entry in each
+        }:
             yield ("MAC on", live["id"], mac), f"a NIC with MAC address {mac}"
 
 
@@ -54,7 +61,8 @@ SERVER = Kind(
     data=_data,
     is_stillborn=_never_launched,
     is_dying=retire.is_dying,
-    is_unused=lambda live: True,  # Its id was never told to anyone.
+    absence=lambda live: _ABSENCES.get(live["status"], ""),
+    is_unused=lambda live: not listed_volumes(live) or not live.get("OS-SRV-USG:launched_at"),
     delete_first=True,
     runs_guests=True,
     requires=lambda values, peer: [("any subnet",)] if values.get("auto_network") else [],

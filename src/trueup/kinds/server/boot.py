@@ -2,12 +2,12 @@
 
 import base64
 
-from trueup.kinds.collections import PORTS, SERVERS
+from trueup.kinds.collections import PORTS, SERVERS, VOLUMES
 from trueup.kinds.common import stated
 from trueup.kinds.server.changes import set_power
 from trueup.kinds.server.user_data import encoded_user_data
 from trueup.kinds.server_calls import FAILED, fail, wait_calm
-from trueup.kinds.volume_calls import free_if_leaked
+from trueup.kinds.volume_calls import free_if_leaked, wait_ready
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.kind import Job
 from trueup.model.marks import Mark
@@ -86,6 +86,9 @@ async def create(job: Job) -> str:
             if mapping["source_type"] == "volume":
                 await free_if_leaked(job, mapping["uuid"])
 
+    for mapping in mappings:
+        if (job.seen(VOLUMES, mapping.get("uuid", "")) or {}).get("status") == "reserved" and not job.record.resent:
+            await wait_ready(job, mapping["uuid"])
     if job.record.resent:
         await free_volumes()
     try:

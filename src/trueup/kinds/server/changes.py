@@ -148,6 +148,12 @@ async def update(job: Job) -> None:
 
 async def resume(job: Job) -> None:
     server = await wait_calm(job, job.id)
+    if (
+        server["status"] == "ERROR"
+        and job.record.intended.keys() & (REBUILT | {"flavor"})
+        and not job.changed & REBUILT
+    ):
+        await fail(job, server, "the change that an earlier run began has left the server in ERROR", "rebuild")
     if "flavor" in job.record.intended:
         server = await _confirm_resize(job, server)
     if job.record.kept.get("stopped_by_us"):

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.collections import VOLUMES
-from trueup.kinds.common import needs_version
-from trueup.kinds.image import image_facts, smallest_disk
+from trueup.kinds import quotas
+from trueup.kinds.collections import SERVER_GROUPS, VOLUMES
+from trueup.kinds.common import check_zone, needs_version
+from trueup.kinds.image import check_active, image_facts, smallest_disk
 from trueup.kinds.server.changes import REBUILT
 from trueup.kinds.server.fields import POWER_STATES, user_data_fault
+from trueup.kinds.server.retire import FLAGGED_IN_LIMBO, has_flagged_volumes
 from trueup.kinds.server.user_data import whole_user_data
-from trueup.kinds.server_calls import is_on_local_disk, listed_volumes, refusal
+from trueup.kinds.server_calls import is_on_local_disk, listed_volumes, ours_to_confirm, refusal
 from trueup.model.kind import Draft, Finding
 from trueup.model.objects import Removal
 from trueup.model.values import Json, is_known
@@ -36,15 +38,22 @@ def validate(fields: Json) -> Iterator[Finding]:
             yield Finding(f"user data, with what must go with it, {fault}", "user_data")
 
 
+def _obstacle_to_deleting(draft: Draft) -> str:
+    live, status = draft.live, draft.live["status"]
+    if status == "SOFT_DELETED" and has_flagged_volumes(live):
+        return FLAGGED_IN_LIMBO
+    if status == "RESCUE" and not all(map(draft.is_deleted, listed_volumes(live))):
+        return "it is in rescue, where it cannot be stopped cleanly"
+    return "it is locked" if live.get("locked") else "Nova cannot reach it" if status == "UNKNOWN" else ""
+
+
 def obstacle(draft: Draft) -> str:
-    if draft.action == "delete":
-        return "it is locked" if draft.live.get("locked") else ""
-    woken = _ASLEEP if "power" in draft.changed else ()
+    if draft.action != "update":
+        return _obstacle_to_deleting(draft) if draft.action == "delete" else ""
+    passing = (_ASLEEP if "power" in draft.changed else ()) + ours_to_confirm(draft, draft.live["id"])
     for name in sorted(draft.changed & _ALLOWED_WHEN.keys()):
         what, also = _ALLOWED_WHEN[name]
-        if reason := refusal(
-            draft.live | {"locked": False} if name == "tags" and draft.live else draft.live, what, also + woken
-        ):
+        if reason := refusal(draft.live | {"locked": False} if name == "tags" else draft.live, what, also + passing):
             return reason
     return ""
 
@@ -74,12 +83,32 @@ def _check_local_disks(disks: list[Json], flavor: Json) -> Iterator[Finding]:
             yield Finding(f"{sum(sizes)} {unit} of {what} disk is asked for, and {limit}", "local_disks")
 
 
+def _check_placement(draft: Draft) -> Iterator[Finding]:
+    fields, sight = draft.fields, draft.sight
+    yield from check_zone(draft, "compute")
+    if group := sight.get(SERVER_GROUPS, fields.get("server_group")):
+        limit, _ = quotas.limits(sight, "compute").get("server_group_members", (None, 0))
+        if limit is not None and sum(not draft.is_deleted(id) for id in group["members"]) >= limit:
+            yield Finding(f"server group {group['name']} is at its quota of {limit} members", "server_group")
+
+
+def _check_metadata(draft: Draft) -> Iterator[Finding]:
+    if isinstance(metadata := draft.fields.get("metadata"), dict) and metadata:
+        limit, _ = quotas.limits(draft.sight, "compute").get("metadata_items", (len(metadata), 0))
+        if len(metadata) > limit:
+            yield Finding(f"it has {len(metadata)} metadata keys, and the quota is {limit}", "metadata")
+
+
 def _check_create(draft: Draft) -> Iterator[Finding]:
     fields = draft.fields
     yield from needs_version(draft, "compute", (2, 52), "creating a server")
     if (volume := draft.sight.get(VOLUMES, fields.get("root_volume"))) and volume["status"] in ("available", "in-use"):
         if volume["bootable"] != "true":
             yield Finding(f"volume {volume['name'] or volume['id']} is not bootable", "root_volume")
+    yield from _check_placement(draft)
+    if draft.is_replacing and fields.get("auto_network"):
+        hint = "List its networks in the template, and its port is ours to hand over."
+        yield Finding("its successor gets a new port and address, since Nova chose them", hint=hint, severity="warning")
     if is_known(flavor := fields["flavor"]) and is_known(disks := fields.get("local_disks", [])):
         yield from _check_local_disks(disks, flavor)
 
@@ -96,7 +125,7 @@ def _check_update(draft: Draft) -> Iterator[Finding]:
 
 def _check_delete(draft: Draft) -> Iterator[Finding]:
     volumes = listed_volumes(draft.live)
-    if any(entry.get("delete_on_termination") for entry in volumes.values()):
+    if has_flagged_volumes(draft.live):
         yield from needs_version(draft, "compute", (2, 85), "keeping its volumes from being deleted with it")
     if draft.on_remove is Removal.SNAPSHOT and not is_on_local_disk(draft.live) and any(map(draft.is_deleted, volumes)):
         hint = "Retain its volumes, or back them up instead."
@@ -105,5 +134,9 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
 
 def check(draft: Draft) -> Iterator[Finding]:
     yield from {"create": _check_create, "update": _check_update, "delete": _check_delete}[draft.action](draft)
+    if "metadata" in draft.changed:
+        yield from _check_metadata(draft)
+    if "image" in draft.changed:
+        yield from check_active(draft, "image")
     if draft.action != "delete" and draft.changed & {"flavor", "image"} and is_known(draft.fields["flavor"]):
         yield from _check_image(draft, draft.fields["flavor"])

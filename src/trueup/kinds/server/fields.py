@@ -33,6 +33,12 @@ def _tags_fault(tags: Value) -> str:
     return f"must each have 1 to {MAX_TAG} characters and no '/' or ','" if bad else ""
 
 
+def _lost_by_shelving(power: Value, live: Json) -> str:
+    """Nova saves the root as an image, and nothing else."""
+    may_shelve = power == "shelved" or not isinstance(power, str)
+    return "everything on the server's ephemeral disk" if may_shelve and live["flavor"].get("ephemeral") else ""
+
+
 def _fixed(default: Value = None, refers: str = "") -> Field:
     return Field(Change.REPLACE, default, refers=refers, readable=False)
 
@@ -64,13 +70,13 @@ FIELDS = {
     "tags": Field(default=[], shared="always", same=same_members, fault=_tags_fault),
     "auto_network": Field(Change.INTERRUPT, False, readable=False),  # Nova chooses, and makes the port.
     "security_groups": Field(default=["default"], refers="security_group", readable=False, same=same_members),
-    "power": Field(Change.INTERRUPT),
+    "power": Field(Change.INTERRUPT, erases=_lost_by_shelving),
 }
 
 
 def read(live: Json) -> Json:
     return {
-        "flavor": flavor_facts(live["flavor"]),
+        "flavor": flavor_facts(live.get("flavor", {})),
         "image": (live.get("image") or {}).get("id"),
         "power": POWER_STATES.get(live["status"], live["status"].lower()),
     }

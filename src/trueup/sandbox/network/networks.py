@@ -59,8 +59,8 @@ NETWORKS = serve(
             "vlan_transparent": fixed(schema.boolean, False),
             "qinq": fixed(schema.boolean, False),
             **{
-                f"provider:{name}": Attribute(schema.nullable(str), operator_only=True)
-                for name in ("network_type", "physical_network", "segmentation_id")
+                f"provider:{name}": Attribute(schema.nullable(convert), operator_only=True)
+                for name, convert in [("network_type", str), ("physical_network", str), ("segmentation_id", int)]
             },
         },
         created=_settle,
