@@ -62,6 +62,16 @@ def test_nested_stacks_keep_their_names_ids_and_secrets(stack, heat):
     assert stack.get("servers", "members.1.server")["name"] == name
 
 
+def test_a_saved_private_key_is_kept(sandbox, stack, heat):
+    key = resource("Nova::KeyPair", name="key", save_private_key=True)
+    made = heat.create(
+        written(stack, "t", {"key": key}, outputs={"o": {"value": {"get_attr": ["key", "private_key"]}}}), {}
+    )
+    take(stack, stacks.adopt_from_heat, heat.name)
+    assert "PRIVATE KEY" in made["o"]
+    assert stack.apply().outputs["o"].value == made["o"]
+
+
 def test_a_member_that_heat_removed_stays_removed(sandbox, stack, heat):
     group = {"count": 1, "resource_def": volume()}
     removing = resource("Heat::ResourceGroup", **group, removal_policies=[{"resource_list": ["0"]}])

@@ -211,3 +211,21 @@ def test_an_import_block_takes_objects_and_changes_them_in_one_apply(sandbox, st
 )
 def test_a_bad_import_block_is_refused(sandbox, stack, block, problem):
     assert problem in stack.refused(folder(stack, f"{disk()}import {{\n{block}\n}}\n"))
+
+
+def test_an_adopted_stack_grows_and_its_outputs_follow(sandbox, stack):
+    network = stack.call("GET", "/networks?name=shared")[0]
+    port = stack.call("POST", "/ports", {"port": {"network_id": network["id"]}})
+    address = "openstack_networking_port_v2.port"
+    text = f"""
+        variable "ports" {{ default = 1 }}
+        resource "openstack_networking_port_v2" "port" {{
+          count = var.ports
+          network_id = "{network["id"]}"
+          fixed_ip {{ subnet_id = "{port["fixed_ips"][0]["subnet_id"]}" }}
+        }}
+        output "addresses" {{ value = [for port in {address} : port.all_fixed_ips[0]] }}
+    """
+    take(stack, *arguments(stack, text, listed(address, with_id(port["id"], index_key=0))))
+    addresses = stack.apply(parameters={"ports": "2"}).outputs["addresses"].value
+    assert addresses == [each["fixed_ips"][0]["ip_address"] for each in (port, stack.get("ports", f"{address}[1]"))]

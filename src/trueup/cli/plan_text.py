@@ -116,7 +116,7 @@ def _show_entry(screen: Screen, entry: Entry, labels: Labels, already_said: set[
     main = next((step for step in steps if step.action == "create"), steps[0])
     changes = main.changes or steps[0].changes
     if main.action == "update" or (main.action == "create" and main.replacing):
-        for change in changes:
+        for change in main.changes:
             _show_change(screen, change, labels)
     else:
         _show_fields(screen, changes, labels, "after" if main.action == "create" else "before")

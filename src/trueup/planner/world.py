@@ -167,7 +167,12 @@ class World:
     def _live(self, entry: Entry) -> Json | Unknown:
         if entry.record is None or entry.action == "defer" or (entry.is_new and not entry.is_done):
             return Unknown(frozenset([entry.key]))
+        is_unread = self.is_applying and not live_of(entry.kind, entry.record.fields, entry.record.id, self.sight)
+        if is_unread and self.sight.open:  # A program may keep what it takes for known.
+            return Unknown(frozenset([entry.key]))
         if (body := self._body(entry)) is None:
+            if self.is_applying and self.sight.open:  # It is not gone, only not read yet.
+                return Unknown(frozenset([entry.key]))
             return {entry.kind.fields[name].wire or name: v for name, v in entry.record.fields.items()} | {
                 "id": entry.id
             }

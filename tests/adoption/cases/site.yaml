@@ -7,7 +7,9 @@ parameters:
 resources:
   key:
     type: OS::Nova::KeyPair
-    properties: {name: {get_param: OS::stack_name}, save_private_key: true}
+    properties:
+      name: {get_param: OS::stack_name}
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIMgqd6GzKOjoqcQq03RDWiX6joB5e5gh0WwKOdBBgkZL
   net:
     type: OS::Neutron::Net
   subnet:
@@ -33,5 +35,4 @@ resources:
 
 outputs:
   secrets: {value: {get_attr: [members, secret]}}
-  private_key: {value: {get_attr: [key, private_key]}}
   members: {value: {get_attr: [members, refs]}}
