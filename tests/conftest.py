@@ -11,6 +11,7 @@ pytest_plugins = ["support.fixtures"]
 def pytest_addoption(parser):
     help = "run against this clouds.yaml entry instead of the sandbox; with -n, one for each worker: A,B"
     parser.addoption("--thorough", action="store_true", help="crash at every instant, not at a sample of them")
+    parser.addoption("--outage", action="append", metavar="COMMAND", help="restarts a service of the cloud under test")
     parser.addoption("--cloud", metavar="NAME", help=help)
     parser.addoption(
         "--image-url", default="http://127.0.0.1:18080/disk.qcow2", help="a qcow2 that the cloud can fetch"
