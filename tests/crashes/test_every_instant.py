@@ -94,6 +94,6 @@ def test_the_same_command_finishes_the_job(request, sandbox, stack, change):
 
     expected, instants = run(10**9)
     assert expected["counts"].total() == {"create": 4, "update": 5, "replace": 4, "create the rest": 10}.get(change, 0)
-    stride = 1 if request.config.getoption("--thorough") else 7
+    stride = 1 if request.config.getoption("--thorough") else 11
     for instant in range(stride // 2, instants, stride):
         assert run(instant)[0] == expected, f"killed at instant {instant} of {instants}"

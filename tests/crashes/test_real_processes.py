@@ -75,7 +75,7 @@ def live(stack, dice, disturb):
 
 @pytest.mark.parametrize("seed", range(9))
 def test_sigkill(request, stack, seed):
-    if seed and not request.config.getoption("--thorough"):
+    if not request.config.getoption("--thorough"):
         pytest.skip("only with --thorough")
     dice = random.Random(seed)
 

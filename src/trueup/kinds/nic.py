@@ -23,13 +23,17 @@ async def unplug(job: Job, server_id: str, port_id: str) -> None:
     def is_free(port: Json | None) -> bool:
         return port is None or port["device_id"] != server_id
 
-    if not job.is_hosted and not is_free(await job.fresh(PORTS, port_id)):
+    if not is_free(await job.fresh(PORTS, port_id)):
         await job.wait(SERVERS, server_id, lambda server: server is None or is_calm(server))
         with unless_gone():
             await job.cloud.call("compute", "DELETE", f"/servers/{server_id}/os-interface/{port_id}")
-    await job.wait(PORTS, port_id, is_free)
-    if not job.is_hosted:
-        await job.fresh(SERVERS, server_id)
+        await job.wait(PORTS, port_id, is_free)
+    await job.fresh(SERVERS, server_id)
+
+
+async def _delete(job: Job) -> None:
+    if not job.is_hosted:  # Nova releases a server's ports before the server is gone.
+        await unplug(job, job.fields["server"], job.fields["port"])
 
 
 async def _create(job: Job) -> str:
@@ -71,7 +75,7 @@ NIC = Kind(
         host="server",
     ),
     create=_create,
-    delete=lambda job: unplug(job, job.fields["server"], job.fields["port"]),
+    delete=_delete,
     holds=lambda fields: [("port", fields["port"])],
     provides=lambda id, fields, peer: [("NIC of", fields["server"])],
     lock=lambda fields, live: fields["server"],

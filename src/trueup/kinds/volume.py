@@ -140,8 +140,11 @@ def _can_go(live: Json) -> bool:
 
 
 async def _delete(job: Job) -> None:
-    live = await wait_unreserved(job, job.id, _can_go)
+    live = job.seen(VOLUMES, job.id)
+    if not live or live["status"] != "available":
+        live = await wait_unreserved(job, job.id, _can_go)
     if live and live["status"] not in ("deleting", "error_deleting"):
+        job.saw(VOLUMES, live | {"status": "deleting"})  # So that another attempt looks first.
         with unless_gone():
             await job.cloud.call("volume", "DELETE", f"/volumes/{job.id}")
     if live := await job.wait(VOLUMES, job.id, lambda live: live is None or live["status"] == "error_deleting"):
