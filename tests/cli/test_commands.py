@@ -75,6 +75,39 @@ def test_status_2_means_changes_or_drift(db, trueup, cloud, sandbox):
     assert servers(cloud)[0]["name"] == "other"
 
 
+def test_drift_is_reported_though_a_plan_would_fail(trueup, cloud, home):
+    theirs = cloud("network", "POST", "/networks", {"network": {"name": "theirs"}})["network"]["id"]
+    (home / "nets.yaml").write_text("""\
+heat_template_version: rocky
+resources:
+  theirs: {type: OS::Neutron::Net, external_id: theirs}
+  ours: {type: OS::Neutron::Net, properties: {name: ours}}
+""")
+    assert trueup("apply nets nets.yaml --yes").status == 0
+    cloud("network", "DELETE", f"/networks/{theirs}")
+    ran = trueup("drift nets")
+    assert (ran.status, ran.out) == (1, "") and "no network 'theirs'" in ran.err
+    [ours] = cloud("network", "GET", "/networks?name=ours")["networks"]
+    cloud("network", "PUT", f"/networks/{ours['id']}", {"network": {"name": "renamed"}})
+    ran = trueup("drift nets")
+    assert ran.status == 2 and "ours: its name was changed" in ran.out and "no network 'theirs'" in ran.err
+    report = json.loads(trueup("drift nets --json").out)
+    assert ([each["address"] for each in report["drift"]], report["diagnostics"][0]["severity"]) == (["ours"], "error")
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("apply db db.yaml --yes -P password=hunter\udcff", "Word 5 after the command is not UTF-8"),
+        ("list --state ~no-such-user/state.db", "home folder that does not exist"),
+    ],
+)
+def test_a_word_that_cannot_be_used_is_refused_at_once(trueup, cloud, sandbox, line, said):
+    ran = trueup(line)
+    assert ran.status == 1 and said in ran.err and "hunter" not in ran.err
+    assert not writes(sandbox)
+
+
 def test_nothing_happens_without_a_yes(trueup, cloud, sandbox, answer):
     ran = trueup("apply db db.yaml")
     assert ran.status == 1 and "--yes" in ran.err

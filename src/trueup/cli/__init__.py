@@ -3,6 +3,7 @@
 Each command imports the engine when it runs, so that `--help` stays instant.
 """
 
+import atexit
 import gc
 import io
 import os
@@ -42,6 +43,8 @@ for command in (*changing.COMMANDS, *adopting.COMMANDS, *inspecting.COMMANDS, sa
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # A plan builds many objects and frees few, so the default spends a third of it looking.
+    if arguments is None:
+        atexit.register(gc.freeze)  # Nor is there any use in a last look at exit.
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # The shell closed it.

@@ -110,17 +110,23 @@ def drift(stack: str, as_json: bool, **given: Any) -> Status:
     from trueup.cli import documents, plan_text, sessions
     from trueup.cli.diagnostics import show_diagnostics
     from trueup.cli.interrupts import Interrupts
+    from trueup.model.diagnostics import TrueupError, errors_in
 
     with sessions.online(given) as session:
-        plan = Interrupts().run(stacks.plan(session, stack)).plan
+        found, diagnostics = Interrupts().run(stacks.drift(session, stack))
+    if errors_in(diagnostics) and not found:
+        raise TrueupError(*diagnostics)
     if as_json:
-        out().json(documents.document(stack=stack, drift=[documents.of_drift(each) for each in plan.drift]))
-    elif plan.drift:
-        plan_text.show_drift(out(), plan.drift, planned=False)
+        listed, said = map(documents.of_drift, found), map(documents.of_diagnostic, diagnostics)
+        out().json(documents.document(stack=stack, drift=list(listed), diagnostics=list(said)))
+    elif found:
+        plan_text.show_drift(out(), found, planned=False)
     else:
         out().line((f"No drift: nothing in {stack} was changed outside trueup.", "green"))
-    show_diagnostics(err(), [each for each in plan.diagnostics if each.severity == "warning"])
-    return Status.CHANGES if plan.drift else Status.DONE
+    show_diagnostics(err(), diagnostics)
+    if errors_in(diagnostics):
+        err().prose("", "More may have changed than is listed, and apply cannot run until the errors are mended.")
+    return Status.CHANGES if found else Status.DONE
 
 
 @verb("types", "List the resource types, or describe one.", "types", "types OS::Nova::Server")

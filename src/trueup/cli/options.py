@@ -1,6 +1,7 @@
 """The options that commands share, and how a command line is read."""
 
 import os
+import re
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -36,6 +37,9 @@ class Verb(click.Command):
     """An option whose metavar ends in `...` takes several words, and may be repeated too."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for place, word in enumerate(args, 1):
+            if re.search("[\ud800-\udfff]", word):  # How Python passes on bytes that it cannot decode.
+                raise click.UsageError(f"Word {place} after the command is not UTF-8 text.", ctx)
         options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
         metavars = {name: option.metavar or "" for option in options for name in option.opts}
         unfilled = [each.name for each in self.params if isinstance(each, click.Argument)]

@@ -1,6 +1,7 @@
 """From a command's options to the arguments of the use cases."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,7 +30,10 @@ def options_of(given: Given) -> stacks.Options:
 
 
 def offline(given: Given) -> stacks.Session:
-    return stacks.Session(given["state"] or stacks.default_state(sandbox=given["sandbox"]))
+    state = given["state"] or stacks.default_state(sandbox=given["sandbox"])
+    if os.path.expanduser(state).startswith("~"):
+        raise click.UsageError(f"The state's path {state} starts with a home folder that does not exist.")
+    return stacks.Session(state)
 
 
 class _Notices(logging.Handler):

@@ -8,7 +8,7 @@ from trueup.planner import Options
 from trueup.stacks.adopting import Takeover, adopt_from_heat, adopt_from_tfstate, import_object, recover
 from trueup.stacks.applying import apply, apply_saved, destroy, rollback
 from trueup.stacks.editing import forget, move
-from trueup.stacks.planning import Planned, plan, validate
+from trueup.stacks.planning import Planned, drift, plan, validate
 from trueup.stacks.reading import StackDetails, describe_types, events, history, list_stacks, outputs, show
 from trueup.stacks.session import Approval, DataLossRefused, Outcome, Session, Source, data_folder, default_state
 
@@ -31,6 +31,7 @@ __all__ = [
     "default_state",
     "describe_types",
     "destroy",
+    "drift",
     "events",
     "forget",
     "history",

@@ -17,7 +17,7 @@ from trueup.model.marks import stack_mark
 from trueup.model.observed import Observed
 from trueup.model.program import Program, StackInfo
 from trueup.model.records import Place, Record, StackRecord
-from trueup.model.steps import Plan
+from trueup.model.steps import Drift, Plan
 from trueup.model.values import UNKNOWN
 from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
@@ -102,6 +102,13 @@ def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:
 
 async def plan_round(subject: Subject, options: Options) -> Round:
     """Raises if the plan has errors."""
+    round = await _draft_round(subject, options)
+    if errors_in(diagnostics := round.planning.plan.diagnostics):
+        raise TrueupError(*diagnostics)
+    return round
+
+
+async def _draft_round(subject: Subject, options: Options) -> Round:
     stack, observer = subject.stack, Observer(subject.cloud, stack_mark(subject.stack.name))
     stored = subject.store.records(stack.id)
     records = await observer.observe(stored)
@@ -117,8 +124,6 @@ async def plan_round(subject: Subject, options: Options) -> Round:
     if subject.store.stack(stack.name) is None:
         await refuse_duplicates(subject.cloud, plan, str(subject.store.path))
     plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs, planning.world.conceal)
-    if errors_in(plan.diagnostics):
-        raise TrueupError(*plan.diagnostics)
     return Round(planning, observer, stored)
 
 
@@ -131,3 +136,12 @@ async def plan(session: Session, name: str, source: Source | None = None, option
         async with subject(session, store, name, inputs) as it:
             round = await plan_round(it, options)
             return Planned(round.planning.plan, saved.describe(it.stack, inputs, options, round.planning, round.stored))
+
+
+async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnostic]]:
+    """What was changed outside trueup, and what a plan would say. After an error the list may be incomplete."""
+    check_name(name)
+    with opened(session) as store:
+        async with subject(session, store, name, inputs_for(store, name, Source())) as it:
+            plan = (await _draft_round(it, Options())).planning.plan
+            return plan.drift, [each for each in plan.diagnostics if each.severity != "note"]
