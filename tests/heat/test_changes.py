@@ -43,6 +43,19 @@ def test_a_removed_member_stays_removed_until_the_mode_is_update(stack, api, by_
     assert stack.write(group(net, removal_policies_mode="update")).changes() == {("create", "g.1")}
 
 
+@pytest.mark.parametrize("picking", ["$.data.ids[0]", "$.data.ids.first()"])
+def test_growing_a_group_keeps_a_server_that_reads_only_its_first_member(stack, picking):
+    template = group(resource("OS::Neutron::Net"))
+    first = {"yaql": {"expression": picking, "data": {"ids": {"get_attr": ["g", "refs"]}}}}
+    template["resources"]["s"] = resource(
+        "OS::Nova::Server", flavor="m1.small", image="cirros", networks=[{"network": "shared"}], user_data=first
+    )
+    template["outputs"] |= outputs(first=first)
+    results = stack.write(template).apply(count="1")
+    assert results["first"] == results["refs"]["0"]
+    assert stack.changes(count="2") == {("create", "g.1")}
+
+
 def order(stack):
     """What started and ended, in order, since the last call."""
     events = [

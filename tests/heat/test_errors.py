@@ -42,6 +42,40 @@ outputs:
     ]
 
 
+@pytest.mark.parametrize(
+    "circular",
+    [
+        resource("child.yaml", p={"get_attr": ["a", "p"]}),
+        resource("child.yaml") | {"metadata": {"m": {"get_attr": ["a", "facade"]}}},
+        resource("ResourceGroup", resource_def=resource("child.yaml", p={"get_attr": ["a", "resource.0.p"]})),
+        resource("child.yaml", p={"get_attr": [{"get_attr": ["name", "value"]}, "p"]}),
+    ],
+)
+def test_a_nested_stack_that_reads_itself_is_an_error(offline, circular):
+    read = outputs(p={"get_param": "p"}, facade={"resource_facade": "metadata"})
+    offline.write(hot(parameters={"p": {"type": "string", "default": ""}}, outputs=read), "child.yaml")
+    resources = {"name": resource("Value", value="a"), "a": circular}
+    offline.write(
+        hot(resources=resources, outputs=outputs(p={"get_attr": ["a", "p"]}, f={"get_attr": ["a", "facade"]}))
+    )
+    assert any("circle" in each.message or "itself" in each.message for each in offline.errors())
+
+
+@pytest.mark.parametrize("text", ["inf", "nan", "1e999"])
+def test_a_number_must_be_finite(offline, text):
+    [error] = offline.write(hot(resources={"a": resource("Delay", min_wait=text)})).errors()
+    assert "must be a number" in error.message
+
+
+def test_a_nested_stack_is_told_that_its_timeout_has_no_effect(offline):
+    resources = {
+        "a": resource("Stack", template="heat_template_version: rocky", timeout=5),
+        "b": resource("AWS::CloudFormation::Stack", TemplateURL="child.yaml", TimeoutInMinutes=5),
+    }
+    warnings = offline.write(hot(), "child.yaml").write(hot(resources=resources)).validate()
+    assert [each.message for each in warnings] == ["timeout has no effect", "TimeoutInMinutes has no effect"]
+
+
 def test_json_has_positions(offline):
     offline.write('{"heat_template_version": "rocky",\r\n\t"resources": {\r\n\t\t"a": {"type": "No::Such"}}}')
     [error] = offline.errors()

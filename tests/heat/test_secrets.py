@@ -3,6 +3,8 @@
 import pytest
 from support.heat_stack import hot, outputs, resource
 
+from trueup.model.diagnostics import TrueupError
+
 PASSWORD = {"get_param": "password"}
 HIDDEN = {"password": {"type": "string", "hidden": True}}
 
@@ -78,3 +80,23 @@ def test_the_line_of_a_hidden_default_is_not_quoted(offline):
     errors = offline.errors()
     assert len(errors) == 2
     assert "hunter2" not in repr(errors)
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        "parameters:\n  p:\n    type: json\n    hidden: true\n    default:\n      a: 1\n      a: hunter2\nbogus: 1",
+        "parameters:\n  sealed: {type: string, default: hunter2, bogus: 1}",
+        "resources:\n  a: {type: child.yaml, properties: {pin: hunter2, bogus: 1}}",
+        "resources:\n  a: {type: child.yaml, properties: {sealed: hunter2}}",
+        "resources:\n  a:\n    type: OS::Heat::Stack\n    properties:\n      template: {get_file: child.yaml}\n"
+        "      parameters: {pin: hunter2, bogus: 1}",
+    ],
+)
+def test_no_line_that_gives_a_hidden_parameter_its_value_is_quoted(offline, faulty):
+    parameters = {"pin": {"type": "string", "hidden": True}, "sealed": {"type": "boolean", "default": True}}
+    offline.write(hot(parameters=parameters), "child.yaml").write({"encrypted_param_names": ["sealed"]}, "env.yaml")
+    offline.environments = ["env.yaml"]
+    with pytest.raises(TrueupError) as caught:
+        offline.write(f"heat_template_version: rocky\n{faulty}").validate()
+    assert "hunter2" not in repr(caught.value.diagnostics)

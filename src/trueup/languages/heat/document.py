@@ -4,7 +4,7 @@ import json
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import yaml
@@ -29,6 +29,13 @@ class Node(Struct):
         if isinstance(self.value, dict):
             return {key: item.plain() for key, item in self.value.items()}
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
+
+    def spans(self) -> Iterator[Span]:
+        """Its own, and those of all that it holds."""
+        yield self.span
+        if isinstance(self.value, dict | list):
+            for item in self.value.values() if isinstance(self.value, dict) else self.value:
+                yield from item.spans()
 
     def find(self, path: Iterable[str | int]) -> "Node":
         """The deepest node on a path."""

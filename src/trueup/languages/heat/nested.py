@@ -4,16 +4,17 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import ClassVar
 
+from trueup.languages.heat.document import Node
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.instance import Instance, Place
 from trueup.languages.heat.limits import MAX_STACK_DEPTH
-from trueup.languages.heat.operands import Fault, select
+from trueup.languages.heat.operands import Fault, hidden, select
 from trueup.languages.heat.registry import Meaning, template_path
 from trueup.languages.heat.schema import Schema, boolean, integer, map_of, string
 from trueup.languages.heat.scope import Scope, arn
 from trueup.languages.heat.template import NOTHING, Definition, Template
 from trueup.languages.heat.types import generated_name
-from trueup.model.diagnostics import TrueupError, did_you_mean
+from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.objects import Removal, Resource
 from trueup.model.program import Known
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
@@ -104,13 +105,28 @@ def read(member: Instance, path: list[Value]) -> Value:
 class NestedStack(Container):
     inner: Scope | None = None
     entry = ""
+    parameters_at: tuple[str, ...] = ()
+    """Where in the properties its parameters are."""
 
     def _template(self) -> Template | None:
         """None while it is not known. Raises TrueupError."""
         raise NotImplementedError
 
     def _parameters(self) -> dict[str, Given] | Unknown:
-        raise NotImplementedError
+        properties = self.properties()
+        values = select(properties, self.parameters_at) or {}
+        if isinstance(values, Unknown):
+            return values
+        return {key: Given(value, properties.span(*self.parameters_at, key)) for key, value in values.items()}
+
+    def _written(self, parameter: str) -> Node | None:
+        holder = self.definition.node("properties").find(self.parameters_at)
+        return holder.value.get(parameter) if isinstance(holder.value, dict) else None
+
+    def _warn_of_timeout(self, name: str) -> None:
+        if (properties := self.properties()).given(name):
+            message, hint = f"{name} has no effect", "Each step has a deadline of its own."
+            self.report(Diagnostic(message, properties.span(name), hint, "warning", self.address))
 
     def _members(self) -> Iterator[Resource]:
         try:
@@ -125,6 +141,9 @@ class NestedStack(Container):
         if any(each.scope.template is template for each in (self, *self.ancestors())):
             self.error(f"{template.path} includes itself", self.definition.node("type").span)
             return
+        for name, parameter in template.parameters.items():
+            if self.run.is_hidden(parameter) and (written := self._written(name)):
+                self.run.never_quote(written.spans())
         registry = self.place.registry.below(self.name, self.entry)
         inner = Scope(self.run, template, registry, self._parameters, name=self.own_name, id=self.id, parent=self)
         place = Place(inner, registry, self.own_name, self)
@@ -133,13 +152,6 @@ class NestedStack(Container):
         self.expanded = True
         for output in inner.outputs.values():
             output.get()
-
-    def _given_map(self, name: str) -> dict[str, Given] | Unknown:
-        properties = self.properties()
-        values = properties[name] or {}
-        if isinstance(values, Unknown):
-            return values
-        return {key: Given(value, properties.span(name, key)) for key, value in values.items()}
 
     def output(self, name: str, path: list[Value]) -> Value:
         if self.inner is None or not self.expanded:
@@ -173,10 +185,10 @@ class TemplateResource(NestedStack):
         for name, value in values.items():
             span = node.find([name]).span
             try:
-                given[name] = Given(declared[name].from_property(value) if name in declared else value, span)
+                if parameter := declared.get(name):
+                    value = parameter.from_property(hidden(value) if self.run.is_hidden(parameter) else value)
+                given[name] = Given(value, span)
             except Fault as fault:
-                if declared[name].hidden:
-                    self.run.secret_lines.add((span.file, span.line))
                 self.error(fault.message, span)
                 given[name] = Given(UNKNOWN)
         return given
@@ -214,8 +226,10 @@ class HeatStack(NestedStack):
         ),
     }
     attributes = ("stack_name", "outputs")
+    parameters_at = ("parameters",)
 
     def _template(self) -> Template | None:
+        self._warn_of_timeout("timeout")
         properties = self.properties()
         region, here = reveal(select(properties["context"], ["region_name"])), self.known.stack.region
         if region and here and is_known([region, here]) and region != here:
@@ -227,9 +241,6 @@ class HeatStack(NestedStack):
         if not isinstance(text, str):
             return None
         return self.run.library.template_in(text, f"{self.scope.template.path}#{self.name}")
-
-    def _parameters(self) -> dict[str, Given] | Unknown:
-        return self._given_map("parameters")
 
     def attribute(self, name: str, path: list[Value]) -> Value:
         if name not in self.attributes:
@@ -249,8 +260,10 @@ class CloudFormationStack(NestedStack):
         "TimeoutInMinutes": integer(),
     }
     attributes = ("Outputs.NAME",)
+    parameters_at = ("Parameters",)
 
     def _template(self) -> Template | None:
+        self._warn_of_timeout("TimeoutInMinutes")
         properties = self.properties()
         url = properties["TemplateURL"]
         if not isinstance(url, str | Unknown):
@@ -258,9 +271,6 @@ class CloudFormationStack(NestedStack):
         if not isinstance(url, str):
             return None
         return self.run.library.template(template_path(self.scope.template.path, url), properties.span("TemplateURL"))
-
-    def _parameters(self) -> dict[str, Given] | Unknown:
-        return self._given_map("Parameters")
 
     def reference(self) -> Value:
         return self.stack_arn()

@@ -19,6 +19,11 @@ class Fault(Exception):
         self.message, self.detail, self.hint, self.fatal = message, detail, hint, fatal
 
 
+class Circular(Fault):
+    def __init__(self) -> None:
+        super().__init__("the value depends on itself", fatal=True)
+
+
 class Contents(NamedTuple):
     unknown: bool
     secret: bool

@@ -1,7 +1,6 @@
 """Parameters: how a template declares them, and how a given value becomes one of their type."""
 
 import json
-import math
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
@@ -37,13 +36,6 @@ _BOOLEANS = {
 }
 
 
-def _finite(value: Value) -> Value:
-    number = to_number(value)
-    if isinstance(number, float) and not math.isfinite(number):
-        raise ValueError
-    return number
-
-
 def _to_list(value: Value) -> list[Value]:
     if isinstance(value, list):
         return [item if isinstance(item, Unknown) else str(item) for item in value]
@@ -52,13 +44,13 @@ def _to_list(value: Value) -> list[Value]:
 
 def _to_json(value: Value) -> Value:
     if isinstance(value, str) and value:
-        return json.loads(value, parse_constant=_finite, parse_float=_finite)
+        return json.loads(value, parse_constant=to_number, parse_float=to_number)
     return value
 
 
 _TYPES: dict[str, tuple[Callable[[Value], Value], str]] = {
     "string": (str, "a string"),
-    "number": (_finite, "a number"),
+    "number": (to_number, "a number"),
     "comma_delimited_list": (_to_list, "a list, or text with commas"),
     "json": (_to_json, "valid JSON"),
     "boolean": (lambda value: _BOOLEANS[str(value).strip().lower()], "true or false"),
@@ -70,7 +62,7 @@ class Parameter(Struct, kw_only=True):
     span: Span
     type: str = "json"
     default: Value = None
-    default_span: Span | None = None
+    default_node: Node | None = None
     hidden: bool = False
     immutable: bool = False
     constraints: list[Constraint] = []
@@ -106,7 +98,6 @@ class Parameter(Struct, kw_only=True):
 
     def from_property(self, given: Value) -> Value:
         """What the template gets when its resource has this as a property. Heat is stricter with those."""
-        given = hidden(given) if self.hidden else given
         value = opened(given)
         if self.faulty or isinstance(value, Unknown):
             return value
@@ -152,7 +143,7 @@ def declare(name: str, node: Node, dialect: Dialect, reader: Reader) -> Paramete
     values = {key: part.plain() for key, part in parts.items()}
     parameter = Parameter(name=name, span=node.span, default=values.get("default"))
     parameter.hidden = bool(values.get("hidden")) if dialect.is_hot else str(values.get("hidden")).lower() == "true"
-    parameter.default_span = parts["default"].span if "default" in parts else None
+    parameter.default_node = parts.get("default")
     parameter.immutable = bool(values.get("immutable"))
     types = {each: each for each in _TYPES} if dialect.is_hot else _CFN_TYPES
     if not isinstance(values.get("type"), str) or values["type"] not in types:

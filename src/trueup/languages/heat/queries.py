@@ -1,16 +1,19 @@
 """The yaql function. Its library is slow to load, so that waits until a template needs it."""
 
 import json
+import re
 import threading
 from functools import cache, lru_cache
 from typing import Any
 
 from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_YAQL_ITEMS
-from trueup.languages.heat.operands import Fault
-from trueup.model.values import Json, Value
+from trueup.languages.heat.operands import Fault, inspect
+from trueup.model.values import Json, Value, unknown_from
 
 _PARSING = threading.Lock()
+_STEP = r"\.first\(\)|\.([A-Za-z]\w*)|\[([0-9]{1,9})\]"
+_ONLY_PICKS = re.compile(rf"\$\.data((?:{_STEP})*)")
 
 
 @cache
@@ -38,8 +41,23 @@ def parse(expression: Value) -> Any:
         raise Fault("the expression is not valid", str(error)) from None
 
 
-@on_plain_values
 def query(arguments: Json) -> Value:
+    """An expression that only picks from its data need not wait for the rest of it, such as a group's new members."""
+    expression, data = arguments["expression"], arguments.get("data")
+    if isinstance(expression, str) and inspect(data).unknown and (found := _ONLY_PICKS.fullmatch(expression.strip())):
+        for key, index in re.findall(_STEP, found[1]):
+            if key and isinstance(data, dict) and key in data:
+                data = data[key]
+            elif not key and isinstance(data, list) and int(index or 0) < len(data):
+                data = data[int(index or 0)]
+            else:
+                return unknown_from(arguments)
+        return data
+    return _evaluate(arguments)
+
+
+@on_plain_values
+def _evaluate(arguments: Json) -> Value:
     statement = parse(arguments["expression"])
     try:
         result = statement.evaluate({"data": arguments.get("data", {})}, _library()[1].create_child_context())

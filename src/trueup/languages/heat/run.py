@@ -1,7 +1,7 @@
 """One evaluation of a program against one `Known`: its faults, and the values that it need not compute twice."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec.structs import replace
@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from trueup.languages.heat.environment import Environment
 from trueup.languages.heat.library import Library
 from trueup.languages.heat.limits import MAX_RESOURCES
-from trueup.languages.heat.operands import Fault, inspect
+from trueup.languages.heat.operands import Circular, Fault, inspect
+from trueup.languages.heat.parameters import Parameter
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.objects import Resource
 from trueup.model.program import Known
@@ -30,8 +31,7 @@ class Run:
         """Resources that no template defines, and that never need evaluating again."""
         self.names: set[tuple[str, str]] = set()
         """The kinds and names of the objects so far, which a parameter may name before the cloud has them."""
-        self.secret_lines: set[tuple[str, int]] = set()
-        """The files and lines that hold hidden values, and so must not be quoted."""
+        self._secret_lines: set[tuple[str, int]] = set()
         self.errors = 0
         self.active: list[Cell[Value]] = []
         self.now = 0
@@ -47,13 +47,20 @@ class Run:
         else:
             self._reported.clear()  # Each step must hear of its own faults.
 
+    def never_quote(self, spans: Iterable[Span]) -> None:
+        """These lines hold a hidden value."""
+        self._secret_lines.update((span.file, span.line) for span in spans)
+
+    def is_hidden(self, parameter: Parameter) -> bool:
+        return parameter.hidden or parameter.name in self.environment.hidden
+
     def report(self, diagnostic: Diagnostic) -> None:
         """Pass on a problem, unless another member of a group had the same one but for its index."""
         self.errors += diagnostic.severity == "error"
         key = diagnostic.span, re.sub(r"\d+", "", diagnostic.message) if diagnostic.span else diagnostic.message
         if key not in self._reported:
             self._reported.add(key)
-            if diagnostic.span and (diagnostic.span.file, diagnostic.span.line) in self.secret_lines:
+            if diagnostic.span and (diagnostic.span.file, diagnostic.span.line) in self._secret_lines:
                 diagnostic = replace(diagnostic, excerpt=" ")
             self.known.report(diagnostic)
 
@@ -75,10 +82,6 @@ class Run:
     def make_room(self, resources: int, span: Span) -> None:
         if len(self.instances) + resources > MAX_RESOURCES:
             raise TrueupError(Diagnostic(f"the stack would pass the limit of {MAX_RESOURCES:,} resources", span))
-
-
-class Circular(Exception):
-    pass
 
 
 class _TooDeep(Exception):

@@ -1,5 +1,6 @@
 """Property schemas as tables, and the check that turns what a template states into typed values."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol, TypedDict, Unpack
@@ -118,11 +119,6 @@ class Properties(dict[str, Any]):
         """The stated values of the properties that name a `field`, under that name."""
         return {field: self[name] for name in self.stated if (field := self.schema[name].field)}
 
-    def field_defaults(self) -> Json:
-        """Likewise, the defaults of those that were not stated."""
-        rows = (row for name, row in self.schema.items() if name not in self.stated)
-        return {row.field: row.default for row in rows if row.field and row.default is not None}
-
     def field_spans(self) -> dict[str, Span]:
         return {field: self.span(name) for name in self.stated if (field := self.schema[name].field)}
 
@@ -143,12 +139,13 @@ def dotted(path: Path) -> str:
 
 
 def to_number(value: Value) -> int | float:
-    if isinstance(value, int | float):
-        return value
     try:
-        return int(value)
+        number = value if isinstance(value, int | float) else int(value)
     except ValueError:
-        return float(value)
+        number = float(value)
+    if isinstance(number, float) and not math.isfinite(number):
+        raise ValueError
+    return number
 
 
 def bounds_text(bounds: Bounds) -> str:

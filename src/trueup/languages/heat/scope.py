@@ -11,10 +11,10 @@ from urllib.parse import quote
 from trueup.languages.heat.constraints import COLLECTIONS, texts_in
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.expressions import Broken, Expression
-from trueup.languages.heat.operands import Fault, hidden, inspect
+from trueup.languages.heat.operands import Circular, Fault, hidden, inspect
 from trueup.languages.heat.parameters import Parameter
 from trueup.languages.heat.registry import Registry
-from trueup.languages.heat.run import Cell, Circular, Run
+from trueup.languages.heat.run import Cell, Run
 from trueup.languages.heat.schema import shown
 from trueup.languages.heat.template import NOTHING, Definition, OutputDefinition, Template
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
@@ -93,8 +93,6 @@ class Scope:
         stated = given if given and given.value is not None else environment.defaults.get(name)
         value = stated.value if stated else parameter.default
         span = self._spans[name] = (stated and stated.span) or parameter.span
-        if parameter.hidden and stated:
-            self.run.secret_lines.add((span.file, span.line))
         if value is None:
             if self.parent and not parameter.faulty:
                 self._error(f"{self.template.path} needs a value for {name}", self.parent.definition.span)
@@ -115,8 +113,8 @@ class Scope:
     def start(self) -> Json:
         """Check the template and the parameters. Gives what the next run must remember about them."""
         for parameter in self.template.parameters.values():
-            if parameter.hidden and (span := parameter.default_span):
-                self.run.secret_lines.add((span.file, span.line))
+            if parameter.default_node and self.run.is_hidden(parameter):
+                self.run.never_quote(parameter.default_node.spans())
         for problem in self.template.problems:
             self.run.report(problem)
         values = self._parameters.get()

@@ -2,10 +2,10 @@
 
 A type is a schema, a function that lowers checked properties to objects, and a table of attributes:
 
-    NET = plain(
-        "network",
-        {"name": string(field="name"), "shared": boolean(default=False, field="shared")},
-        {"status": live("status"), "name": stated("name")},
+    NET = ResourceType(
+        properties={"name": string(field="name"), "shared": boolean(default=False, field="shared")},
+        lower=only("network", named=True),
+        attributes={"status": live("status"), "name": stated("name")},
     )
 
 The core does the rest: conditions, depends_on, deletion_policy, the paths of get_attr, and external_id. An external
@@ -85,21 +85,6 @@ class Context:
         """The main object, or an inline one, at this resource's position. `more` are Object's other members."""
         return Object(**{"key": self.key(part), "kind": kind, "fields": fields, "span": self.span, **more})
 
-    def mapped(self, kind: str, fields: Json | None = None, *, named: bool = False, **more: Any) -> Object:
-        """The main object: the properties that name a `field`, and then `fields`.
-
-        Defaults go to `initial`, and so does a generated name if `named`.
-        """
-        properties = self.properties
-        more["initial"] = {**properties.field_defaults(), **more.get("initial", {})}
-        more["spans"] = {**properties.field_spans(), **more.get("spans", {})}
-        stated = {**properties.fields(), **(fields or {})}
-        if named:
-            more["initial"].setdefault("name", self.physical_name())
-            if stated.get("name") == "":
-                del stated["name"]
-        return self.object(kind, stated, **more)
-
     def view(self, part: str = "") -> View | None:
         """One of this resource's objects. None until it has been yielded, so never use it while lowering."""
         return (None if part else self._subject.external()) or self.known.view(self.key(part))
@@ -178,16 +163,6 @@ def stated(field: str, *path: str | int) -> Attribute:
         return context.live(*(path or [field])) if value is None else value
 
     return read
-
-
-def plain(kind: str, properties: Schema, attributes: Mapping[str, Attribute], *, named: bool = True) -> ResourceType:
-    """A type that is one object, whose properties each name their field."""
-    return ResourceType(
-        properties=properties,
-        lower=lambda context: [context.mapped(kind, named=named)],
-        attributes=attributes,
-        collection=kind,
-    )
 
 
 def generated_name(stack_name: str, name: str, stack_id: str, address: str, limit: int = 255) -> str:
