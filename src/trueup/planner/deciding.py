@@ -139,11 +139,8 @@ def _decide_link(world: World, entry: Entry) -> None:
     lost = [other for end in ends if (other := world.entry_of(end)) and other.action == "hold"]
     if record and lost:
         entry.action, entry.recorded = "hold", record.fields
-    elif record and live and not record.intent:
-        shifting = [f"{base.key} changes under it" for base in shifting_bases(world, kind, record)]
-        _decide_existing(
-            world, entry, record, "--replace names it" if _is_asked(world, entry) else "".join(shifting[:1])
-        )
+    elif record and live and (not record.intent or entry.key in world.knots):
+        _decide_existing(world, entry, record, _why_remade(world, entry, record))
     elif record and not record.intent:
         _decide_broken_link(world, entry, record)
     elif record:
@@ -151,6 +148,14 @@ def _decide_link(world: World, entry: Entry) -> None:
     else:
         _make(world, entry, "it is in the cloud already, and becomes ours" if live else "it is new")
         _check_not_taken(world, entry)
+
+
+def _why_remade(world: World, entry: Entry, record: Record) -> str:
+    if _is_asked(world, entry):
+        return "--replace names it"
+    if entry.key in world.knots:
+        return "what it joins now must go before what it is to join can be made"
+    return next((f"{base.key} changes under it" for base in shifting_bases(world, entry.kind, record)), "")
 
 
 def shifting_bases(world: World, kind: Kind, record: Record) -> list[Entry]:

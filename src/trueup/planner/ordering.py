@@ -49,6 +49,7 @@ class Ordering:
         self.steps |= {step_id(entry): entry_step(world, entry) for entry in self.active}
         moved = [e for e in world.entries.values() if e.action in ("", "update") and e.record and e.record.marked_as]
         self.steps |= {step.id: step for step in map(mark_step, moved)}
+        self.relinking = {step_id(entry) for entry in self.active if entry.kind.link and entry.is_in_place}
         self.graph = Graph()
         for id in self.steps:
             self.graph.node(id)
@@ -70,6 +71,7 @@ class Ordering:
         try:
             return self._write_out(self.graph.sort())
         except CycleError as cycle:
+            self.world.knots |= {self.steps[id].key for id in cycle.nodes if id in self.relinking}
             steps = [self.steps[id] for id in reversed(cycle.nodes) if self.steps[id].action != "gate"]
             message = "these steps each wait for another: " + ", ".join(f"{step.action} {step.key}" for step in steps)
             hint = "Break the circle of references, or make the change in two applies."
@@ -177,7 +179,9 @@ class Ordering:
         for doomed in self.removals.doomed:
             for tag in _provided(doomed.kind, doomed.record.id, doomed.record.fields, self.world.old_peer):
                 for user in old_users[tag] if not doomed.host else ():
-                    self.graph.edge(doomed.step_id, user, Strength.DECLARED)
+                    self.graph.edge(
+                        doomed.step_id, user, Strength.NEEDED if user in self.relinking else Strength.DECLARED
+                    )
 
     def _by_holdings(self) -> None:
         holders, rivals = defaultdict(list), defaultdict(list)

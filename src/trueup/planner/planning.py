@@ -53,6 +53,7 @@ class Planner:
                 self.notes.append(Diagnostic(f"{old} was not moved, since {new} exists too", severity="warning"))
             records = after or records
         self.records = records
+        self.knots: set[str] = set()
         self.names: Names = defaultdict(dict)
         for record in records:
             if record.id and not record.retired and isinstance(name := record.fields.get("name"), str):
@@ -60,6 +61,7 @@ class Planner:
 
     def evaluate(self) -> tuple[World, dict[str, Output]]:
         world = World(self.stack, self.records, self.tree, self.sight, self.options, self.names)
+        world.knots = set(self.knots)
         world.adopter = Adopter(world, self.claims) if self.claims else None
         self.sight.denied.clear()
         outputs = {}
@@ -95,7 +97,10 @@ class Planner:
             labels=world.labels | {id: record.key for id, record in world.ledger.by_id.items()},
             unchanged=sum(entry.action == "" and not entry.alias_of for entry in world.entries.values()),
         )
-        return Planning(plan, world, leaving, self.program), not self.sight.open and world.names_settled
+        is_final = not self.sight.open and world.names_settled
+        if is_final and world.knots != self.knots:
+            self.knots, is_final = world.knots, False
+        return Planning(plan, world, leaving, self.program), is_final
 
 
 def _add(world: World, resource: Resource) -> None:

@@ -56,6 +56,8 @@ class World:
         self.links: dict[Tag, Entry] = {}
         self.changing: set[str] = set()
         self.deferred: set[str] = set()
+        self.knots: set[str] = set()
+        """Links whose update closed a cycle in an earlier pass, and that are removed and made again instead."""
         self.diagnostics: dict[Diagnostic, None] = {}
         self.drift: list[Drift] = []
         self.labels: dict[str, str] = {}
@@ -171,8 +173,6 @@ class World:
         if is_unread and self.sight.open:  # A program may keep what it takes for known.
             return Unknown(frozenset([entry.key]))
         if (body := self._body(entry)) is None:
-            if self.is_applying and self.sight.open:  # It is not gone, only not read yet.
-                return Unknown(frozenset([entry.key]))
             return {entry.kind.fields[name].wire or name: v for name, v in entry.record.fields.items()} | {
                 "id": entry.id
             }
@@ -233,7 +233,8 @@ class World:
         def with_successors(record: Record) -> Record:
             known = KINDS[record.kind].fields
             fields = {name: followed(v) if known[name].refers else v for name, v in record.fields.items()}
-            return structs.replace(record, fields=fields)
+            hidden = {name: Secret(fields[name]) for name in record.secret if name in fields}
+            return structs.replace(record, fields=fields | hidden)
 
         return [with_successors(record) for record in self.ledger.with_links(address)]
 
