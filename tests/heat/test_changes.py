@@ -109,6 +109,8 @@ def test_a_random_string_stays_until_its_properties_change(stack):
         return stack.write(template).apply()["o"]
 
     assert value() == value(length="32") != value(salt="a")
+    assert value() == value(character_classes=[{"class": "lettersdigits"}], character_sequences=[], salt="")
+    assert value(sequence="digits") == value(character_classes=[{"class": "digits"}]) != value()
 
 
 @pytest.mark.parametrize("replacing", [False, True])

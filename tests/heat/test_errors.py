@@ -76,6 +76,25 @@ def test_a_nested_stack_is_told_that_its_timeout_has_no_effect(offline):
     assert [each.message for each in warnings] == ["timeout has no effect", "TimeoutInMinutes has no effect"]
 
 
+@pytest.mark.parametrize("text", ['"\\ud800"', "[NaN]", "[1e999]", "[" * 200 + "]" * 200, "[" * 9000], ids=range(5))
+def test_json_that_the_state_could_not_hold_is_refused_at_its_parameter(offline, text):
+    [error] = offline.write(hot(parameters={"p": {"type": "json"}})).errors(p=text)
+    assert error.span.line == 3
+
+
+@pytest.mark.parametrize(
+    "value", [{"yaql": {"expression": "'\\ud800'"}}, {"Fn::Select": [0, '["\\ud800"]']}], ids=["yaql", "select"]
+)
+def test_no_function_makes_half_of_a_surrogate_pair(offline, value):
+    version = "2015-04-30" if "Fn::Select" in value else "rocky"
+    assert offline.write(hot(heat_template_version=version, resources={"v": resource("Value", value=value)})).errors()
+
+
+def test_a_comment_in_json_is_named(offline):
+    [error] = offline.write('{\n  // the version\n  "heat_template_version": "rocky",\n  "resources": {}\n}').errors()
+    assert "comments" in error.hint
+
+
 def test_json_has_positions(offline):
     offline.write('{"heat_template_version": "rocky",\r\n\t"resources": {\r\n\t\t"a": {"type": "No::Such"}}}')
     [error] = offline.errors()

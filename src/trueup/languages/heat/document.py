@@ -163,7 +163,7 @@ def parse(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
             mark = error.problem_mark or error.context_mark
             span = Span(path, mark.line + 1, mark.column + 1) if mark else Span(path)
             where = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
-            hint = _invisible_cause(text, span.line)
+            hint = _likely_cause(text, span.line)
             raise _refusal(f"this is not valid YAML or JSON: {error.problem}{where}", span, hint) from None
         except (yaml.YAMLError, UnicodeError):
             found = yaml.reader.Reader.NON_PRINTABLE.search(text)
@@ -172,10 +172,12 @@ def parse(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
     return builder.root, builder.warnings
 
 
-def _invisible_cause(text: str, line: int) -> str:
+def _likely_cause(text: str, line: int) -> str:
     lines = text.split("\n")
     if "\t" in "".join(lines[line - 1 : line]):
         return "YAML does not allow tabs for indentation."
+    if text.lstrip().startswith(("{", "//", "/*")) and any(re.match(r"\s*/[/*]", each) for each in lines[:line]):
+        return "JSON has no comments."
     numbers = [number for number, each in enumerate(lines[:line], 1) if "\N{NO-BREAK SPACE}" in each]
     return f"Line {numbers[-1]} holds a no-break space, which YAML does not take for a space." if numbers else ""
 

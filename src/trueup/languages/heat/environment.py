@@ -1,12 +1,12 @@
 """Environment files and the command line's values, merged in their order."""
 
-import json
 from typing import Any
 
 from msgspec import Struct
 
 from trueup.languages.files import Files
 from trueup.languages.heat.document import Node, parse
+from trueup.languages.heat.operands import from_json
 from trueup.languages.heat.parameters import Parameter
 from trueup.languages.heat.reader import Reader
 from trueup.languages.heat.registry import Registry, is_template, template_path
@@ -94,7 +94,7 @@ def _merged(old: Value, new: Value, parameter: Parameter | None, *, deep: bool) 
     """Without a declaration, as for the defaults of nested templates, the values' own types decide."""
     type_name = parameter.type if parameter else ""
     if type_name == "json":
-        old, new = (json.loads(each or "{}") if isinstance(each, str) else each for each in (old, new))
+        old, new = (from_json(each or "{}") if isinstance(each, str) else each for each in (old, new))
     elif type_name == "comma_delimited_list":
         old, new = (each.split(",") if isinstance(each, str) and each else each or [] for each in (old, new))
     elif type_name in ("number", "boolean") or not isinstance(new, str | list | dict):

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_VALUES
-from trueup.languages.heat.operands import Fault, hidden, inspect, joined, opened, select, too_large
+from trueup.languages.heat.operands import Fault, from_json, hidden, inspect, joined, opened, select, too_large
 from trueup.model.diagnostics import did_you_mean
 from trueup.model.values import Json, Secret, Unknown, Value, has_secret, leaves, reveal, unknown_from
 
@@ -327,8 +327,8 @@ def _select_plain(arguments: list[Value]) -> Value:
     index, source = arguments
     if isinstance(source, str) and source:
         try:
-            source = json.loads(source)
-        except (ValueError, RecursionError):
+            source = from_json(source)
+        except ValueError:
             raise Fault("text to select from must be JSON") from None
     if source in ("", None):
         return ""

@@ -1,5 +1,6 @@
 """What functions share: faults, and looking into values that may be unknown or secret."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -95,6 +96,16 @@ def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits
         except (LookupError, TypeError, ValueError):
             return missing
     return hidden(value) if secret else value
+
+
+def from_json(text: str) -> Value:
+    """Raises ValueError also for what Python reads and JSON cannot hold: infinity, and half of a surrogate pair."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+    return value
 
 
 def joined(separator: str, pieces: list[str]) -> str:

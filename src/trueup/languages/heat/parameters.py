@@ -1,6 +1,5 @@
 """Parameters: how a template declares them, and how a given value becomes one of their type."""
 
-import json
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
@@ -8,7 +7,7 @@ from msgspec import Struct
 from trueup.languages.heat import constraints
 from trueup.languages.heat.constraints import Constraint
 from trueup.languages.heat.document import Node
-from trueup.languages.heat.operands import Fault, hidden, inspect, opened
+from trueup.languages.heat.operands import Fault, from_json, hidden, inspect, opened
 from trueup.languages.heat.reader import Reader
 from trueup.languages.heat.schema import shown, to_number
 from trueup.languages.heat.versions import Dialect
@@ -43,9 +42,7 @@ def _to_list(value: Value) -> list[Value]:
 
 
 def _to_json(value: Value) -> Value:
-    if isinstance(value, str) and value:
-        return json.loads(value, parse_constant=to_number, parse_float=to_number)
-    return value
+    return from_json(value) if isinstance(value, str) and value else value
 
 
 _TYPES: dict[str, tuple[Callable[[Value], Value], str]] = {
@@ -79,6 +76,7 @@ class Parameter(Struct, kw_only=True):
         if unknown and (isinstance(bare, Unknown) or self.type not in ("json", "comma_delimited_list")):
             return unknown_from(given)
         value = self.convert(bare, given)
+        inspect(value)  # Text may have turned into more than the limits allow.
         for constraint in () if unknown else self.constraints:
             if (custom or not constraint.custom) and not constraint.accepts(value):
                 actual = "" if isinstance(value, dict | list) else f", not {shown(given)}"
@@ -93,7 +91,7 @@ class Parameter(Struct, kw_only=True):
         convert, noun = _TYPES[self.type]
         try:
             return convert(value)
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except (ValueError, TypeError, KeyError):
             raise Fault(f"parameter {self.name} must be {noun}, not {shown(given or value)}") from None
 
     def from_property(self, given: Value) -> Value:

@@ -8,7 +8,7 @@ from typing import Any
 
 from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_YAQL_ITEMS
-from trueup.languages.heat.operands import Fault, inspect
+from trueup.languages.heat.operands import Fault, from_json, inspect
 from trueup.model.values import Json, Value, unknown_from
 
 _PARSING = threading.Lock()
@@ -61,7 +61,7 @@ def _evaluate(arguments: Json) -> Value:
     statement = parse(arguments["expression"])
     try:
         result = statement.evaluate({"data": arguments.get("data", {})}, _library()[1].create_child_context())
-        return json.loads(json.dumps(result, default=_as_json, allow_nan=False))
+        return from_json(json.dumps(result, default=_as_json))
     except Exception as error:  # an expression can raise whatever Python can
         raise Fault("the expression failed", f"{type(error).__name__}: {error}"[:200]) from None
 

@@ -56,12 +56,22 @@ _CLASSES = {
 _MINIMUM = integer(default=1, range=(1, 512))
 
 
+def _recipe(properties: Json) -> Json:
+    """The same for every spelling, since a change makes a new password and replaces what was built on it."""
+    given = map_leaves(properties, lambda leaf: leaf)
+    classes, old_style = given["character_classes"], given["sequence"]
+    if isinstance(classes, Unknown):
+        classes = unknown_from(classes, old_style)
+    elif old_style or classes is None:
+        classes = [*(classes or ()), {"class": old_style or "lettersdigits", "min": 1}]
+    sequences = given["character_sequences"] or []
+    return {"length": given["length"], "classes": classes, "sequences": sequences, "salt": given["salt"] or None}
+
+
 def _alphabets(recipe: Json) -> list[tuple[str, int]]:
     """Each set of characters, and how many of them there must be."""
-    found = [(_CLASSES[each["class"]], each["min"]) for each in recipe["character_classes"] or ()]
-    found += [(each["sequence"], each["min"]) for each in recipe["character_sequences"] or ()]
-    if recipe["sequence"]:
-        found.append((_CLASSES[recipe["sequence"]], 1))
+    found = [(_CLASSES[each["class"]], each["min"]) for each in recipe["classes"]]
+    found += [(each["sequence"], each["min"]) for each in recipe["sequences"]]
     return found or [(_CLASSES["lettersdigits"], 1)]
 
 
@@ -75,11 +85,9 @@ def _random_text(length: int, alphabets: list[tuple[str, int]]) -> str:
 
 
 def _lower_random(context: Context) -> list[Object]:
-    triggers = map_leaves(context.properties, lambda leaf: leaf)
+    triggers = _recipe(context.properties)
     main = context.object("value", {"triggers": triggers})
     if is_known(recipe := reveal(triggers)):
-        if recipe["character_classes"] is None and not recipe["sequence"]:
-            recipe["sequence"] = "lettersdigits"
         alphabets = _alphabets(recipe)
         if sum(least for _, least in alphabets) > recipe["length"]:
             context.error("length is less than the minimums of the classes and sequences add up to")
