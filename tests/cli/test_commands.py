@@ -108,6 +108,18 @@ def test_a_word_that_cannot_be_used_is_refused_at_once(trueup, cloud, sandbox, l
     assert not writes(sandbox)
 
 
+def test_a_plan_is_saved_in_private_and_only_over_a_plan_or_an_empty_file(trueup, cloud, home):
+    template = (home / "db.yaml").read_text()
+    assert "not a saved plan" in trueup("plan db db.yaml --out db.yaml").err
+    assert (home / "db.yaml").read_text() == template
+    saved = home / "db.plan"
+    saved.touch()
+    for _ in range(2):
+        saved.chmod(0o644)
+        assert trueup("plan db db.yaml --out db.plan").status == 0
+        assert saved.stat().st_size and saved.stat().st_mode & 0o777 == 0o600
+
+
 def test_nothing_happens_without_a_yes(trueup, cloud, sandbox, answer):
     ran = trueup("apply db db.yaml")
     assert ran.status == 1 and "--yes" in ran.err

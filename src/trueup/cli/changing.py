@@ -1,6 +1,8 @@
 """The commands that plan or make changes."""
 
+import os
 import shlex
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -19,6 +21,15 @@ def _plain_apply(stack: str, given: Given) -> str:
     for option, value in (("--os-cloud", given["os_cloud"]), ("--state", given["state"])):
         words += [option, value] if value else []
     return shlex.join(words)
+
+
+def _make_way(out_file: str) -> None:
+    """`plan db --out db.yaml` is an easy slip. A plan holds secrets, so a file that it reuses becomes private."""
+    if os.path.isfile(out_file):
+        with suppress(OSError), open(out_file, "rb") as existing:  # Saving says what is wrong.
+            if (start := existing.read(20)) and b"trueup_plan" not in start:
+                raise click.UsageError(f"--out would overwrite {out_file}, which is not a saved plan.")
+            os.chmod(out_file, 0o600)
 
 
 @verb("validate", "Check a template, with no cloud.", "validate server.yaml", "validate ./infra --var-file prod.tfvars")
@@ -71,6 +82,8 @@ def plan(stack: str, path: str | None, out_file: str | None, as_json: bool, **gi
     from trueup.cli.interrupts import Interrupts
     from trueup.cli.sessions import online, options_of, source_of
 
+    if out_file is not None:
+        _make_way(out_file)
     with online(given) as session:
         planned = Interrupts().run(stacks.plan(session, stack, source_of(path, given), options_of(given)))
     if out_file is not None:
