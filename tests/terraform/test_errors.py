@@ -181,5 +181,6 @@ def test_only_a_new_stack_is_warned_of_terraforms_state(tf, stack, state):
     folder = tf(f"{DATA} {{}}", {"terraform.tfstate": json.dumps(state)})
     (warning,) = stack.plan(folder).diagnostics
     assert "lists 2 live resources, and a new stack would make duplicates" in warning.message
+    assert f"`trueup adopt {stack.name} {folder} --from-tfstate {folder}/terraform.tfstate`" in warning.hint
     stack.apply(folder)
     assert stack.plan(folder).diagnostics == []

@@ -12,7 +12,7 @@ from trueup.languages.terraform.groups import index_text
 from trueup.languages.terraform.hcl import Reference
 from trueup.languages.terraform.imports import imports_of
 from trueup.languages.terraform.providers import TYPES
-from trueup.languages.terraform.providers.login import login_of
+from trueup.languages.terraform.providers.login import login_of, pasted_files
 from trueup.languages.terraform.run import Configuration, Run
 from trueup.model.addresses import is_within
 from trueup.model.diagnostics import Diagnostic, TrueupError
@@ -151,6 +151,10 @@ def _settings(frame: Frame, content: Content, problems: list[Diagnostic]) -> Jso
             problems.append(
                 Diagnostic(f"{name} must be known before anything is read or made", values.spans[name], hint)
             )
+    for name in pasted_files(values):
+        del values[name]
+        # With no position, since the line that would be shown may hold the key.
+        problems.append(Diagnostic(f"the provider's {name} must be the path of a file, and not its content"))
     return login_of(values, frame.run.host)
 
 

@@ -96,6 +96,7 @@ class Instance(Member):
             host=run.host,
             report=self._report,
             validating=run.validating,
+            ignored=self.block.lifecycle.ignored,
         )
 
     def _guarded(self, action: Callable[[Subject], Value]) -> Value:
@@ -122,7 +123,7 @@ class Instance(Member):
         if rules.triggers:
             main.replace_because = self._trigger()
         if rules.ignored:
-            lifecycle.ignore(objects, self.type, rules.ignored)
+            lifecycle.ignore(objects, subject)
         return objects
 
     def _trigger(self) -> str:

@@ -1,5 +1,6 @@
 """What timeouts, ignore_changes and replace_triggered_by mean for objects."""
 
+from trueup.kinds import KINDS
 from trueup.languages.terraform.functions.dates import parse_duration
 from trueup.languages.terraform.hcl import EvaluationError, unwrap
 from trueup.languages.terraform.schema import ResourceType, Values
@@ -36,10 +37,28 @@ def affected(type: ResourceType, path: Path) -> list[tuple[str, str]]:
     return [(type.kind, f"{argument.field}.{path[1]}" if is_entry else argument.field)] if argument.field else []
 
 
-def ignore(objects: list[Object], type: ResourceType, paths: list[Path]) -> None:
-    targets = [target for path in paths for target in affected(type, path)]
+def ignore(objects: list[Object], subject: Subject) -> None:
+    """An argument that is not written hides no change to one that is, as flavor_id might to flavor_name."""
+    type, paths = subject.type, subject.ignored
+    heeded = subject.values.keys() - {path[0] for path in paths}
+    spoken_for = {target for name in heeded for target in affected(type, (name,))}
+    targets = [
+        target
+        for path in paths
+        for target in affected(type, path)
+        if path[0] in subject.values or target not in spoken_for
+    ]
     for each in objects:
         each.ignored |= {"*"} if ("*",) in paths else {field for kind, field in targets if kind == each.kind}
+        if each.key == subject.address and (link := KINDS[each.kind].link):
+            _keep_ends(each, {end for end in link.ends if each.ignored & {end, "*"}}, subject)
+
+
+def _keep_ends(link: Object, ends: set[str], subject: Subject) -> None:
+    """A link is known by its ends, so with other ends it would be another link."""
+    records = subject.known.recorded(subject.address) if ends else []
+    if record := next((each for each in records if each.kind == link.kind and not each.intent), None):
+        link.fields |= {end: record.fields.get(end) for end in ends}
 
 
 def changes(address: str, views: list[View], type: ResourceType, path: Path) -> bool:

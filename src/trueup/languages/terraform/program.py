@@ -33,7 +33,9 @@ class TerraformProgram:
             yield from walk.visit(node)
         views = (known.view(address) for address, instance in walk.instances.items() if instance.keys)
         if not walk.run.validating and all(view and view.pending == "create" for view in views):
-            if warning := duplicates_warning(self._configuration.files, self._configuration.root.folder):
+            if warning := duplicates_warning(
+                self._configuration.files, self._configuration.root.folder, known.stack.name
+            ):
                 walk.run.report(warning)
 
     def resource(self, address: str, known: Known) -> Resource:

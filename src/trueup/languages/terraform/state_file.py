@@ -2,12 +2,13 @@
 
 import json
 import posixpath
+import shlex
 
 from trueup.languages.files import Files
 from trueup.model.diagnostics import Diagnostic
 
 
-def duplicates_warning(files: Files, folder: str) -> Diagnostic | None:
+def duplicates_warning(files: Files, folder: str, stack: str) -> Diagnostic | None:
     path = posixpath.normpath(posixpath.join(folder, "terraform.tfstate"))
     try:
         # Not through `files`, which would keep a copy of it, secrets and all, with the stack.
@@ -18,7 +19,8 @@ def duplicates_warning(files: Files, folder: str) -> Diagnostic | None:
     if not count:
         return None
     message = f"{path} lists {count} live resource{'s' * (count != 1)}, and a new stack would make duplicates"
-    return Diagnostic(message, None, "Destroy them with Terraform first, unless you want a second copy.", "warning")
+    command = shlex.join(["trueup", "adopt", stack, files.inputs.path, "--from-tfstate", path])
+    return Diagnostic(message, None, f"`{command}` takes them over instead.", "warning")
 
 
 def _count(state: dict[str, list[dict[str, list[str]]]]) -> int:

@@ -46,6 +46,8 @@ class Subject(Struct, kw_only=True, dict=True):
     validating: bool
     protected: bool = False
     timeouts: dict[str, float] = {}
+    ignored: list[Path] = []
+    """What ignore_changes names."""
     result: Value = None
     """What a data source has fetched."""
     path: Path = ()
@@ -85,6 +87,10 @@ class Subject(Struct, kw_only=True, dict=True):
             if argument.affects and name in self.values:
                 spans |= {each.partition(".")[2]: span for each in argument.affects if each.startswith(f"{kind}.")}
         return spans
+
+    def ignores(self, argument: str) -> bool:
+        """Whether ignore_changes names the whole of it."""
+        return (argument,) in self.ignored or ("*",) in self.ignored
 
     def either(self, *names: str) -> Value:
         return next((self.values[name] for name in names if name in self.values), None)

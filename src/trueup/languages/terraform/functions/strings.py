@@ -74,7 +74,9 @@ def _indent(spaces: Number, text: str) -> str:
 
 @function("join", STRING, STRINGS, rest=STRINGS)
 def _join(separator: str, *lists: list[str]) -> str:
-    return separator.join(item for items in lists for item in no_nulls(items))
+    texts: list[str] = [item for items in lists for item in no_nulls(items)]
+    # join("", TYPE.NAME.*.id) is how old modules read an optional instance, and a pinned id has to stay one.
+    return texts[0] if len(texts) == 1 else separator.join(texts)
 
 
 @function("split", STRING, STRING)

@@ -4,10 +4,12 @@ import base64
 import hashlib
 import json
 from functools import partial
+from itertools import zip_longest
 
 from trueup.languages.servers import Disk, Nic, lower_server, ports_of
 from trueup.languages.terraform.hcl.values import mark, unwrap
 from trueup.languages.terraform.providers.common import floating_ip, openstack, ordered_ips
+from trueup.languages.terraform.providers.kept_parts import KeptParts
 from trueup.languages.terraform.schema import (
     Reader,
     Values,
@@ -29,6 +31,7 @@ from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
 
 _POWER = {"active": "running", "shutoff": "stopped", "shelved_offloaded": "shelved", "paused": "paused"}
 _ANY_SOURCE = ("volume.image", "volume.snapshot", "server.image")
+_NOT_OF_PORT = {"access_network", "floating_ip"}
 _NO_IMAGE = "Attempt to boot from volume - no image supplied"
 
 _BLOCK_DEVICE = {
@@ -102,23 +105,24 @@ def _lower(subject: Subject) -> list[Object]:
         fields["power"] = given(reveal(values["power_state"]), _POWER.get)
     if "personality" in values:
         fields["personality"] = {decided(each.get("file")): each.get("content", "") for each in values["personality"]}
-    disks = _disks(subject, fields)
+    kept = KeptParts(subject)
+    disks = kept.disks(_devices(subject, fields), _volumes(subject), fields)
     if fields["image"] is None and not any(disk.is_root for disk in disks):
         missing = "an instance needs image_name, image_id, or a block_device with boot_index = 0"
         fields["image"] = subject.from_environment(missing, "OS_IMAGE_NAME", "OS_IMAGE_ID")
     nics = [_nic(subject, each) for each in values.get("network", [])]
-    if not nics and decided(values.get("network_mode")) != "none":
-        fields["auto_network"] = True
     if "security_groups" in values and nics and all(nic.port is not None for nic in nics):
         hint = "Set security_group_ids on the ports instead."
         subject.warn("security_groups does not apply to ports that are declared on their own", "security_groups", hint)
+    nics = kept.nics(nics, fields.get("security_groups"))
+    if not nics and decided(values.get("network_mode")) != "none":
+        fields["auto_network"] = True
     address = floating_ip(subject, values.get("floating_ip"))
     if address is not None and nics:
-        nics[_access_index(values["network"])].floating_ip = address
-    server = subject.main(
-        fields, {"zone": values["availability_zone_hints"]} if "availability_zone_hints" in values else {}
-    )
-    objects = lower_server(server, disks, nics, subject.known)
+        nics[_access_index(values.get("network", [])[: len(nics)])].floating_ip = address
+    initial = {"zone": values["availability_zone_hints"]} if "availability_zone_hints" in values else {}
+    server = subject.main(fields, initial | {"power": "running"})
+    objects = [*kept.objects, *lower_server(server, disks, nics, subject.known)]
     if address is not None and not nics:
         objects.append(subject.part("binding", "binding", {"floating_ip": address, "server": id_of(subject.address)}))
     return objects
@@ -160,8 +164,8 @@ def _root_of(devices: list[Values]) -> Values | None:
     return next(stated, None) or next(implied, None)
 
 
-def _disks(subject: Subject, fields: Json) -> list[Disk]:
-    """The entries that are volumes. Those on the hypervisor's own disk go into `fields`."""
+def _devices(subject: Subject, fields: Json) -> list[Disk]:
+    """The block devices that are volumes. Those on the hypervisor's own disk go into `fields`."""
     devices = subject.values.get("block_device", [])
     root, disks, local = _root_of(devices), [], []
     for each in devices:
@@ -182,6 +186,11 @@ def _disks(subject: Subject, fields: Json) -> list[Disk]:
         else:
             disks.append(_volume_disk(each, source, is_root))
     fields["local_disks"] = local or None
+    return disks
+
+
+def _volumes(subject: Subject) -> list[Disk]:
+    disks = []
     for each in subject.values.get("volume", []):
         if "volume_id" not in each:
             subject.fail("a volume block needs volume_id", inside=each)
@@ -258,9 +267,12 @@ def _ports_on(subject: Subject) -> Value:
 
 
 def _interfaces(subject: Subject, with_names: bool) -> Value:
-    if stated := subject.values.get("network"):
-        pairs = zip(stated, ports_of(subject.address, subject.known), strict=True)
-        return [_interface(subject, each, port, with_names) for each, port in pairs]
+    stated = subject.values.get("network", [])
+    if ports := [] if subject.type.fetch else ports_of(subject.address, subject.known):
+        if KeptParts(subject).has_nics:
+            stated = [{name: each[name] for name in each.keys() & _NOT_OF_PORT} for each in stated]
+        pairs = zip_longest(stated[: len(ports)], ports)
+        return [_interface(subject, each or {}, port or {}, with_names) for each, port in pairs]
     return given(_ports_on(subject), lambda ports: [_interface(subject, {}, port, with_names) for port in ports])
 
 

@@ -36,6 +36,11 @@ SETTINGS = {
 }
 
 
+def pasted_files(values: Values) -> list[str]:
+    """The provider also takes the content of these files, which must not end up in a message as a path."""
+    return [name for name in ("cacert_file", "cert", "key") if "-----BEGIN" in reveal(values.get(name, ""))]
+
+
 def login_of(values: Values, host: Host) -> Json:
     assert host.files
     login = fields_of(SETTINGS, values)

@@ -45,8 +45,13 @@ def _alphabets(values: Json) -> dict[str, str]:
     return _CLASSES | {"special": values.get("override_special") or _SPECIAL}
 
 
+def _one_spelling(values: Json) -> Json:
+    """`number` is the old name of `numeric`."""
+    return {"numeric": values.get("number", True)} | {name: each for name, each in values.items() if name != "number"}
+
+
 def _allowed(values: Json) -> str:
-    switches = {"numeric": values.get("number", True)} | values
+    switches = _one_spelling(values)
     return "".join(letters for name, letters in _alphabets(values).items() if switches[name])
 
 
@@ -107,9 +112,15 @@ _STRING = {
 
 
 TYPES = {
-    "random_string": generated(_STRING, _string, {"id": made("result"), "result": made("result")}, _string_fault),
+    "random_string": generated(
+        _STRING, _string, {"id": made("result"), "result": made("result")}, _string_fault, _one_spelling
+    ),
     "random_password": generated(
-        _STRING, _string, {"id": lambda subject: "none", "result": made("result", secret=True)}, _string_fault
+        _STRING,
+        _string,
+        {"id": lambda subject: "none", "result": made("result", secret=True)},
+        _string_fault,
+        _one_spelling,
     ),
     "random_id": generated(
         {**_KEEPERS, "byte_length": whole(required=True, least=1), "prefix": text()},

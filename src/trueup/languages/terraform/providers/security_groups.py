@@ -49,6 +49,10 @@ def _nova_rule(subject: Subject, rule: Values) -> Json:
 def _nova_group(subject: Subject) -> list[Object]:
     rules = enumerate(subject.values.get("rule", []))
     parts = [subject.part(f"rule{index}", "rule", _nova_rule(subject, rule), rule.span) for index, rule in rules]
+    records = subject.known.recorded(subject.address) if subject.ignores("rule") else []
+    if records and not any(each.intent for each in records):
+        kept = (each.fields | {"group": id_of(subject.address)} for each in records if each.kind == "rule")
+        parts = [subject.part(f"rule{index}", "rule", fields) for index, fields in enumerate(kept)]
     return [subject.main(subject.fields()), *parts]
 
 

@@ -26,15 +26,20 @@ def generated(
     make: Callable[[Json], Json],
     attributes: dict[str, Reader],
     fault: Callable[[Json], str] = lambda values: "",
+    canonical: Callable[[Json], Json] = lambda values: values,
     **rest: Any,
 ) -> ResourceType:
-    """A type whose results `make` draws from its arguments, once, and again when one of them changes."""
+    """A type whose results `make` draws from its arguments, once, and again when one of them changes.
+
+    `canonical` gives one form to the spellings that mean the same.
+    """
 
     def lower(subject: Subject) -> list[Object]:
         values = subject.values
         if is_known(values) and (problem := fault(reveal(values))):
             subject.fail(problem)
-        return [subject.main({"triggers": dict(values)}, make=lambda: make(reveal(values)))]
+        triggers = {name: value for name, value in values.items() if value != {}}
+        return [subject.main({"triggers": canonical(triggers)}, make=lambda: make(reveal(values)))]
 
     tied = {name: structs.replace(each, field=f"triggers.{name}") for name, each in arguments.items()}
     return ResourceType(arguments=tied, attributes=attributes, kind="value", lower=lower, **rest)

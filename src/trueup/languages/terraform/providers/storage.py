@@ -1,5 +1,7 @@
 """Volumes, in all three of the provider's versions, and images."""
 
+from functools import partial
+
 from trueup.kinds.image import IMAGE
 from trueup.languages.files import is_url
 from trueup.languages.terraform.providers.common import live_list, openstack
@@ -27,7 +29,6 @@ _HINTS = {
     "additional_properties": text_map(),
 }
 _SOURCES = {"image_id": "image", "snapshot_id": "snapshot", "source_vol_id": "source_volume", "backup_id": "backup"}
-_DROPPED = "Cinder has dropped it. "
 _DOWNLOAD = "Fetch the file yourself, and give local_file_path."
 
 ATTACHMENTS = live_list("attachments", id="id", instance_id="server_id", device="device")
@@ -40,7 +41,25 @@ def _volume(subject: Subject) -> list[Object]:
     if subject.values.get("volume_retype_policy") == "never":
         message = "a change of volume_type may still move the volume to another back end"
         subject.warn(message, "volume_retype_policy", "The plan shows each change of type before it is made.")
-    return [subject.main(subject.fields() | {"scheduler_hints": hints or None})]
+    fields = subject.fields() | {"scheduler_hints": hints or None}
+    if decided(subject.values.get("multiattach")):
+        fields["type"] = given(subject.known.find("volume_type"), partial(_sharing_type, subject))
+    return [subject.main(fields)]
+
+
+def _sharing_type(subject: Subject, types: list[Json]) -> Value:
+    """Cinder has dropped the flag, and goes by the type. Older clouds hide a type's extra specs from members."""
+    names = [each["name"] for each in types if "True" in (each.get("extra_specs") or {}).get("multiattach", "")]
+    hint = f"Set volume_type to {' or '.join(names) or 'one that does'}."
+    if "volume_type" not in subject.values:
+        if len(names) != 1:
+            subject.fail(f"{len(names) or 'no'} volume types are known to allow multiattach", "multiattach", hint)
+        return names[0]
+    stated = subject.values["volume_type"]
+    for each in types:
+        if reveal(stated) in (each["id"], each["name"]) and "extra_specs" in each and each["name"] not in names:
+            subject.fail("this volume type does not allow multiattach", "volume_type", hint)
+    return stated
 
 
 _VOLUME = openstack(
@@ -54,11 +73,11 @@ _VOLUME = openstack(
         "scheduler_hints": blocks(_HINTS, affects=("volume.scheduler_hints",)),
         "enable_online_resize": flag(),  # An attached volume is always extended in place.
         "volume_retype_policy": text(allowed=("never", "on-demand")),
-        "multiattach": flag(refusal=_DROPPED + "Use a volume_type that allows several attachments."),
+        "multiattach": flag(affects=("volume.type",)),
         "consistency_group_id": text(refusal="Add the volume to its group with the openstack command."),
-        "source_replica": text(refusal=_DROPPED + "Use source_vol_id."),
+        "source_replica": text(refusal="Cinder has dropped it. Use source_vol_id."),
     },
-    {"attachment": ATTACHMENTS},
+    {"attachment": ATTACHMENTS, "multiattach": live("multiattach", False)},
     kind="volume",
     lower=_volume,
     exclusive=(tuple(_SOURCES),),

@@ -41,6 +41,8 @@ def _cloudinit(subject: Subject) -> Json:
     values: Value = reveal(subject.values)
     if values["gzip"] and not values["base64_encode"]:
         subject.fail("gzip needs base64_encode", "base64_encode", "Set gzip = false as well.")
+    if "part" not in values:
+        subject.fail("there must be at least one part")
     boundary = values["boundary"]
     head = f'Content-Type: multipart/mixed; boundary="{boundary}"\nMIME-Version: 1.0\r\n\r\n'
     message = head + "".join(_part(part, boundary) for part in values["part"]) + f"--{boundary}--\r\n"
