@@ -62,6 +62,11 @@ def test_nested_stacks_keep_their_names_ids_and_secrets(stack, heat):
     assert stack.get("servers", "members.1.server")["name"] == name
 
 
+def test_no_recipe_is_given_that_heat_would_fail(sandbox, stack, heat, image_url):
+    heat.create(with_web_image(stack, "before.yaml"), {"image_url": image_url})
+    assert "Never update or delete it" in "".join(take(stack, stacks.adopt_from_heat, heat.name).farewell)
+
+
 def test_a_saved_private_key_is_kept(sandbox, stack, heat):
     key = resource("Nova::KeyPair", name="key", save_private_key=True)
     made = heat.create(

@@ -81,7 +81,7 @@ class Adopter:
         assert entry.object.make
         if "made" in kept:
             return kept["made"]
-        hint = "What was given the old value at its creation still has that one."
+        hint = "A server keeps the old value in its user data. A name or key that is built from it shows as a change."
         self.finder.remark(entry.object, "its value is lost, and a new one was drawn", hint, "warning")
         if entry.key not in self.claims.drawn:
             self.claims.drawn[entry.key] = entry.object.make()

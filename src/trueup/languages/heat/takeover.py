@@ -58,7 +58,9 @@ async def read_stack(cloud: Cloud, name: str, given: Inputs, ask: Ask | None) ->
     if status.endswith("IN_PROGRESS"):
         hint = "What it makes from now on is not taken over, and it may delete what is."
         handover.notes.append(Diagnostic(f"Heat is still working on {name}: {status}", None, hint, "warning"))
-    handover.farewell = _farewell(name, status, "heat_template_version" in template)
+    # Heat fails any update of a WebImage that leaves `active` alone, and so one that only sets its deletion policy.
+    has_image = any(_builtin(each, registry) == "OS::Glance::WebImage" for each in resources.values())
+    handover.farewell = _farewell(name, status in _RETIRABLE and "heat_template_version" in template and not has_image)
     return inputs, handover
 
 
@@ -174,10 +176,10 @@ def _add_predecessors(handover: Handover, events: list[Json], places: dict[str, 
             claim.ids.append(id)
 
 
-def _farewell(name: str, status: str, is_hot: bool) -> list[str]:
+def _farewell(name: str, is_retirable: bool) -> list[str]:
     warning = f"Heat still has the stack {name}, and deleting it there would delete these resources."
     quoted = shlex.quote(name)
-    if status not in _RETIRABLE or not is_hot:
+    if not is_retirable:
         return [
             warning,
             "Never update or delete it. Ask the cloud's operator to abandon it, which is switched off by default:",
@@ -191,4 +193,5 @@ def _farewell(name: str, status: str, is_hot: bool) -> list[str]:
         f"  openstack stack update --existing --template retire.yaml --wait {quoted}",
         "Only if that ends in UPDATE_COMPLETE:",
         f"  openstack stack delete --wait {quoted}",
+        "Otherwise never delete it, and ask the cloud's operator to abandon it.",
     ]
