@@ -95,6 +95,16 @@ def test_a_comment_in_json_is_named(offline):
     assert "comments" in error.hint
 
 
+def test_templates_that_multiply_are_refused_before_any_is_evaluated(offline):
+    offline.write(hot(resources={"faulty": resource("No::Such")}), "6.yaml")
+    for level in range(6):
+        children = {f"r{n}": {"type": f"{level + 1}.yaml"} for n in range(10)}
+        offline.write(hot(resources=children), f"{level}.yaml" if level else "main.yaml")
+    [error] = offline.errors()
+    assert "limit of 50,000 resources" in error.message
+    assert not offline.write(hot(resources={"off": {"type": "1.yaml", "condition": False}})).validate()
+
+
 def test_json_has_positions(offline):
     offline.write('{"heat_template_version": "rocky",\r\n\t"resources": {\r\n\t\t"a": {"type": "No::Such"}}}')
     [error] = offline.errors()

@@ -1,10 +1,14 @@
 """The templates and files that a program reads, each read and compiled once."""
 
 import base64
+from collections.abc import Container
+from contextlib import suppress
 
 from trueup.languages.files import Files, beside
+from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault
-from trueup.languages.heat.template import Template, compile_template
+from trueup.languages.heat.registry import is_template, template_path
+from trueup.languages.heat.template import NOTHING, Template, compile_template
 from trueup.model.diagnostics import Span, TrueupError
 
 
@@ -35,6 +39,25 @@ class Library:
         if isinstance(found, TrueupError):
             raise TrueupError(*found.diagnostics)
         return found
+
+    def least_resources(self, template: Template, remapped: Container[str]) -> int:
+        """How many resources a template has whatever its values are, told without evaluating any."""
+        counts: dict[str, int] = {}
+
+        def count(outer: Template, depth: int) -> int:
+            if outer.path not in counts and depth <= MAX_STACK_DEPTH:
+                counts[outer.path] = 0  # One that includes itself gets an error of its own.
+                certain = [each for each in outer.resources.values() if each.condition is NOTHING]
+                total = len(certain)
+                for each in certain:
+                    if is_template(each.type) and each.type not in remapped:
+                        with suppress(TrueupError):
+                            inner = self.template(template_path(outer.path, each.type), each.node("type").span)
+                            total += count(inner, depth + 1)
+                counts[outer.path] = total
+            return counts.get(outer.path, 0)
+
+        return count(template, 0)
 
     def file_text(self, origin: str, name: str) -> str:
         """What get_file gives. Like Heat's client, it gives a file that is not UTF-8 in base64."""

@@ -10,6 +10,7 @@ from trueup.languages.heat.library import Library
 from trueup.languages.heat.nested import adopted_identity
 from trueup.languages.heat.run import Run
 from trueup.languages.heat.scope import Scope
+from trueup.model.diagnostics import Span
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
 
@@ -38,6 +39,7 @@ class HeatProgram:
         self._root = root
         for problem in environment.problems:
             run.report(problem)
+        run.make_room(self._library.least_resources(self._template, registry.types), Span(self._template.path))
         if memory := root.start() | adopted:
             run.fixed[""] = Resource(address="", type="OS::Heat::Stack", memory=memory)
             yield run.fixed[""]
