@@ -111,13 +111,13 @@ def test_a_successor_that_fails_to_boot_costs_nothing_and_the_next_apply_finishe
     assert [port["id"] for port in stack.ports("app")] == [ids["app/port1"]]
 
 
-def test_the_old_server_is_untouched_if_what_its_successor_needs_fails(stack):
+@pytest.mark.parametrize("spelling", ["inline", "declared"])
+def test_the_old_server_is_untouched_if_what_its_successor_needs_fails(stack, spelling):
     stack.apply({"app": server(disks=[root_disk()], user_data="one")})
-    id = stack.ids["app"]
-    broken = {
-        "data": volume(metadata={"lab_fail": "create"}),
-        "app": server(disks=[root_disk(), {"volume_id": ref("data")}], user_data="two"),
-    }
+    id, broken = stack.ids["app"], {"data": volume(metadata={"lab_fail": "create"})}
+    if spelling == "declared":
+        broken["link"] = resource("Cinder::VolumeAttachment", instance_uuid=ref("app"), volume_id=ref("data"))
+    broken["app"] = server(disks=[root_disk(), *[{"volume_id": ref("data")}] * (spelling == "inline")], user_data="two")
     assert summary(stack.attempt(broken).failed) == [("create", "volume", "data")]
     assert stack.actions(id) == ["create"]
 

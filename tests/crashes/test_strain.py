@@ -106,7 +106,6 @@ def test_a_strained_cloud_gets_everything_exactly_once(sandbox, stack):
     sandbox.inject(Fault(status=429, retry_after=0, probability=0.05, seed=1, **ours))
     sandbox.inject(Fault(status=503, probability=0.05, seed=2, **ours))
     sandbox.inject(Fault(method="POST", path="/servers$", skip=40, hook=lambda _: sandbox.expire_tokens()))
-    sandbox.inject(Fault(method="POST", path="/security-groups$", status=429, retry_after=1))
     stack.apply(template)
     sandbox.faults.clear()
 

@@ -88,6 +88,17 @@ async def current(job: Job, collection: Collection, id: str) -> Json:
     return existing(collection, id, await job.fresh(collection, id))
 
 
+async def set_tags(job: Job, collection: Collection, have: list[str], wanted: list[str]) -> None:
+    """One by one, so that a stranger's tag is never lost, and the new ones first, so that a mark is never missing."""
+    for tag in sorted(set(have) ^ set(wanted), key=lambda tag: (tag in have, tag)):
+        path = f"{collection.path}/{job.id}/tags/{quote(tag, safe='')}"
+        if tag in wanted:
+            await job.cloud.call(collection.service, "PUT", path)
+        else:
+            with unless_gone():
+                await job.cloud.call(collection.service, "DELETE", path)
+
+
 def delete_from(collection: Collection) -> Callable[[Job], Value]:
     async def delete(job: Job) -> None:
         with unless_gone():

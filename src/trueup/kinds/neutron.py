@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote
 
 from trueup.kinds.common import (
     EXTRA,
@@ -12,7 +11,7 @@ from trueup.kinds.common import (
     current,
     delete_from,
     same_text,
-    unless_gone,
+    set_tags,
     wanted_whole,
 )
 from trueup.model.cloud import Cloud, Collection
@@ -65,20 +64,13 @@ def neutron_kind(
         made = await job.cloud.create(collection, body, batch=bulk(body) if bulk else None)
         return str(job.saw(collection, made)["id"])
 
-    async def set_tags(job: Job, live: Json) -> None:
-        have, wanted = live.get("tags", []), wanted_whole(job, fields, "tags", live.get("tags"))
-        for tag in sorted(set(have) ^ set(wanted)):
-            path = f"{collection.path}/{job.id}/tags/{quote(tag, safe='')}"
-            if tag in wanted:
-                await job.cloud.call("network", "PUT", path)
-            else:
-                with unless_gone():
-                    await job.cloud.call("network", "DELETE", path)
+    async def retag(job: Job, live: Json) -> None:
+        await set_tags(job, collection, live.get("tags", []), wanted_whole(job, fields, "tags", live.get("tags")))
         await job.fresh(collection, job.id)
 
     async def finish(job: Job) -> None:
         if job.fields.get("tags"):
-            await set_tags(job, job.seen(collection, job.id) or {})
+            await retag(job, job.seen(collection, job.id) or {})
         if settle:
             await settle(job)
 
@@ -89,7 +81,7 @@ def neutron_kind(
         if changes := request(values, job.mark if "description" in values else None):
             live = await put(job, collection, live, changes)
         if "tags" in values:
-            await set_tags(job, live)
+            await retag(job, live)
         if settle:
             await settle(job)
 

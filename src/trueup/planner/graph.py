@@ -9,10 +9,12 @@ from msgspec import Struct
 
 class Strength(IntEnum):
     PREFERRED = 0
-    DECLARED = 1
+    CAREFUL = 1
+    """It keeps the old thing until the new one is safe."""
+    DECLARED = 2
     """It held in the template that was applied before."""
-    FOLDING = 2
-    NEEDED = 3
+    FOLDING = 3
+    NEEDED = 4
 
 
 class Edge(Struct):

@@ -228,18 +228,18 @@ class Ordering:
             if successor := doomed.successor:
                 new = step_id(successor)
                 if not successor.delete_first:
-                    self.graph.edge(doomed.step_id, new, Strength.PREFERRED)
+                    self.graph.edge(doomed.step_id, new, Strength.CAREFUL)
                     continue
-                for other, edge in list(self.graph.before[new].items()):
+                for other in list(self.graph.before[new]):
                     if self.steps[other].action != "delete":
-                        self.graph.edge(doomed.step_id, other, Strength.PREFERRED, soft=not edge.needs_success)
+                        self.graph.edge(doomed.step_id, other, Strength.CAREFUL)
                 self.graph.edge(new, doomed.step_id)
             elif doomed.record.retired and (heir := self.world.entries.get(doomed.record.key)):
-                self.graph.edge(doomed.step_id, step_id(heir), Strength.PREFERRED)
+                self.graph.edge(doomed.step_id, step_id(heir), Strength.CAREFUL)
             elif doomed.kind.link and not doomed.host:
                 for _, id in references(doomed.kind, doomed.record.fields):
                     if (end := self.doomed_by_id.get(id)) and end.successor and not end.successor.delete_first:
-                        self.graph.edge(doomed.step_id, step_id(end.successor), Strength.PREFERRED)
+                        self.graph.edge(doomed.step_id, step_id(end.successor), Strength.CAREFUL)
 
     def _queue_by_lock(self) -> None:
         """On one server: detach, then change it, then attach in the declared order."""
@@ -269,10 +269,10 @@ class Ordering:
         for step in interruptions if attaches else ():
             if step.action == "delete":
                 for other in needed:
-                    self.graph.edge(step.id, other, Strength.PREFERRED)
+                    self.graph.edge(step.id, other, Strength.CAREFUL)
                 for change in step.changes:
                     if isinstance(change.before, str) and (loose := self.doomed_by_id.get(change.before)):
-                        self.graph.edge(loose.step_id, attaches[-1].id, Strength.PREFERRED)
+                        self.graph.edge(loose.step_id, attaches[-1].id, Strength.CAREFUL)
 
     def _take_turns(self) -> None:
         """Servers may share a volume, but Cinder attaches or detaches it for one at a time."""

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from trueup.kinds.collections import PORTS, SERVERS, VOLUMES, flavor_facts
-from trueup.kinds.common import current, map_edits, same_members, unless_gone, wanted_whole
+from trueup.kinds.common import current, map_edits, same_members, set_tags, unless_gone, wanted_whole
 from trueup.kinds.neutron import put
 from trueup.kinds.nic import unplug
 from trueup.kinds.port import SECURITY_GROUP_LIST
@@ -81,16 +81,6 @@ async def _rebuild(job: Job, server: Json) -> Json:
     return server
 
 
-async def _set_tags(job: Job, have: list[str], wanted: list[str]) -> None:
-    for tag in sorted(set(have) ^ set(wanted), key=lambda tag: tag in have):
-        path = f"/servers/{job.id}/tags/{quote(tag, safe='')}"
-        if tag in wanted:
-            await job.cloud.call("compute", "PUT", path)
-        else:
-            with unless_gone():
-                await job.cloud.call("compute", "DELETE", path)
-
-
 async def _relabel(job: Job, server: Json) -> None:
     if texts := {name: job.fields[name] for name in job.changed & {"name", "description"}}:
         await job.cloud.call("compute", "PUT", f"/servers/{job.id}", {"server": texts})
@@ -103,7 +93,7 @@ async def _relabel(job: Job, server: Json) -> None:
             await job.cloud.call("compute", "POST", f"/servers/{job.id}/metadata", {"metadata": added})
     if "tags" in job.changed:
         have = present(server, {})["tags"]
-        await _set_tags(job, have, wanted_whole(job, FIELDS, "tags", have))
+        await set_tags(job, SERVERS, have, wanted_whole(job, FIELDS, "tags", have))
     if "admin_pass" in job.changed:
         await act(job, job.id, "changePassword", {"adminPass": job.fields["admin_pass"]})
 
@@ -164,4 +154,4 @@ async def resume(job: Job) -> None:
 
 async def set_mark(job: Job, mark: Mark | None) -> None:
     if server := await job.fresh(SERVERS, job.id):
-        await _set_tags(job, list(filter(is_mark_tag, server["tags"])), mark.tags if mark else [])
+        await set_tags(job, SERVERS, list(filter(is_mark_tag, server["tags"])), mark.tags if mark else [])
