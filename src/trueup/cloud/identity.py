@@ -167,7 +167,8 @@ class Identity:
                 return failure, TIMING.error_patience, None
             if reply.status > 500 or reply.status == 429 or (self.headers and reply.is_proxy_page):
                 return failure, TIMING.patience, reply.retry_after
-            check = "the user, the password or secret, the project and their domains" if status == 401 else "auth_url"
+            credentials = "the user, the password or secret, the project and their domains"
+            check = credentials if status in (400, 401) else "auth_url"
             return with_hint(failure, f"Check {check}."), 0, None
         reason = root_cause(error)
         if not isinstance(error, keystone_errors.ConnectionError | keystone_errors.DiscoveryFailure):

@@ -91,5 +91,5 @@ def read(path: str) -> SavedPlan:
         )
     except OSError as error:
         raise TrueupError(f"cannot read the plan in {path}: {error.strerror}") from None
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise TrueupError(f"{path} is not a saved plan", hint="`trueup plan --out FILE` writes one.") from None
