@@ -166,6 +166,15 @@ def test_a_bad_state_file_is_refused(sandbox, stack, content, problem):
     assert not stack.exists
 
 
+def test_a_second_state_is_not_merged_into_an_adopted_stack(sandbox, stack):
+    first, second = stack.stranger_volume(), stack.stranger_volume()
+    take(stack, *arguments(stack, disk(), listed(DISK, with_id(first))))
+    assert "already" in refusal(stack, *arguments(stack, disk(), listed(DISK, with_id(second))))
+    renamed = disk().replace('"disk"', '"disk2"')
+    assert "already" in refusal(stack, *arguments(stack, renamed, listed(f"{DISK}2", with_id(second))))
+    stack.remove("volumes", second)
+
+
 def test_what_is_gone_is_named_and_made_again(sandbox, stack):
     instances = with_id(stack.stranger_volume(), index_key=0), with_id("0" * 32, index_key=1)
     takeover = take(stack, *arguments(stack, disk("count = 2"), listed(DISK, *instances)))

@@ -164,8 +164,17 @@ def _check_is_new(store: Store, name: str) -> None:
     """A stack that was only ever taken over may be taken over again, which completes a run that stopped."""
     stack = store.stack(name)
     if stack and any(each.summary not in (_ADOPTED, _RECOVERED) for each in store.revisions(stack.id)):
-        hint = "Choose another name. `trueup import` adds one object to a stack."
-        raise TrueupError(f"there is a stack named {name!r} in {store.path} already", hint=hint)
+        raise _name_is_taken(store, name)
+
+
+def _is_other(record: Record, claims: Claims) -> bool:
+    claim = claims.by_key.get(record.key)
+    return bool(claim and claim.ids and KINDS[record.kind].collection and record.id not in claim.ids)
+
+
+def _name_is_taken(store: Store, name: str) -> TrueupError:
+    hint = "Choose another name. `trueup import` adds one object to a stack."
+    return TrueupError(f"there is a stack named {name!r} in {store.path} already", hint=hint)
 
 
 async def _take(
@@ -187,6 +196,8 @@ async def _take(
     ]
     if faults or errors_in(remarks):
         raise TrueupError(*with_excerpts(faults or errors_in(remarks), it.inputs, world.conceal))
+    if claims.scope == "stack" and (world.ledger.unmatched or any(_is_other(each, claims) for each in stored)):
+        raise _name_is_taken(store, stack.name)
     records = list(world.adopter.records.values())
     if not records and not stored:
         hint = "Check that the template, its values and the project are those that made the resources."
