@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from support.adoption import lose_state, refusal, server_by_hand, take
 from support.stack import Stack, message_of, ref, resource, root_disk, server, summary, volume
@@ -96,3 +98,14 @@ def test_a_marked_object_with_no_address_is_named_and_can_be_placed(sandbox, sta
 def test_there_is_nothing_to_recover_without_marks(sandbox, stack):
     assert "nothing in this project carries the mark" in refusal(stack, stacks.recover, stack.source({"a": volume()}))
     assert not stack.exists
+
+
+def test_a_floating_ip_on_a_port_with_two_addresses_is_marked_and_stays_bound(sandbox, stack):
+    template = Path(__file__).parent.parent / "heat_types/templates/floating_ips.yaml"
+    stack.apply(template)
+    id = stack.ids["inline"]
+    stack.run(stacks.forget, "inline")
+    take(stack, stacks.import_object, "inline", id)
+    address = stack.get("floatingips", id)
+    assert (address["fixed_ip_address"], address["description"][:9]) == ("10.7.0.12", "[trueup1:")
+    assert stack.plan().work == []

@@ -32,6 +32,9 @@ async def put(job: Job, collection: Collection, live: Json, changes: Json) -> Js
     """Update an object, unless someone changed it since it was read."""
     guard = {"If-Match": f"revision_number={live['revision_number']}"} if "revision_number" in live else {}
     path = f"{collection.path}/{live['id']}"
+    if live.get("floating_ip_address") and live.get("port_id") and "port_id" not in changes:
+        # Any update binds a floating IP anew, and Neutron cannot choose among a port's several addresses.
+        changes = changes | {name: live[name] for name in ("port_id", "fixed_ip_address")}
     reply = await job.cloud.call("network", "PUT", path, {collection.singular: changes}, headers=guard)
     return job.saw(collection, reply[collection.singular])
 

@@ -80,7 +80,7 @@ def _created(call: Call, floating: Row) -> None:
 
 def _updated(call: Call, floating: Row, before: Row) -> None:
     given = call.body["floatingip"]
-    if "port_id" in given or "fixed_ip_address" in given:
+    if floating["port_id"] or "port_id" in given or "fixed_ip_address" in given:  # Any update binds it anew.
         _associate(call, floating, floating["fixed_ip_address"] if "fixed_ip_address" in given else None)
 
 
