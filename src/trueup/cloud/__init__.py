@@ -1,5 +1,7 @@
 """The cloud client: login, HTTP, microversions, paging, retries and shared pollers."""
 
+import asyncio
+import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -17,13 +19,15 @@ __all__ = ["TIMING", "Login", "connect"]
 async def connect(login: Login) -> AsyncIterator["Client"]:
     """Log in, and give a `model.cloud.Cloud` that also has a `place`."""
     # These bring in aiohttp and openstacksdk, which commands that stay offline should not pay for.
-    from trueup.cloud.client import Client
     from trueup.cloud.identity import Identity
     from trueup.cloud.settings import resolve
 
     identity = Identity(resolve(login))
     try:
-        await identity.log_in()
+        # Importing aiohttp reads the system's certificates, which can happen while the login is under way.
+        await asyncio.gather(identity.log_in(), asyncio.to_thread(importlib.import_module, "aiohttp"))
+        from trueup.cloud.client import Client
+
         client = Client(identity)
         try:
             yield client

@@ -30,7 +30,7 @@ class Poller:
     async def poll(self, id: str, waited: float) -> Json | None:
         answer = asyncio.get_running_loop().create_future()
         self._waiting.append((id, answer))
-        due = time.monotonic() + min(max(waited, TIMING.first_poll), TIMING.longest_poll)
+        due = time.monotonic() + min(max(waited / 2, TIMING.first_poll), TIMING.longest_poll)
         if due < self._due:
             self._due = due
             self._hurry.set()
@@ -50,7 +50,7 @@ class Poller:
             await self._answer(waiting)
             ended = time.monotonic()
             took = ended - started
-            rest = min(_REST_PER_READ * took, max(TIMING.longest_poll, took), TIMING.longest_rest)
+            rest = min(_REST_PER_READ * took, max(TIMING.longest_poll - took, took), TIMING.longest_rest)
             self._rested_at = ended + rest
 
     async def _answer(self, waiting: list[tuple[str, asyncio.Future[Json | None]]]) -> None:

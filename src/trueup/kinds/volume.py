@@ -118,7 +118,9 @@ async def _retype(job: Job, wanted: str) -> None:
 
 async def _update(job: Job) -> None:
     fields, changed = job.fields, job.changed
-    live = await (wait_ready(job, job.id) if changed & {"size", "type"} else current(job, VOLUMES, job.id))
+    live = job.seen(VOLUMES, job.id)
+    if not (changed == {"size"} and live and live["status"] in READY):  # Cinder refuses an extend that is out of date.
+        live = await (wait_ready(job, job.id) if changed & {"size", "type"} else current(job, VOLUMES, job.id))
     if texts := {name: fields[name] for name in changed & {"name", "description"}}:
         await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": texts})
     if "metadata" in changed:
@@ -128,6 +130,7 @@ async def _update(job: Job) -> None:
     if "type" in changed and live["volume_type"] != fields["type"]:
         await _retype(job, fields["type"])
     if "size" in changed and live["size"] < fields["size"]:
+        job.saw(VOLUMES, live | {"status": "extending"})  # So that another attempt looks first.
         await _act(job, "os-extend", new_size=fields["size"])
         if (live := await wait_ready(job, job.id))["size"] < fields["size"]:  # The scheduler found no room.
             await fail(job, live, "was not extended")
