@@ -157,6 +157,7 @@ def test_format_3(sandbox, stack):
         (b'{"version": 3, "backend": {}}', "terraform state pull"),
         (b'{"version": 4, "resources": [{"mode": 1}]}', "not a Terraform state"),
         (b'{"version": 4}', "nothing to take over"),
+        (b'{"version": 4, "lineage": "\\ud800"}', "not a Terraform state"),
     ],
 )
 def test_a_bad_state_file_is_refused(sandbox, stack, content, problem):
@@ -238,3 +239,57 @@ def test_an_adopted_stack_grows_and_its_outputs_follow(sandbox, stack):
     take(stack, *arguments(stack, text, listed(address, with_id(port["id"], index_key=0))))
     addresses = stack.apply(parameters={"ports": "2"}).outputs["addresses"].value
     assert addresses == [each["fixed_ips"][0]["ip_address"] for each in (port, stack.get("ports", f"{address}[1]"))]
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_keys_and_times_are_kept_and_secrets_stay_hidden(sandbox, stack, version):
+    time = "2020-02-03T04:05:06Z"
+    made = {
+        "tls_private_key.key": {"id": "a", "private_key_pem": "hunter2", "public_key_openssh": "ssh-rsa AAAA\n"},
+        "time_static.born": {"id": time, "rfc3339": time, "year": 2020, "unix": 1580702706},
+        "time_sleep.pause": {"id": time},
+    }
+    text = """
+        resource "tls_private_key" "key" { algorithm = "RSA" }
+        resource "time_static" "born" {}
+        resource "time_sleep" "pause" { create_duration = "1h" }
+        output "plain" {
+          value = [
+            tls_private_key.key.public_key_openssh, time_static.born.id, time_static.born.year, time_sleep.pause.id
+          ]
+        }
+        output "private" {
+          value = tls_private_key.key.private_key_pem
+          sensitive = true
+        }
+    """
+    old = {
+        key: {"type": key.split(".")[0], "primary": {"id": each["id"], "attributes": {k: str(each[k]) for k in each}}}
+        for key, each in made.items()
+    }
+    state = {"version": 3, "backend": {}, "modules": [{"path": ["root"], "resources": old}]} if version == 3 else None
+    resources = [listed(key, {"attributes": each}) for key, each in made.items()]
+    takeover = take(stack, *arguments(stack, text, *resources, state=state))
+    assert takeover.next_plan.work == []
+    assert "hunter2" not in repr(takeover)
+    outputs = {name: each.value for name, each in stack.apply().outputs.items()}
+    assert outputs == {"plain": ["ssh-rsa AAAA\n", time, 2020, time], "private": "hunter2"}
+
+
+def test_a_deposed_object_is_taken_before_its_tainted_successor(sandbox, stack):
+    old, new = stack.stranger_volume(), stack.stranger_volume()
+    instances = with_id(new, status="tainted"), with_id(old, deposed="00000001")
+    assert f"volume {new}, which a failed" in message_of(
+        take(stack, *arguments(stack, disk(), listed(DISK, *instances)))
+    )
+    assert stack.ids[DISK] == old
+    stack.remove("volumes", new)
+
+
+def test_nothing_is_moved_onto_what_the_state_has_too(sandbox, stack):
+    old, new = stack.stranger_volume(), stack.stranger_volume()
+    text = f"{disk()}moved {{\nfrom = {DISK}2\nto = {DISK}\n}}\n"
+    takeover = take(stack, *arguments(stack, text, listed(DISK, with_id(new)), listed(f"{DISK}2", with_id(old))))
+    assert stack.ids[DISK] == new
+    assert f"{old} is not taken over" in message_of(takeover)
+    stack.remove("volumes", old)

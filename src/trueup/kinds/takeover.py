@@ -53,12 +53,13 @@ def origins(kind: Kind, body: Json) -> Json:
 
 
 def volumes_of(server: Json, sight: Sight) -> list[Json]:
-    """In the order of their devices, each with its `device`."""
+    """In the order of their devices, each with its `device` and `delete_on_termination`."""
     volumes = []
-    for id in listed_volumes(server):
+    for id, entry in listed_volumes(server).items():
         if volume := sight.get(VOLUMES, id):
             devices = (each["device"] for each in volume["attachments"] if each["server_id"] == server["id"])
-            volumes.append(volume | {"device": next(devices, None) or _listed_device(server, id, sight)})
+            device = next(devices, None) or _listed_device(server, id, sight)
+            volumes.append(volume | {"device": device, "delete_on_termination": entry.get("delete_on_termination")})
     return sorted(volumes, key=lambda volume: (len(volume["device"]), volume["device"]))
 
 
@@ -82,6 +83,11 @@ def is_root(volume: Json) -> bool:
 
 def is_made_by_nova(body: Json) -> bool:
     return not body.get("name") or str(body["name"]).endswith("-blank-vol")
+
+
+def has_inline_name(port: Json) -> bool:
+    """Nova gives a port no name; Heat, and trueup, name it after the server."""
+    return not port.get("name") or bool(re.search(r"-port-?\d+$", port["name"]))
 
 
 def _same_source(fields: Json, volume: Json) -> bool:

@@ -39,3 +39,5 @@ class Handover(Struct, kw_only=True):
     notes: list[Diagnostic] = []
     farewell: list[str] = []
     """How to retire the other tool's stack, line by line. Indented lines are commands."""
+    recipe: list[str] = []
+    """In place of `farewell`, if the cloud matches the template in every way."""

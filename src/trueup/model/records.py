@@ -12,6 +12,8 @@ Intent = Literal["", "create", "update", "delete"]
 HOST = "<host>"
 UNMARKED = "<unmarked>"
 """As `Record.marked_as`: the object was taken over, and has yet to get its mark."""
+ASSUMED = "<assumed>"
+"""In `Record.fields`: the object was taken over as matching the template, whose value was not known yet."""
 
 
 class Record(Struct, kw_only=True, omit_defaults=True):

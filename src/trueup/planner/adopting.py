@@ -8,7 +8,9 @@ from trueup.kinds.collections import COLLECTIONS, NETWORKS
 from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, did_you_mean
 from trueup.model.marks import Mark
-from trueup.model.records import UNMARKED, Record
+from trueup.model.objects import Change, Removal
+from trueup.model.records import ASSUMED, UNMARKED, Record
+from trueup.model.steps import FieldChange
 from trueup.model.values import Json, Pinnable, Value, id_of, is_known, reveal
 from trueup.planner.comparing import compare
 from trueup.planner.entry import Entry
@@ -38,9 +40,11 @@ class Adopter:
             return None
         record = self._blank(entry, live["id"])
         record.kept = {name: value for name, value in (claim.kept if claim else {}).items() if name != "made"}
-        if mark := takeover.mark_on(kind, live):
+        # A restored backup has the mark of its original, whose token is in use.
+        mark = takeover.mark_on(kind, live)
+        if mark.startswith(str(Mark(self.finder.stack_mark, entry.key, ""))):
             record.token = mark.rpartition(":")[2]
-        if mark != str(Mark(self.finder.stack_mark, entry.key, record.token)):
+        else:
             record.marked_as = UNMARKED if kind.set_mark or not self.only_takes else ""
         if entry.object.make:
             record.kept["made"] = self._made(entry, claim.kept if claim else {})
@@ -58,6 +62,11 @@ class Adopter:
             self.finder.remark(entry.object, f"the cloud has no such {entry.kind.noun} between these objects")
         if entry.live is None or not (claim or self.claims.scope == "stack"):
             return None
+        if entry.kind.name == "attachment" and not entry.live.get("delete_on_termination"):
+            # Until an apply sets the template's flag, the cloud's decides whether an inline disk goes.
+            disk = self.world.entry_of(entry.resolved.fields["volume"])
+            if disk and disk.key in self.records and disk.key != disk.resource.address:
+                self.records[disk.key].on_remove = Removal.RETAIN
         return self._filled(entry, self._blank(entry, entry.live["id"]), entry.live)
 
     def _blank(self, entry: Entry, id: str) -> Record:
@@ -81,7 +90,7 @@ class Adopter:
         assert entry.object.make
         if "made" in kept:
             return kept["made"]
-        hint = "A server keeps the old value in its user data. A name or key that is built from it shows as a change."
+        hint = "Servers and volumes that were made with the old one stay. What else uses it shows as a change."
         self.finder.remark(entry.object, "its value is lost, and a new one was drawn", hint, "warning")
         if entry.key not in self.claims.drawn:
             self.claims.drawn[entry.key] = entry.object.make()
@@ -92,7 +101,8 @@ class Adopter:
         own = self.world.by_id.get(id) or self.world.ledger.by_id.get(id)
         if (owner := self.claims.owners.get((kind.name, id))) or (mark and not mark.startswith(self.finder.stack_mark)):
             whose = f"the trueup stack {owner}" if owner else "another trueup stack"
-            self.finder.remark(entry.object, f"{kind.noun} {id} belongs to {whose}", "`trueup forget` it there first.")
+            hint = "`trueup forget` it there first." + " If that stack does not have it, remove its mark." * (not owner)
+            self.finder.remark(entry.object, f"{kind.noun} {id} belongs to {whose}", hint)
         elif own:
             self.finder.remark(entry.object, f"{kind.noun} {id} is {own.key} already", "`trueup move` renames it.")
         else:
@@ -141,7 +151,9 @@ class Adopter:
                     if isinstance(have, dict)
                     else [m for m in have if m in ours]
                 )
-            if have is None or not field.readable:
+            if self._is_taken_as_applied(entry, change):
+                record.fields.setdefault(change.field, ASSUMED)
+            elif have is None or not field.readable:
                 record.fields.pop(change.field, None)
             elif not field.contested:
                 record.fields[change.field] = have
@@ -159,6 +171,15 @@ class Adopter:
         entry.recorded = record.fields
         self.records[entry.key] = record = entry.outcome(record)
         return record
+
+    def _is_taken_as_applied(self, entry: Entry, change: FieldChange) -> bool:
+        """Nothing is replaced or rebuilt over a difference that we cannot see, or that a lost value may have caused."""
+        field = entry.kind.fields[change.field]
+        if not entry.kind.set_mark or change.effect not in (Change.REPLACE, Change.REBUILD):
+            return False
+        is_remade_image = field.refers == "image" and not is_known(change.after)
+        is_recovered = self.claims.marked is not None
+        return not field.readable or is_recovered or (is_remade_image and change.before in self.finder.claimed)
 
     def _check_server(self, entry: Entry, record: Record, live: Json) -> None:
         volumes = takeover.volumes_of(live, self.world.sight) if "root_volume" in entry.resolved.fields else []

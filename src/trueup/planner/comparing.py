@@ -5,7 +5,7 @@ from msgspec import Struct
 from trueup.kinds.collections import COLLECTIONS
 from trueup.model.fields import KEEP, Field, target
 from trueup.model.objects import Change
-from trueup.model.records import Record
+from trueup.model.records import ASSUMED, Record
 from trueup.model.steps import FieldChange
 from trueup.model.values import Json, Value, is_known
 from trueup.planner.entry import Entry
@@ -74,6 +74,10 @@ def compare(world: World, entry: Entry, record: Record, live: Json) -> Compariso
     result = Comparison(recorded=dict(stated))
     for name, field in kind.fields.items():
         if (name not in stated and name not in applied) or (kind.link and name in kind.link.ends):
+            continue
+        if applied.get(name) == ASSUMED:
+            if not is_known(stated.get(name)):
+                keep_applied(result.recorded, record, name)
             continue
         if name in ignored or "*" in ignored:
             keep_applied(result.recorded, record, name)

@@ -4,7 +4,7 @@ from trueup.kinds import KINDS
 from trueup.model.addresses import is_covered
 from trueup.model.kind import Draft, Kind
 from trueup.model.objects import Change, Object, Resource
-from trueup.model.records import Record
+from trueup.model.records import ASSUMED, Record
 from trueup.model.steps import Drift, FieldChange
 from trueup.model.values import Unknown, id_of, is_known
 from trueup.planner.comparing import compare, is_disruptive, keep_applied
@@ -249,6 +249,8 @@ def _decide_existing(world: World, entry: Entry, record: Record, replace_because
         entry.action, entry.reason = "update", "it was changed outside trueup" if is_repair else "the template changed"
     elif record.intent == "create" or (record.intent and entry.kind.resume):
         entry.action, entry.reason = "update", "an earlier run did not finish"
+    elif ASSUMED in entry.recorded.values():
+        entry.action, entry.reason = "update", "only its record changes, once what was taken as matching is known"
 
 
 def _is_acted_on(world: World, entry: Entry, record: Record, change: FieldChange) -> bool:

@@ -27,7 +27,7 @@ class Finder:
         self.remarks: list[Diagnostic] = []
         self.used: set[str] = set()
         """The keys of the claims that the template has a place for."""
-        self._claimed = {id for claim in claims.by_key.values() for id in claim.ids}
+        self.claimed = {id for claim in claims.by_key.values() for id in claim.ids}
         self._parts: dict[str, dict[str, Json]] = {}
 
     def remark(self, object: Object, message: str, hint: str = "", severity: Severity = "error") -> None:
@@ -69,6 +69,8 @@ class Finder:
         sound = [body for body in bodies if not (kind.is_stillborn and kind.is_stillborn(body))]
         # A failed volume may hold data, and a failed object with our mark is ours to clear away.
         usable = sound or (bodies if kind.irreplaceable or not claim or claim.is_asked else [])
+        if kind.irreplaceable and (users := kind.users):  # A successor that nothing uses yet does not have the data.
+            usable = sorted(usable, key=lambda body: not users(body))
         chosen = usable[0] if usable and (claim or len(usable) == 1) else None
         if quiet:
             return chosen
@@ -97,7 +99,9 @@ class Finder:
 
     def _unclear(self, object: Object, bodies: list[Json]) -> None:
         noun, ids = KINDS[object.kind].noun, ", ".join(body["id"] for body in bodies)
-        self.remark(object, f"cannot tell which {noun} it is, of {ids}", f"Say so with `--take {object.key}=ID`.")
+        question = f"which {noun} it is, of {ids}" if bodies[1:] else f"whether it is {noun} {ids}"
+        hint = f"Say so with `--take {object.key}=ID`. With nothing after the `=`, a new one is made."
+        self.remark(object, f"cannot tell {question}", hint)
 
     def _find_parts(self, resource: Resource) -> dict[str, Json]:
         main = next((each for each in resource.objects if each.key == resource.address), None)
@@ -117,7 +121,7 @@ class Finder:
         named = {text for each in links if isinstance(text := reveal(each.fields.get(kind.name)), str)}
         found = []
         for body in takeover.PARTS[kind.name][0](server, self.world.sight):
-            if body["id"] in self._claimed or body["id"] in self.world.by_id or named & {body["id"], body["name"]}:
+            if body["id"] in self.claimed or body["id"] in self.world.by_id or named & {body["id"], body["name"]}:
                 continue
             if mark := takeover.mark_on(kind, body):
                 is_possible = mark[: mark.rindex(":") + 1] in own or not mark.startswith(self.stack_mark)
@@ -134,6 +138,17 @@ class Finder:
         link = next(each for each in resource.objects if each.fields.get("volume") == id_of(part.key))
         is_root = any(each.fields.get("root_volume") == id_of(part.key) for each in resource.objects)
         return dict(reveal(part.fields | {"device": link.fields.get("device"), "is_root": is_root}))
+
+    def _is_beyond_doubt(self, resource: Resource, part: Object, body: Json) -> bool:
+        """The only one that fits may still be a stranger's, where the server never had this entry, or has lost it."""
+        if takeover.mark_on(KINDS[part.kind], body):
+            return True
+        if part.kind == "port":
+            return takeover.has_inline_name(body)
+        link = next(each for each in resource.objects if each.fields.get("volume") == id_of(part.key))
+        is_alike = reveal(part.fields.get("size")) in (None, body["size"])
+        is_flagged = reveal(link.fields.get("delete_on_termination")) is True
+        return takeover.is_root(body) or body["delete_on_termination"] or (is_alike and not is_flagged)
 
     def _match(self, resource: Resource, kind: Kind, parts: list[Object], server: Json | None) -> dict[str, Json]:
         marked = {part.key: bodies[0] for part in parts if len(bodies := self._marked(kind, part.key)) == 1}
@@ -160,9 +175,15 @@ class Finder:
                 pairs |= {part.key: body for part, body in zip(wanting, offered, strict=False)}
                 taken = {body["id"] for body in pairs.values()}
                 pool = [body for body in pool if body["id"] not in taken]
-        for part in (part for part in parts if part.key not in pairs):
-            if offered := [body for body in unclear.get(part.key, []) if body in pool]:
+        for part in parts:
+            if part.key in pairs:
+                if not self._is_beyond_doubt(resource, part, pairs[part.key]):
+                    self._unclear(part, [pairs.pop(part.key)])
+            elif offered := [body for body in unclear.get(part.key, []) if body in pool]:
                 self._unclear(part, offered)
             elif part.key in marked and all(body["id"] != marked[part.key]["id"] for body in pairs.values()):
                 pairs[part.key] = marked[part.key]
+            else:
+                hint = f"If it was only taken off the server, add `--take {part.key}=ID`."
+                self.remark(part, f"the server has no such {kind.noun}, so the next apply makes one", hint, "warning")
         return pairs

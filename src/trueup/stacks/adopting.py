@@ -23,7 +23,7 @@ from trueup.planner import Direction, Options, Planner, Planning
 from trueup.planner.removing import Removals
 from trueup.planner.world import World
 from trueup.stacks.editing import write_marks
-from trueup.stacks.marked import Marked, find_marked
+from trueup.stacks.marked import Marked, find_marked, refuse_lost_state, visibly_marked
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import Subject, owners_in, subject
 from trueup.stacks.running import stored_outputs
@@ -102,7 +102,9 @@ async def adopt_from_tfstate(
         async with subject(session, store, name, new_inputs(source)) as it:
             assert it.program
             for old, new in it.program.directives.moves:
-                handover.claims = {moved(key, old, new): claim for key, claim in handover.claims.items()}
+                after = {moved(key, old, new): claim for key, claim in handover.claims.items()}
+                if len(after) == len(handover.claims):  # As in a plan, nothing moves onto what exists.
+                    handover.claims = after
             handover.claims = it.program.directives.imports | handover.claims
             return await _take(it, _claims(handover, ids), handover, _ADOPTED, confirm)
 
@@ -120,7 +122,10 @@ async def recover(
         _check_is_new(store, name)
         async with subject(session, store, name, new_inputs(source)) as it:
             if not (marked := await find_marked(it.cloud, name)):
-                hint = "The mark comes from the stack's name, so check that, and the project."
+                hint = (
+                    "The mark comes from the stack's name, so check that, and the project. "
+                    "Key pairs and server groups have none: `trueup import` takes them."
+                )
                 raise TrueupError(f"nothing in this project carries the mark of a stack {name}", hint=hint)
             hint = "What the template builds from that id, or from a nested stack's id or name, shows as a change."
             note = Diagnostic("marks do not hold the stack's history or its id, so it has a new id", None, hint, "note")
@@ -142,8 +147,12 @@ async def import_object(
 ) -> Takeover:
     """Take one object, with a server's inline parts. The template becomes the stack's last, so that it stays."""
     check_name(name)
+    if not id:
+        raise TrueupError(f"the id to import at {address} is empty")
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
+            if store.stack(name) is None:  # Once the state has the stack, no apply would look.
+                refuse_lost_state(name, await visibly_marked(it.cloud, name), str(store.path))
             for record in store.records(it.stack.id):
                 if record.key == address and record.id != id and not record.retired:
                     hint = f"`trueup forget {name} {address}` lets go of that."
@@ -156,7 +165,7 @@ async def import_object(
 def _claims(handover: Handover, ids: dict[str, str] | None) -> Claims:
     claims = dict(handover.claims)
     for key, id in (ids or {}).items():
-        claims[key] = Claim(ids=[id], is_asked=True, kept=claims[key].kept if key in claims else {})
+        claims[key] = Claim(ids=[id] if id else [], is_asked=True, kept=claims[key].kept if key in claims else {})
     return Claims(by_key=claims, scope="stack")
 
 
@@ -213,14 +222,19 @@ async def _take(
     planner = Planner(it.program, info, after, tree, observer.sight, Options())
     planning, _ = await observer.settle(planner.run, lambda result: result[1])
     later = [structs.replace(each, severity="warning") for each in errors_in(planning.plan.diagnostics)]
+    if marked is None:
+        marked = await visibly_marked(it.cloud, stack.name) if claims.scope == "stack" else []
+    # The other tool would act on any difference, even on a name that has passed to another image,
+    # which only the first run remarks on.
+    is_settled = not (planning.plan.has_changes or planning.plan.drift or remarks or later or stored)
     takeover = Takeover(
         stack=stack.name,
         taken=[_shown(record, world) for record in (after if claims.scope == "stack" else records)],
         next_plan=planning.plan,
         diagnostics=with_excerpts(
-            [*handover.notes, *remarks, *_strays(marked or [], after), *later], it.inputs, planning.world.conceal
+            [*handover.notes, *remarks, *_strays(marked, after), *later], it.inputs, planning.world.conceal
         ),
-        farewell=handover.farewell,
+        farewell=handover.recipe if handover.recipe and is_settled else handover.farewell,
     )
     if not confirm(takeover):
         return structs.replace(takeover, declined=True)

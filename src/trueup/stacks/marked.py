@@ -29,20 +29,32 @@ async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) ->
     return [each for found in await asyncio.gather(*(of(KINDS[name]) for name in kinds)) for each in found]
 
 
+async def visibly_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) -> list[Marked]:
+    """A list that the cloud refuses hides only its own kind."""
+
+    async def of(kind: str) -> list[Marked]:
+        try:
+            return await find_marked(cloud, stack, [kind])
+        except CloudError as error:
+            if not error.is_refusal:
+                raise
+            return []
+
+    return [each for found in await asyncio.gather(*map(of, kinds)) for each in found]
+
+
 async def refuse_duplicates(cloud: Cloud, plan: Plan, state: str) -> None:
     """For a stack that the state does not have. Only the kinds that the plan would make are looked at."""
     kinds = KINDS if plan.deferred else {step.kind for step in plan.work if step.action == "create"}
-    try:
-        found = await find_marked(cloud, plan.stack, sorted(kinds))
-    except CloudError as error:
-        if not error.is_refusal:
-            raise
-        return
+    refuse_lost_state(plan.stack, await visibly_marked(cloud, plan.stack, sorted(kinds)), state)
+
+
+def refuse_lost_state(stack: str, found: list[Marked], state: str) -> None:
     if found:
         kind, id, _ = found[0]
         more = f" and {len(found) - 1} more" if found[1:] else ""
         raise TrueupError(
-            f"{state} has no stack {plan.stack}, but the cloud holds objects with its mark: {kind.noun} {id}{more}",
-            hint=f"Point --state at its state. If that is lost, `trueup recover {plan.stack} PATH` rebuilds it. "
+            f"{state} has no stack {stack}, but the cloud holds objects with its mark: {kind.noun} {id}{more}",
+            hint=f"Point --state at its state. If that is lost, `trueup recover {stack} PATH` rebuilds it. "
             "For a second stack, choose another name.",
         )

@@ -6,8 +6,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote, unquote
 
-from msgspec import structs
+from msgspec import Struct, ValidationError, convert, structs
 
 from trueup.languages.files import Files, beside
 from trueup.languages.heat.catalog import TYPES
@@ -23,6 +25,7 @@ from trueup.model.inputs import Inputs
 from trueup.model.values import Json, Value
 
 Ask = Callable[[str], str]
+T = TypeVar("T")
 
 _WITHHELD = "******"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -34,57 +37,105 @@ _ATTRIBUTES = {
 """What only Heat knows, by type."""
 _LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
 _RETIRABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE")
+_UNBORN = ("CREATE_FAILED", "CREATE_IN_PROGRESS")
+_REMOTE = "OS::Heat::Stack"
+
+
+class _Stack(Struct):
+    id: str
+    stack_name: str
+    stack_status: str
+    project: str | None = None
+
+
+class _Link(Struct):
+    rel: str
+    href: str
+
+
+class _Item(Struct):
+    """A resource, or one of its events."""
+
+    resource_name: str
+    resource_status: str
+    resource_type: str = ""
+    physical_resource_id: str | None = None
+    event_time: str | None = None
+    links: list[_Link] = []
+    attributes: Json | None = None
+
+
+class _Environment(Struct):
+    parameters: Json | None = None
+    parameter_defaults: Json | None = None
+    resource_registry: Json | None = None
+    encrypted_param_names: list[str] | None = None
+
+
+async def _get(cloud: Cloud, path: str, shape: type[T], key: str = "", **query: Value) -> T:
+    reply = await cloud.call("orchestration", "GET", path, query=query)
+    try:
+        return convert(reply.get(key) if key else reply, shape)
+    except ValidationError as error:
+        raise TrueupError(f"Heat's reply to {path} cannot be read: {error}") from None
+
+
+def _path(name: str, id: str, *more: str) -> str:
+    return "/".join(["/stacks", *(quote(each, safe="") for each in (name, id, *more))])
+
+
+async def _listed(cloud: Cloud, stack: _Stack, what: str) -> list[_Item]:
+    return await _get(cloud, _path(stack.stack_name, stack.id, what), list[_Item], what, nested_depth=MAX_STACK_DEPTH)
 
 
 async def read_stack(cloud: Cloud, name: str, given: Inputs, ask: Ask | None) -> tuple[Inputs, Handover]:
     """`given` has the user's values, and a path if their template is to stand for the one that Heat holds."""
-    stack = await _find(cloud, name)
-    name, status = stack["stack_name"], stack["stack_status"]
-
-    async def get(path: str, **query: Value) -> Json:
-        return await cloud.call("orchestration", "GET", f"/stacks/{name}/{stack['id']}/{path}", query=query)
-
-    template, files, environment, listed = await asyncio.gather(
-        get("template"), get("files"), get("environment"), get("resources", nested_depth=MAX_STACK_DEPTH)
+    stacks = await _get(cloud, "/stacks", list[_Stack], "stacks")
+    stack = _find([each for each in stacks if each.project in (None, cloud.project_id)], name)
+    name, status, path = stack.stack_name, stack.stack_status, _path(stack.stack_name, stack.id)
+    template, files, environment = await asyncio.gather(
+        _get(cloud, f"{path}/template", Json),
+        _get(cloud, f"{path}/files", Json),
+        _get(cloud, f"{path}/environment", _Environment),
     )
-    inputs = _inputs(name, template, files, environment, given, ask)
-    handover = Handover(memory={"": {"stack_id": stack["id"], "stack_name": name}})
-    places = _places(stack["id"], listed["resources"])
-    resources = {_address(each, places): each for each in listed["resources"] if each["resource_status"] not in _LET_GO}
-    registry = environment.get("resource_registry") or {}
+    inputs, registry = _inputs(name, template, files, environment, given, ask), environment.resource_registry or {}
+    roots, listed = await _whole_tree(cloud, stack, stacks, registry)
+    handover = Handover(memory={"": {"stack_id": stack.id, "stack_name": name}}, farewell=_farewell(name))
+    places = _places(stack.id, listed)
+    resources = {_address(each, places): each for each in listed if each.resource_status not in _LET_GO}
     await asyncio.gather(*(_claim(cloud, handover, *each, registry) for each in resources.items()))
     if status not in _RETIRABLE:
-        _add_predecessors(handover, (await get("events", nested_depth=MAX_STACK_DEPTH))["events"], places)
+        events = [event for root in roots for event in await _listed(cloud, root, "events")]
+        _add_predecessors(handover, listed, events, places)
+    elif "heat_template_version" in template and _is_retirable(listed, registry, [template, files, environment]):
+        handover.recipe = _recipe(name)
     if status.endswith("IN_PROGRESS"):
         hint = "What it makes from now on is not taken over, and it may delete what is."
         handover.notes.append(Diagnostic(f"Heat is still working on {name}: {status}", None, hint, "warning"))
-    # Heat fails any update of a WebImage that leaves `active` alone, and so one that only sets its deletion policy.
-    has_image = any(_builtin(each, registry) == "OS::Glance::WebImage" for each in resources.values())
-    handover.farewell = _farewell(name, status in _RETIRABLE and "heat_template_version" in template and not has_image)
     return inputs, handover
 
 
-async def _find(cloud: Cloud, name: str) -> Json:
-    stacks: list[Json] = (await cloud.call("orchestration", "GET", "/stacks"))["stacks"]
-    own = [each for each in stacks if each.get("project") in (None, cloud.project_id)]
-    if found := [each for each in own if name in (each["id"], each["stack_name"])]:
+def _find(stacks: list[_Stack], name: str) -> _Stack:
+    if found := [each for each in stacks if name in (each.id, each.stack_name)]:
         return found[0]
-    hint = did_you_mean(name, [each["stack_name"] for each in own]) or "`openstack stack list` shows them."
+    hint = did_you_mean(name, [each.stack_name for each in stacks]) or "`openstack stack list` shows them."
     raise TrueupError(f"Heat has no stack {name!r} in this project", hint=hint)
 
 
 # The template and its values
 
 
-def _inputs(name: str, template: Json, files: Json, environment: Json, given: Inputs, ask: Ask | None) -> Inputs:
+def _inputs(
+    name: str, template: Json, files: Json, environment: _Environment, given: Inputs, ask: Ask | None
+) -> Inputs:
     inputs = structs.replace(given, parameters=dict(given.parameters))
-    sections: Json = {each: dict(environment.get(each) or {}) for each in ("parameters", "parameter_defaults")}
-    sections["encrypted_param_names"] = environment.get("encrypted_param_names") or []
+    sections: Json = {each: dict(getattr(environment, each) or {}) for each in ("parameters", "parameter_defaults")}
+    sections["encrypted_param_names"] = environment.encrypted_param_names or []
     if not given.path:
         inputs.path = f"{name}.template.json"
         inputs.files = _files(files) | {inputs.path: json.dumps(template, indent=2).encode()}
         inputs.listings = {inputs.path: None}
-        sections["resource_registry"] = environment.get("resource_registry") or {}
+        sections["resource_registry"] = environment.resource_registry or {}
     declared = Library(Files(inputs)).template(inputs.path).parameters
     sections["parameters"] = {key: value for key, value in sections["parameters"].items() if key in declared}
     own = load_environment(Files(inputs), declared)
@@ -120,73 +171,110 @@ def _files(files: Json) -> dict[str, bytes | None]:
 # The resources
 
 
-def _stack_in(item: Json, relation: str) -> tuple[str, str]:
+async def _whole_tree(
+    cloud: Cloud, root: _Stack, stacks: list[_Stack], registry: Json
+) -> tuple[list[_Stack], list[_Item]]:
+    """Heat makes an OS::Heat::Stack as a stack of its own, and does not list its resources with the others."""
+    roots, others, listed = [root], {each.id: each for each in stacks if each is not root}, []
+    for stack in roots:
+        for item in await _listed(cloud, stack, "resources"):
+            listed.append(item)
+            if _builtin(item, registry) == _REMOTE and (inner := others.pop(item.physical_resource_id or "", None)):
+                item.links.append(_Link("nested", _path(inner.stack_name, inner.id)))
+                roots.append(inner)
+    return roots, listed
+
+
+def _stack_in(item: _Item, relation: str) -> tuple[str, str]:
     """The name and id in a link. Its host is not used: it may be an internal one."""
-    href = next((link["href"] for link in item.get("links", []) if link["rel"] == relation), "//")
-    name, id = href.rsplit("/", 2)[1:]
-    return name, id
+    href = next((link.href for link in item.links if link.rel == relation), "")
+    rest, _, id = href.rpartition("/")
+    return unquote(rest.rpartition("/")[2]), id
 
 
-def _places(root: str, resources: list[Json]) -> dict[str, str]:
+def _places(root: str, resources: list[_Item]) -> dict[str, str]:
     """By each stack's id, what the addresses of its resources start with."""
-    owners = {id: each for each in resources if (id := _stack_in(each, "nested")[1])}
-
-    def prefix(id: str) -> str:
-        owner = owners.get(id) if id != root else None
-        return f"{prefix(_stack_in(owner, 'stack')[1])}{owner['resource_name']}." if owner else ""
-
-    return {id: prefix(id) for id in (root, *owners)}
+    places = {root: ""}
+    for _ in range(MAX_STACK_DEPTH):
+        inner = (each for each in resources if _stack_in(each, "stack")[1] in places)
+        places = {id: f"{_address(each, places)}." for each in inner if (id := _stack_in(each, "nested")[1])} | places
+    return places
 
 
-def _address(item: Json, places: dict[str, str]) -> str:
-    return f"{places.get(_stack_in(item, 'stack')[1], '?.')}{item['resource_name']}"
+def _address(item: _Item, places: dict[str, str]) -> str:
+    return f"{places.get(_stack_in(item, 'stack')[1], '?.')}{item.resource_name}"
 
 
-def _builtin(resource: Json, registry: Json) -> str:
+def _builtin(resource: _Item, registry: Json) -> str:
     types = {name: target for name, target in registry.items() if isinstance(target, str)}
     try:
-        return Registry(types, {}).resolve(resource["resource_type"], resource["resource_name"], "", TYPES).builtin
+        return Registry(types, {}).resolve(resource.resource_type, resource.resource_name, "", TYPES).builtin
     except Fault:
         return ""
 
 
-async def _claim(cloud: Cloud, handover: Handover, address: str, resource: Json, registry: Json) -> None:
-    id, type = resource.get("physical_resource_id"), _builtin(resource, registry)
+async def _claim(cloud: Cloud, handover: Handover, address: str, resource: _Item, registry: Json) -> None:
+    id, type = resource.physical_resource_id, _builtin(resource, registry)
     nested_name, nested_id = _stack_in(resource, "nested")
     secret = None
     if id and (attribute := _ATTRIBUTES.get(type)):
-        path = "/stacks/{}/{}/resources/".format(*_stack_in(resource, "stack")) + resource["resource_name"]
-        shown = await cloud.call("orchestration", "GET", path, query={"with_attr": attribute})
-        secret = (shown["resource"].get("attributes") or {}).get(attribute)
+        path = _path(*_stack_in(resource, "stack"), "resources", resource.resource_name)
+        secret = ((await _get(cloud, path, _Item, "resource", with_attr=attribute)).attributes or {}).get(attribute)
     if nested_id:
         memory = handover.memory[address] = {"stack_id": nested_id, "stack_name": nested_name}
         if type == "OS::Heat::ResourceGroup":
             memory["removed"] = secret or []
-    elif id or type != "OS::Heat::RandomString":
-        kept = {"private_key" if type == "OS::Nova::KeyPair" else "made": secret} if secret else {}
-        handover.claims[address] = Claim(ids=[id] if id else [], kept=kept)
+    elif type != "OS::Heat::RandomString":
+        handover.claims[address] = Claim(ids=[id] if id else [], kept={"private_key": secret} if secret else {})
+    elif id:  # An old Heat made the string itself the id, and an id may be shown.
+        handover.claims[address] = Claim(kept={"made": secret} if secret else {})
 
 
-def _add_predecessors(handover: Handover, events: list[Json], places: dict[str, str]) -> None:
+def _add_predecessors(handover: Handover, listed: list[_Item], events: list[_Item], places: dict[str, str]) -> None:
     """Heat lists only the last try at a replacement. What was to be replaced shows only in the events."""
-    gone = {event["physical_resource_id"] for event in events if event["resource_status"] in _LET_GO}
-    for event in sorted(events, key=lambda event: str(event["event_time"]), reverse=True):
-        id, claim = event["physical_resource_id"] or "", handover.claims.get(_address(event, places))
+
+    def ids(items: list[_Item], *statuses: str) -> set[str | None]:
+        return {each.physical_resource_id for each in items if each.resource_status in statuses}
+
+    gone = ids(events, *_LET_GO)
+    for event in sorted(events, key=lambda event: event.event_time or "", reverse=True):
+        id, claim = event.physical_resource_id or "", handover.claims.get(_address(event, places))
         if claim and _UUID.fullmatch(id) and id not in claim.ids and id not in gone and id not in places:
             claim.ids.append(id)
+    # One that Heat gave up on may look sound, as when its build timed out and then ended.
+    unborn = ids(listed, *_UNBORN) | ids(events, "CREATE_FAILED")
+    for claim in handover.claims.values():
+        claim.ids.sort(key=lambda id: id in unborn)
 
 
-def _farewell(name: str, is_retirable: bool) -> list[str]:
-    warning = f"Heat still has the stack {name}, and deleting it there would delete these resources."
-    quoted = shlex.quote(name)
-    if not is_retirable:
-        return [
-            warning,
-            "Never update or delete it. Ask the cloud's operator to abandon it, which is switched off by default:",
-            f"  openstack stack abandon {quoted}",
-        ]
+# Retiring the stack
+
+
+def _is_retirable(resources: list[_Item], registry: Json, definitions: list[Value]) -> bool:
+    """Whether an update that only sets deletion policies will succeed, and replace nothing."""
+    # Heat fails any update of a WebImage that leaves `active` alone. A remote stack would outlive its parent.
+    return "REPLACE_ALWAYS" not in repr(definitions) and all(
+        each.resource_status in _RETIRABLE and _builtin(each, registry) not in ("OS::Glance::WebImage", _REMOTE)
+        for each in resources
+    )
+
+
+def _warning(name: str) -> str:
+    return f"Heat still has the stack {name}, and deleting it there would delete these resources."
+
+
+def _farewell(name: str) -> list[str]:
     return [
-        warning,
+        _warning(name),
+        "Never update or delete it. Ask the cloud's operator to abandon it, which is switched off by default:",
+        f"  openstack stack abandon {shlex.quote(name)}",
+    ]
+
+
+def _recipe(name: str) -> list[str]:
+    quoted = shlex.quote(name)
+    return [
+        _warning(name),
         "To retire it, do this before you change anything with trueup:",
         f"  openstack stack template show {quoted} -f yaml > retire.yaml",
         "Add `deletion_policy: Retain` to every resource in that file, and change nothing else. Then:",

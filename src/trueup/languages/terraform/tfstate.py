@@ -1,6 +1,7 @@
 """Reading what stands for each resource from a Terraform state file, in format 3 or 4."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,11 @@ from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.values import Json
 
 _PULL_HINT = "`terraform state pull` prints the state, wherever it is kept."
-_WHOLE_NUMBERS = {"random_integer": ("result",)}
+_WHOLE_NUMBERS = {
+    "random_integer": ("result",),
+    "time_static": ("year", "month", "day", "hour", "minute", "second", "unix"),
+}
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
 _KEEP_THEIR_ID = ("null_resource", "terraform_data")
 
 
@@ -65,22 +70,26 @@ def read_state(path: str) -> Handover:
             "Move that file, or the state in its backend, to where no run will find it.",
         ]
     )
-    instances = sorted(_instances(_load(path)), key=lambda each: bool(each[2].deposed))
+    # Beside a deposed object, a tainted one is its failed successor.
+    instances = sorted(_instances(_load(path)), key=lambda each: (each[2].status == "tainted", bool(each[2].deposed)))
     for address, type, instance in instances:
         attributes = instance.attributes or _unflattened(instance.attributes_flat, type)
-        _add(handover.claims, address, type, attributes)
-        if instance.status == "tainted":
+        if instance.status == "tainted" and address not in handover.claims:
             hint = f"It is taken as it is. `--replace {address}` replaces it."
             handover.notes.append(Diagnostic("Terraform has it as tainted", None, hint, "warning", address))
+        _add(handover.claims, address, type, attributes)
     return handover
 
 
 def _load(path: str) -> _State:
     try:
         document = json.loads(decode(Path(path).read_bytes(), path))
-        if isinstance(document, dict) and ("encrypted_data" in document or "backend" in document):
-            raise TrueupError(f"{path} is encrypted, or only says where the state is", hint=_PULL_HINT)
+        if isinstance(document, dict) and "encrypted_data" in document:
+            raise TrueupError(f"{path} is encrypted", hint=_PULL_HINT)
+        msgspec.json.encode(document)  # JSON can spell half a character, which nothing can send or store.
         state = msgspec.convert(document, _State)
+        if "backend" in document and not any(_instances(state)):
+            raise TrueupError(f"{path} only says where the state is", hint=_PULL_HINT)
     except OSError as error:
         raise TrueupError(f"cannot read {path}: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -116,7 +125,7 @@ def _unflattened(flat: dict[str, str], type: str) -> Json:
             [flat[key] for index in range(len(flat)) if (key := f"{name}.{index}") in flat] if name == "result" else []
         )
     return values | {
-        name: int(flat[name]) for name in _WHOLE_NUMBERS.get(type, ()) if flat.get(name, "").lstrip("-").isdecimal()
+        name: int(flat[name]) for name in _WHOLE_NUMBERS.get(type, ()) if _INTEGER.fullmatch(flat.get(name, ""))
     }
 
 
@@ -131,4 +140,4 @@ def _add(claims: dict[str, Claim], address: str, type: str, attributes: Json) ->
     if type == "openstack_compute_keypair_v2" and attributes.get("private_key"):
         claim.kept.setdefault("private_key", attributes["private_key"])
     if type == "openstack_compute_interface_attach_v2" and "/" in id:
-        claims[part_key(address, "port")] = Claim(ids=[id.rpartition("/")[2]])
+        claims.setdefault(part_key(address, "port"), Claim()).ids.append(id.rpartition("/")[2])
