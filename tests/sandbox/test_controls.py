@@ -211,5 +211,6 @@ def test_bad_bodies_are_refused_and_change_nothing(sandbox, stage):
     for collection in collections:
         key = collection.removeprefix("os-").replace("-", "_")[:-1]
         for body in (None, b"{", [], {key: 1}, {key: {}}, {key: {"name": []}}):
-            assert stage.status("POST", f"/{collection}", body) == 400, (collection, body)
+            as_json = {"Content-Type": "application/json"}
+            assert stage.status("POST", f"/{collection}", body, headers=as_json) == 400, (collection, body)
     assert stage.get("/servers") == stage.get("/volumes") == stage.get("/ports") == []
