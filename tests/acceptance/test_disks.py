@@ -206,3 +206,9 @@ def test_servers_take_turns_at_a_volume_that_they_share(stack):
     for disks in ([{"volume_id": ref("shared")}], [], [{"volume_id": ref("shared")}]):
         stack.apply(template(disks=disks))
         assert len(stack.get("volumes", "shared")["attachments"]) == 2 * len(disks)
+
+
+def test_a_data_disk_that_leaves_is_never_taken_for_a_new_root(sandbox, stack):
+    stack.apply({"app": server(disks=[blank(1)])})
+    stack.apply({"app": server(disks=[root_disk(2)])}, lose=["app"])
+    assert stack.disks("app").keys() == {stack.ids["app/root"]}

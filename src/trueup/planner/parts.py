@@ -25,8 +25,9 @@ def _number(record: Record) -> tuple[int, str]:
     return (int(digits[0]) if digits else 0, record.key)
 
 
-def _labels_differ(entry: Traits, record: Record) -> bool:
-    return bool(entry[_LABEL] and record.traits[_LABEL] and entry[_LABEL] != record.traits[_LABEL])
+def _are_plainly_two(entry: Traits, record: Record) -> bool:
+    labels_differ = entry[_LABEL] and record.traits[_LABEL] and entry[_LABEL] != record.traits[_LABEL]
+    return bool(labels_differ) or entry[_ROLE] != record.traits[_ROLE]
 
 
 def match(
@@ -58,8 +59,8 @@ def match(
             wanting = [i for i, entry in enumerate(entries) if i not in keys and entry[level] == trait]
             offered = [record for record in left if record.traits[level] == trait]
             if level > _DEFINITION:
-                offered = [r for r in offered if not all(_labels_differ(entries[i], r) for i in wanting)]
-                wanting = [i for i in wanting if not all(_labels_differ(entries[i], r) for r in offered)]
+                offered = [r for r in offered if not all(_are_plainly_two(entries[i], r) for i in wanting)]
+                wanting = [i for i in wanting if not all(_are_plainly_two(entries[i], r) for r in offered)]
             is_clear = len(offered) <= len(wanting) if level <= _DEFINITION else len(offered) == len(wanting) == 1
             if is_clear or not holds_data:
                 for index, record in zip(wanting, offered, strict=False):
