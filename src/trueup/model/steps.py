@@ -33,8 +33,6 @@ class Step(Struct, kw_only=True):
     changes: list[FieldChange] = []
     """For a create that replaces nothing, the stated fields. For a delete, what identifies the object."""
     span: Span | None = None
-    token: str = ""
-    """The record that the step works on; for a create, one that an earlier run left open."""
     physical_id: str = ""
     replacing: bool = False
     """One half of a replacement. The other half has the same key."""
