@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import click
 
-from trueup.cli import adopting, changing, inspecting, sandboxing
+from trueup.cli import adopting, changing, inspecting, picturing, planning, sandboxing, serving, storing
 from trueup.cli.options import Status, Verbs
 from trueup.cli.screen import err
 from trueup.version import VERSION
@@ -37,8 +37,9 @@ def trueup() -> None:
     """
 
 
-for command in (*changing.COMMANDS, *adopting.COMMANDS, *inspecting.COMMANDS, sandboxing.sandbox):
-    trueup.add_command(command)
+for family in (planning, changing, adopting, inspecting, picturing, sandboxing, serving, storing):
+    for command in family.COMMANDS:
+        trueup.add_command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

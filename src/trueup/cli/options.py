@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -88,6 +89,14 @@ def pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...
     return {name: value for name, _, value in parts}
 
 
+def plain_apply(stack: str, given: Given) -> str:
+    """The command that applies the stack's last template again, in the same place."""
+    words = ["trueup", "apply", stack, *["--sandbox"] * given["sandbox"]]
+    for option, value in (("--os-cloud", given["os_cloud"]), ("--state", given["state"])):
+        words += [option, value] if value else []
+    return shlex.join(words)
+
+
 def _several(name: str, metavar: str, help: str) -> Callable[[F], F]:
     return click.option(name, metavar=f"{metavar}...", multiple=True, help=help)
 
@@ -126,7 +135,9 @@ pacing = click.option(
 )
 _sandbox = click.option("--sandbox", is_flag=True, help="Use the built-in practice cloud.")
 _state = click.option(
-    "--state", metavar="FILE", help="The state file. Default: TRUEUP_STATE, or one in your data folder."
+    "--state",
+    metavar="PLACE",
+    help="A file or a postgresql:// URL. Default: TRUEUP_STATE, or a file in your data folder.",
 )
 state = _all(
     _sandbox,

@@ -48,3 +48,6 @@ def sandbox(port: int, temporary: bool) -> None:
         err().line(f"The sandbox is at {running.url}. Ctrl-C stops it.")
         while True:
             time.sleep(3600)
+
+
+COMMANDS = (sandbox,)

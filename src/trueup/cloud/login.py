@@ -18,6 +18,8 @@ class Login(Struct):
     """Only `settings` count: no file, OS_* variable or proxy variable is read."""
     known_as: str = ""
     """Stands for the auth URL in `place`, for a cloud whose address changes between runs."""
+    allowed_urls: list[str] | None = None
+    """If set, an upload's source, and each redirect, must be a URL under one of these."""
 
     def __repr__(self) -> str:
         return f"Login(cloud={self.cloud!r}, ...)"

@@ -8,8 +8,10 @@ from msgspec import Struct, structs
 from trueup.executor.journal import Journal, event_of
 from trueup.executor.pacing import PACING
 from trueup.model.cloud import Cloud, Collection
+from trueup.model.documents import Documents
 from trueup.model.kind import StepError
 from trueup.model.observed import Observed
+from trueup.model.program import StackInfo
 from trueup.model.steps import Step
 from trueup.model.values import Json, Value
 from trueup.model.work import Director, Work
@@ -19,6 +21,8 @@ class Run(Struct, kw_only=True):
     """What all the steps of one run share."""
 
     cloud: Cloud
+    stack: StackInfo
+    documents: Documents
     journal: Journal
     sight: Observed
     director: Director
@@ -32,7 +36,7 @@ class Run(Struct, kw_only=True):
 class RunningJob:
     def __init__(self, run: Run, step: Step, work: Work) -> None:
         self.run, self.step = run, step
-        self.cloud = run.cloud
+        self.cloud, self.stack, self.documents = run.cloud, run.stack, run.documents
         self.record, self.fields, self.changed = work.record, work.fields, work.changed
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.riders = [(rider.kind, rider.fields) for rider in work.record.riders]

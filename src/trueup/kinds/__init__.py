@@ -2,6 +2,7 @@
 
 from trueup.kinds.attachment import ATTACHMENT
 from trueup.kinds.floating_ip import BINDING, FLOATING_IP
+from trueup.kinds.guests import GUEST_KINDS
 from trueup.kinds.image import IMAGE
 from trueup.kinds.keypair import KEYPAIR
 from trueup.kinds.local_file import LOCAL_FILE
@@ -22,5 +23,6 @@ KINDS = {
         *(SERVER, KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
         *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE),
         *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, VALUE, LOCAL_FILE),
+        *GUEST_KINDS,
     ]
 }

@@ -1,16 +1,15 @@
 """The one way in which a language reads files. All that it reads is kept in the stack's Inputs."""
 
-import codecs
 import os
 import re
 import urllib.parse
 
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.inputs import Inputs
+from trueup.model.text import decode
 
 MAX_FILE_BYTES = 16 * 2**20
 URL_TIMEOUT = 30
-_BYTE_ORDER_MARKS = [(codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")]
 
 
 def is_url(path: str) -> bool:
@@ -74,16 +73,6 @@ class Files:
                 raise TrueupError(Diagnostic(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", span))
             self.inputs.files[path] = content
         return self.inputs.files[path]
-
-
-def decode(content: bytes, path: str) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = content[: error.start].split(b"\n")
-        span = Span(path, len(before), len(before[-1]) + 1)
-        raise TrueupError(Diagnostic(f"{path} is not UTF-8 text", span, "Save it as UTF-8.")) from None
 
 
 def _read(path: str) -> bytes | None:

@@ -30,6 +30,8 @@ class Diagnostic(Struct, frozen=True):
     address: str = ""
     excerpt: str = ""
     """The source line at `span`. `stacks` fills it in."""
+    cause: tuple[str, ...] = ()
+    """A name for the fault, then its particulars, where a front must tell it from others."""
 
 
 class TrueupError(Exception):

@@ -15,4 +15,6 @@ class Inputs(Struct, kw_only=True):
     """The folder that relative paths start from."""
     files: dict[str, bytes | None] = {}
     """Every file or URL that was read. None for one that was looked for and is not there."""
+    is_confined: bool = False
+    """It was sent to the server, so it has nothing but `files`: no disk, no environment, no web."""
     listings: dict[str, list[str] | None] = {}

@@ -7,9 +7,11 @@ from msgspec import Struct
 
 from trueup.model.cloud import Cloud, Collection, Microversion, Service
 from trueup.model.diagnostics import Severity, TrueupError
+from trueup.model.documents import Documents
 from trueup.model.fields import Field
 from trueup.model.marks import Mark
 from trueup.model.objects import Removal
+from trueup.model.program import StackInfo
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
 
@@ -74,6 +76,8 @@ class Job(Protocol):
     """A running step. Any call on it may be made again after a crash or a lost reply, so each converges."""
 
     cloud: Cloud
+    stack: StackInfo
+    documents: Documents
     record: Record
     """Its `fields` are those last applied; in a create, those being applied."""
     fields: Json

@@ -79,3 +79,5 @@ class Resource(Struct, kw_only=True):
 class Output(Struct):
     value: Value
     description: str = ""
+    error: str = ""
+    """Why it has no value."""

@@ -19,6 +19,8 @@ class StackInfo(Struct, frozen=True):
     id: str
     project_id: str | Unknown
     region: str | Unknown
+    listener: str | Unknown = ""
+    """The URL at which guests can call back during the run, with no path. Empty if nobody listens."""
 
 
 class View(Struct, kw_only=True):

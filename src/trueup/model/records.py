@@ -84,6 +84,7 @@ class StoredOutput(Struct, omit_defaults=True):
     value: Value
     description: str = ""
     secret: bool = False
+    error: str = ""
 
 
 class Place(Struct, frozen=True):

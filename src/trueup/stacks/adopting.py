@@ -152,7 +152,7 @@ async def import_object(
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
             if store.stack(name) is None:  # Once the state has the stack, no apply would look.
-                refuse_lost_state(name, await visibly_marked(it.cloud, name), str(store.path))
+                refuse_lost_state(name, await visibly_marked(it.cloud, name), str(store.label))
             for record in store.records(it.stack.id):
                 if record.key == address and record.id != id and not record.retired:
                     hint = f"`trueup forget {name} {address}` lets go of that."
@@ -183,7 +183,7 @@ def _is_other(record: Record, claims: Claims) -> bool:
 
 def _name_is_taken(store: Store, name: str) -> TrueupError:
     hint = "Choose another name. `trueup import` adds one object to a stack."
-    return TrueupError(f"there is a stack named {name!r} in {store.path} already", hint=hint)
+    return TrueupError(f"there is a stack named {name!r} in {store.label} already", hint=hint)
 
 
 async def _take(

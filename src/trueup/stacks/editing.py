@@ -49,6 +49,8 @@ async def write_marks(it: Subject, records: list[Record], action: Action) -> Non
     approval = Approval()
     run = Run(
         cloud=it.cloud,
+        stack=it.info,
+        documents=it.store.documents,
         journal=Journal(it.store, it.stack.id, it.store.records(it.stack.id), approval.on_event),
         sight=Observed(it.cloud.project_id),
         director=_Marker(records),

@@ -36,6 +36,12 @@ class Subject(Struct, kw_only=True):
     stack: StackRecord
     inputs: Inputs | None
     program: Program | None
+    listener: str = ""
+
+    @property
+    def info(self) -> StackInfo:
+        stack = self.stack
+        return StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region, self.listener)
 
 
 class Round(Struct):
@@ -58,7 +64,7 @@ def validate(source: Source) -> list[Diagnostic]:
     inputs = new_inputs(source)
     with excerpts_from(inputs):
         program = languages.load(inputs, validating=True)
-        stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN)
+        stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN, UNKNOWN)
         world, _ = Planner(program, stack, [], {}, Observed(UNKNOWN), Options()).evaluate()
     diagnostics = with_excerpts(world.diagnostics, inputs, world.conceal)
     if errors_in(diagnostics):
@@ -91,7 +97,9 @@ async def subject(
                 id=id or str(uuid.uuid4()), name=name, place=cloud.place, created_at=time.time()
             )
             _check_place(stack, cloud.place)
-            yield Subject(store=store, cloud=cloud, stack=stack, inputs=inputs, program=program)
+            yield Subject(
+                store=store, cloud=cloud, stack=stack, inputs=inputs, program=program, listener=session.listener
+            )
 
 
 def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:
@@ -113,16 +121,15 @@ async def _draft_round(subject: Subject, options: Options) -> Round:
     stored = subject.store.records(stack.id)
     records = await observer.observe(stored)
     tree = {resource.address: resource for resource in subject.store.resources(stack.id)}
-    info = StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region)
     imports = subject.program.directives.imports if subject.program else {}
     claims = Claims(by_key=imports, owners=owners_in(subject.store, stack)) if imports else None
     replaced = [r.key for r in records if not r.retired and stack.replacing.get(r.key, r.token) != r.token]
     options = structs.replace(options, replaced=replaced)
-    planner = Planner(subject.program, info, records, tree, observer.sight, options, claims)
+    planner = Planner(subject.program, subject.info, records, tree, observer.sight, options, claims)
     planning, _ = await observer.settle(planner.run, lambda result: result[1])
     plan = planning.plan
     if subject.store.stack(stack.name) is None:
-        await refuse_duplicates(subject.cloud, plan, str(subject.store.path))
+        await refuse_duplicates(subject.cloud, plan, str(subject.store.label))
     plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs, planning.world.conceal)
     return Round(planning, observer, stored)
 

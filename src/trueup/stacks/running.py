@@ -72,6 +72,7 @@ def stored_outputs(outputs: dict[str, Output]) -> dict[str, StoredOutput]:
             map_leaves(reveal(output.value), lambda leaf: None if isinstance(leaf, Unknown) else leaf),
             output.description,
             has_secret(output.value),
+            output.error,
         )
         for name, output in outputs.items()
     }
@@ -114,6 +115,8 @@ class Recorder:
         director = _Director(direction, round.observer)
         run = Run(
             cloud=it.cloud,
+            stack=it.info,
+            documents=it.store.documents,
             journal=journal,
             sight=round.observer.sight,
             director=director,

@@ -14,7 +14,7 @@ from trueup.cloud import Login
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.records import Event, StackRecord, StoredOutput
 from trueup.model.steps import Plan, Step
-from trueup.state import Store
+from trueup.state import Store, open_store
 
 _STACK_NAME = re.compile(r"\w[\w.-]{0,127}")
 
@@ -33,6 +33,8 @@ class Session(Struct):
 
     state: str = field(default_factory=default_state)
     login: Login = field(default_factory=Login)
+    listener: str = ""
+    """As in StackInfo."""
 
 
 class Source(Struct):
@@ -89,9 +91,7 @@ class DataLossRefused(TrueupError):
 
 @contextmanager
 def opened(session: Session, *, create: bool = False) -> Iterator[Store]:
-    if "://" in session.state:
-        raise TrueupError("the state must be a file's path: this release has no database server support")
-    with closing(Store(Path(session.state).expanduser(), create=create)) as store:
+    with closing(open_store(session.state, create=create)) as store:
         yield store
 
 
@@ -106,7 +106,7 @@ def existing_stack(store: Store, name: str) -> StackRecord:
     if stack := store.stack(name):
         return stack
     hint = did_you_mean(name, [each.name for each in store.stacks()])
-    raise TrueupError(f"there is no stack named {name!r} in {store.path}", hint=hint)
+    raise TrueupError(f"there is no stack named {name!r} in {store.label}", hint=hint)
 
 
 @contextmanager

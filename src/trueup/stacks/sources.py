@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from msgspec import structs
 
-from trueup.languages.files import decode
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.inputs import Inputs
+from trueup.model.text import decode
 from trueup.stacks.session import Source
 from trueup.state import Store
 

@@ -14,6 +14,13 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE revisions (stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE,
             number INTEGER NOT NULL, body BLOB NOT NULL, inputs BLOB NOT NULL, PRIMARY KEY (stack, number))""",
     ],
+    [
+        "ALTER TABLE stacks ADD COLUMN space TEXT NOT NULL DEFAULT ''",
+        """CREATE TABLE documents (position INTEGER PRIMARY KEY, family TEXT NOT NULL, id TEXT NOT NULL,
+            project TEXT NOT NULL, parent TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (family, id))""",
+        "CREATE INDEX documents_by_project ON documents (family, project)",
+        "CREATE INDEX documents_by_parent ON documents (parent, family)",
+    ],
 ]
 
 APPLICATION_ID = 0x74727570
@@ -24,4 +31,5 @@ SEALED_COLUMNS = [
     ("journal", "body"),
     ("revisions", "body"),
     ("revisions", "inputs"),
+    ("documents", "body"),
 ]

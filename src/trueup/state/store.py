@@ -1,5 +1,6 @@
 """Reading and writing the state. Each write is one transaction, on disk before it returns."""
 
+import copy
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ import msgspec
 from trueup.model.inputs import Inputs
 from trueup.model.records import Event, Record, ResourceRecord, Revision, StackRecord
 from trueup.state import locks, schema
+from trueup.state.documents import DocumentTable
 from trueup.state.errors import StateError
 from trueup.state.sealing import SALT_BYTES, Seal, passphrase
 
@@ -22,7 +24,7 @@ _BUSY_SECONDS = 30
 class Store:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         """Without `create`, a file that is not there reads as empty, and stays away."""
-        self.path = path
+        self.path, self.label, self.space = path, str(path), ""
         self._seal: Seal | None = None
         with self._guard("open"):
             if create:
@@ -42,8 +44,21 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    def within(self, space: str) -> "Store":
+        """The same connection, with stack names of its own. The server gives each project a space."""
+        view = copy.copy(self)
+        view.space = space
+        return view
+
+    @property
+    def documents(self) -> DocumentTable:
+        return DocumentTable(self)
+
+    def _key(self, name: str) -> str:
+        return f"{self.space}/{name}" if self.space else name
+
     def lock(self, stack: str) -> AbstractContextManager[None]:
-        return locks.hold(self.path.resolve(), stack)
+        return locks.hold(self.path.resolve(), self._key(stack))
 
     @contextmanager
     def _guard(self, verb: str) -> Iterator[None]:
@@ -57,6 +72,9 @@ class Store:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        if self._db.in_transaction:
+            yield self._db
+            return
         with self._guard("write"), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
@@ -122,10 +140,10 @@ class Store:
             return [decoder.decode(self._seal.open(row) if self._seal else row) for row in rows]
 
     def stacks(self) -> list[StackRecord]:
-        return self._read(StackRecord, "SELECT body FROM stacks ORDER BY name")
+        return self._read(StackRecord, "SELECT body FROM stacks WHERE space = ? ORDER BY name", self.space)
 
     def stack(self, name: str) -> StackRecord | None:
-        return next(iter(self._read(StackRecord, "SELECT body FROM stacks WHERE name = ?", name)), None)
+        return next(iter(self._read(StackRecord, "SELECT body FROM stacks WHERE name = ?", self._key(name))), None)
 
     def records(self, stack: str) -> list[Record]:
         return self._read(Record, "SELECT body FROM objects WHERE stack = ? ORDER BY rowid", stack)
@@ -152,8 +170,8 @@ class Store:
         records: Iterable[Record] = (),
     ) -> None:
         with self._writing() as db:
-            upsert = "INSERT INTO stacks VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
-            db.execute(upsert, (stack.id, stack.name, self._pack(stack)))
+            upsert = "INSERT INTO stacks VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
+            db.execute(upsert, (stack.id, self._key(stack.name), self._pack(stack), self.space))
             if resources is not None:
                 db.execute("DELETE FROM resources WHERE stack = ?", (stack.id,))
                 rows = [(stack.id, position, self._pack(each)) for position, each in enumerate(resources)]
@@ -178,3 +196,9 @@ class Store:
             self._put(stack, put)
             if event:
                 db.execute("INSERT INTO journal (stack, body) VALUES (?, ?)", (stack, self._pack(event)))
+
+
+def open_store(place: str, *, create: bool = True) -> Store:
+    if "://" in place:
+        raise StateError("the state must be a file's path: this release has no database server support")
+    return Store(Path(place).expanduser(), create=create)

@@ -1,6 +1,6 @@
 """Every type by name, and the making of a resource from its definition."""
 
-from trueup.languages.heat import cloud_types, configs, state_types
+from trueup.languages.heat import cloud_types, configs, guest_types, state_types
 from trueup.languages.heat.groups import ResourceChain, ResourceGroup
 from trueup.languages.heat.instance import Instance, Leaf, Place, Placeholder
 from trueup.languages.heat.nested import CloudFormationStack, Container, HeatStack, TemplateResource
@@ -13,6 +13,7 @@ from trueup.model.values import Json
 TYPES: dict[str, ResourceType | type[Container] | None] = {
     **cloud_types.TYPES,
     **configs.TYPES,
+    **guest_types.TYPES,
     **state_types.TYPES,
     "AWS::CloudFormation::Stack": CloudFormationStack,
     "OS::Heat::None": None,

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from trueup.languages.files import decode
 from trueup.languages.terraform.groups import index_text
 from trueup.languages.terraform.providers import TYPES
 from trueup.model.addresses import part_key
 from trueup.model.claims import Claim, Handover
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.text import decode
 from trueup.model.values import Json
 
 _PULL_HINT = "`terraform state pull` prints the state, wherever it is kept."

@@ -1,0 +1,5 @@
+"""The commands that run trueup as a service."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""The commands that work on a state as a whole."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,6 @@
+"""Types that wait for a call back from a guest."""
+
+from trueup.languages.heat.nested import Container
+from trueup.languages.heat.types import ResourceType
+
+TYPES: dict[str, ResourceType | type[Container]] = {}

@@ -1,0 +1,1 @@
+"""Heat's v1 REST API: a thin front on `trueup.service`."""
