@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trueup.state.errors import StateError
+from trueup.state.errors import StackHeld, StateError
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def hold(state: Path, stack: str) -> Iterator[None]:
         except BlockingIOError:
             holder = os.read(descriptor, 1000).decode(errors="replace") or "another process"
             hint = "The lock ends with that process. There is nothing to unlock."
-            raise StateError(f"stack {stack} is held by {holder}", hint=hint) from None
+            raise StackHeld(f"stack {stack} is held by {holder}", hint=hint) from None
         except OSError as error:
             raise StateError(f"cannot lock the stack in {folder}: {error.strerror}") from None
         yield

@@ -60,6 +60,17 @@ class Store:
     def lock(self, stack: str) -> AbstractContextManager[None]:
         return locks.hold(self.path.resolve(), self._key(stack))
 
+    def check_lease(self) -> None:
+        """Raises LeaseLost if a stack that this view locked has been taken over. A file's lock never is."""
+
+    @property
+    def is_sealed(self) -> bool:
+        return self._seal is not None
+
+    def ping(self) -> None:
+        with self._guard("read"):
+            self._settings()
+
     @contextmanager
     def _guard(self, verb: str) -> Iterator[None]:
         try:
