@@ -1,0 +1,5 @@
+"""Software configs and deployments."""
+
+from aiohttp import web
+
+routes = web.RouteTableDef()
