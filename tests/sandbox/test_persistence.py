@@ -83,3 +83,20 @@ def test_a_taken_port_or_a_folder_is_a_clear_error(sandbox, tmp_path):
     (tmp_path / "folder").mkdir()
     with pytest.raises(SandboxError, match="folder"):
         Sandbox(path=tmp_path / "folder").start()
+
+
+def test_trusts_endpoints_and_revocations_outlive_the_process(tmp_path):
+    with Sandbox(path=tmp_path / "cloud") as first:
+        first.register("orchestration", "http://127.0.0.1:1/v1/%(project_id)s")
+        first.register("orchestration", f"{first.url}/v1/%(project_id)s")
+        member, service = Api(first.cloud_config()), Api(first.cloud_config("service"))
+        sides = {"trustor_user_id": member.user_id, "trustee_user_id": service.user_id}
+        trust = {**sides, "project_id": member.project_id, "impersonation": True, "roles": [{"name": "member"}]}
+        made = member("identity", "POST", "/OS-TRUST/trusts", {"trust": trust})["trust"]
+        first.revoke_token(member.token)
+    with Sandbox(path=tmp_path / "cloud") as later:
+        assert later.trusts() == [made]
+        assert Api(later.cloud_config()).endpoint("orchestration") == f"{first.url}/v1/{member.project_id}"
+        url = f"{later.url}/network/v2.0/networks"
+        statuses = [each.send("GET", url, None, {"X-Auth-Token": each.token}).status for each in (member, service)]
+        assert statuses == [401, 200]

@@ -6,13 +6,13 @@ import traceback
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from . import compute, discovery, identity, image, network, qcow2, quotas, volume
+from . import compute, discovery, identity, image, network, qcow2, quotas, trusts, volume
 from .errors import Refusal, SandboxError, no_route
 from .faults import LoggedRequest
 from .routing import PREFIXES, Call, Reply, dispatch
 from .world import World, new_id
 
-SERVICES = (identity, compute, volume, network, image, quotas)
+SERVICES = (identity, trusts, compute, volume, network, image, quotas)
 """Importing them registers their routes."""
 
 
@@ -83,7 +83,7 @@ class Gateway:
         if not target.parts and not target.project:
             return discovery.document(call, target.versioned)
         if (target.service, request.method, target.path) != ("identity", "POST", "/auth/tokens"):
-            identity.authenticate(call)
+            identity.authenticate(call, request.method)
         if not target.parts or not target.versioned:
             raise no_route()
         headers.update(discovery.negotiate(call, request.microversion))

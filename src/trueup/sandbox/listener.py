@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
 from aiohttp import web
@@ -20,6 +20,7 @@ from .gateway import Gateway, decode, locate
 from .routing import Reply
 from .world import new_id
 
+Result = TypeVar("Result")
 LOG_LIMIT = 100_000
 LONGEST_URL = 8192
 KEPT_UPLOAD = 1 << 20
@@ -39,11 +40,11 @@ class Listener:
         self._loop.call_soon_threadsafe(self._stopping.set)
         self._thread.join()
 
-    def between_requests(self, function: Callable[[], None]) -> None:
-        async def run() -> None:
-            function()
+    def between_requests(self, function: Callable[[], Result]) -> Result:
+        async def run() -> Result:
+            return function()
 
-        asyncio.run_coroutine_threadsafe(run(), self._loop).result()
+        return asyncio.run_coroutine_threadsafe(run(), self._loop).result()
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:

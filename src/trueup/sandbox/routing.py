@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from .errors import Refusal, no_route
 from .settings import OPERATOR
 from .table import Row, Table
+from .tokens import Token
 from .world import World
 
 PREFIXES = {"identity": "/v3", "compute": "/v2.1", "volume": "/v3", "network": "/v2.0", "image": "/v2"}
@@ -32,11 +33,12 @@ class Call:
     """The microversion's second number."""
     project: str = ""
     account: Row = field(default_factory=dict)
+    token: Token | None = None
     fail_download: bool = False
 
     @property
     def is_operator(self) -> bool:
-        return bool(self.account["name"] == OPERATOR)
+        return "admin" in self.token.roles(self.world) if self.token else self.account["name"] == OPERATOR
 
     @property
     def user(self) -> str:

@@ -3,18 +3,21 @@
 import os
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .errors import SandboxError
 from .faults import Fault, LoggedRequest
-from .settings import PASSWORD, REGION, Settings
+from .settings import MEMBER, PASSWORD, READER, REGION, Settings
 
 if TYPE_CHECKING:
     from .listener import Listener
     from .storage import Lease
+    from .world import World
 
+Result = TypeVar("Result")
 HOST = "127.0.0.1"
 STANDBY_SECONDS = 0.02
 
@@ -78,38 +81,62 @@ class Sandbox:
             self._running.close()
         self._running = self._listener = None
 
-    def cloud_config(self, project: str = "demo") -> dict[str, Any]:
-        """A clouds.yaml entry. A new name gives a new, empty project; `admin` is the operator."""
+    def cloud_config(self, user: str = "member") -> dict[str, Any]:
+        """A clouds.yaml entry. `reader` may only read the member's project, and `admin` is the operator.
+
+        Any other name, such as `neighbour` or `service`, is a plain member of a project of its own.
+        """
         auth = {
             "auth_url": f"{self.url}/identity/v3",
-            "username": project,
+            "username": MEMBER if user == "member" else user,
             "password": PASSWORD,
-            "project_name": project,
+            "project_name": MEMBER if user in ("member", READER) else user,
             "user_domain_id": "default",
             "project_domain_id": "default",
         }
         return {"auth": auth, "region_name": REGION, "identity_api_version": 3}
 
-    def clouds_yaml(self, project: str = "demo") -> str:
+    def clouds_yaml(self, user: str = "member") -> str:
         import yaml
 
-        return yaml.safe_dump({"clouds": {"sandbox": self.cloud_config(project)}}, sort_keys=False)
+        return yaml.safe_dump({"clouds": {"sandbox": self.cloud_config(user)}}, sort_keys=False)
 
     def inject(self, fault: Fault) -> Fault:
         self._own_listener()
         self.faults.append(fault)
         return fault
 
-    def expire_tokens(self) -> None:
-        from .identity import expire_tokens
+    def register(self, service_type: str, url: str) -> None:
+        """Put an endpoint in the catalog, in place of any of that type. `%(project_id)s` is filled in."""
+        from .identity import register
 
+        self._in_world(lambda world: register(world, service_type, url))
+
+    def trusts(self) -> list[dict[str, Any]]:
+        """Every trust that has not been deleted, as Keystone shows it."""
+        from .trusts import view
+
+        return self._in_world(lambda world: [view(trust) for trust in world.trusts.rows.values()])
+
+    def expire_tokens(self) -> None:
+        from .tokens import expire_tokens
+
+        self._in_world(expire_tokens)
+
+    def revoke_token(self, token: str) -> None:
+        from .tokens import revoke
+
+        self._in_world(lambda world: revoke(world, token))
+
+    def _in_world(self, function: Callable[["World"], Result]) -> Result:
         listener = self._own_listener()
 
-        def expire() -> None:
-            expire_tokens(listener.gateway.world)
+        def run() -> Result:
+            result = function(listener.gateway.world)
             listener.gateway.world.commit()
+            return result
 
-        listener.between_requests(expire)
+        return listener.between_requests(run)
 
     def _own_listener(self) -> "Listener":
         if self._listener is None:

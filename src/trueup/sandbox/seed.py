@@ -2,12 +2,13 @@
 
 from . import image, qcow2
 from .compute.flavors import add_flavor
-from .identity import account_named, expire_tokens
+from .identity import account_named
 from .network.networks import NETWORKS
 from .network.resources import create
 from .network.subnets import SUBNETS
 from .routing import Call
 from .settings import OPERATOR
+from .tokens import expire_tokens
 from .volume.types import DEFAULT_TYPE, add_type
 from .world import World
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 REGION = "RegionOne"
 ZONE = "nova"
 OPERATOR = "admin"
+MEMBER = "demo"
+READER = "reader"
 PASSWORD = "sandbox"
 
 

@@ -49,6 +49,9 @@ class World:
     cloud: Table
     projects: Table
     credentials: Table
+    trusts: Table
+    revocations: Table
+    endpoints: Table
     # Nova
     servers: Table
     deleted_servers: Table
