@@ -1,7 +1,7 @@
 """`model.cloud.Cloud`, over HTTP."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trueup.cloud import reading
@@ -16,7 +16,8 @@ from trueup.model.values import Json
 
 
 class Client:
-    def __init__(self, identity: Identity) -> None:
+    def __init__(self, identity: Identity, allowed_urls: Sequence[str] | None = None) -> None:
+        self._allowed_urls = allowed_urls
         self.place = identity.place
         self._identity = identity
         self._session = new_session(identity.reply_timeout)
@@ -88,7 +89,7 @@ class Client:
         return await self._pollers[key].poll(id, waited)
 
     async def upload(self, service: Service, path: str, source: str) -> None:
-        await self._api(service).put_stream(path, lambda: open_source(source))
+        await self._api(service).put_stream(path, lambda: open_source(source, self._allowed_urls))
 
     def _own(self, task: asyncio.Task[None]) -> None:
         self._tasks.add(task)

@@ -2,30 +2,50 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import unquote, urlsplit
 
 import aiohttp
+from aiohttp.client import URL
 
 from trueup.cloud.identity import proxy_for
 from trueup.cloud.replies import root_cause
 from trueup.cloud.timing import TIMING
 from trueup.cloud.transport import new_session
 from trueup.model.diagnostics import TrueupError
+from trueup.model.urls import NOT_ALLOWED, is_allowed, without_secrets
 
 _CHUNK = 1 << 20
+_MAX_REDIRECTS = 10
 _READ_ERRORS = (aiohttp.ClientError, OSError, ValueError)
 
 
+async def _get(session: aiohttp.ClientSession, source: str, allowed: Sequence[str] | None) -> aiohttp.ClientResponse:
+    url, headers = URL(source), {"Accept-Encoding": "identity"}
+    if allowed is None:
+        return await session.get(url, proxy=proxy_for(source), headers=headers)
+    for _ in range(_MAX_REDIRECTS):
+        if not is_allowed(str(url), allowed):
+            raise ValueError("it leads to a URL that the server's operator does not allow")
+        response = await session.get(url, proxy=proxy_for(str(url)), headers=headers, allow_redirects=False)
+        if response.status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+            return response
+        response.close()
+        url = url.join(URL(response.headers["Location"]))
+    raise ValueError("it redirects too often")
+
+
 @asynccontextmanager
-async def open_source(source: str) -> AsyncIterator[AsyncIterator[bytes]]:
-    """A source that fails raises TrueupError, so that it is not taken for the cloud failing."""
+async def open_source(source: str, allowed: Sequence[str] | None = None) -> AsyncIterator[AsyncIterator[bytes]]:
+    """A source that fails raises TrueupError, so that it is not taken for the cloud failing.
+
+    With `allowed`, the source and each redirect must be a URL under one of those.
+    """
     failures: list[Exception] = []
 
     def unreadable(problem: str) -> TrueupError:
-        # A URL may hold a password, or a signature in its query.
-        return TrueupError(f"cannot read {re.sub(r'(?<=//)[^/]*@|[?].*', '', source)}: {problem}")
+        return TrueupError(f"cannot read {without_secrets(source)}: {problem}")
 
     async def chunks(read: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
         try:
@@ -35,12 +55,13 @@ async def open_source(source: str) -> AsyncIterator[AsyncIterator[bytes]]:
             failures.append(error)
             raise
 
+    if allowed is not None and not is_allowed(source, allowed):
+        raise unreadable(NOT_ALLOWED)
     async with AsyncExitStack() as stack:
         try:
             if re.match(r"https?://", source, re.IGNORECASE):
                 session = await stack.enter_async_context(new_session(TIMING.reply_timeout))
-                request = session.get(source, proxy=proxy_for(source), headers={"Accept-Encoding": "identity"})
-                response = await stack.enter_async_context(request)
+                response = await stack.enter_async_context(await _get(session, source, allowed))
                 if response.status != 200:
                     raise unreadable(f"{response.status} {response.reason}")
                 body = chunks(lambda: response.content.read(_CHUNK))

@@ -11,7 +11,7 @@ def load(inputs: Inputs, *, validating: bool = False) -> Program:
     When `validating`, a parameter that has no value is Unknown instead of an error.
     """
     files = Files(inputs)
-    if inputs.path.endswith((".tf", ".tf.json")) or files.listing(inputs.path) is not None:
+    if not inputs.is_confined and (inputs.path.endswith((".tf", ".tf.json")) or files.listing(inputs.path) is not None):
         from trueup.languages import terraform
 
         return terraform.load(files, validating=validating)

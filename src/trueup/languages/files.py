@@ -5,8 +5,9 @@ import re
 import urllib.parse
 
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
-from trueup.model.inputs import Inputs
+from trueup.model.inputs import SENT_ENVIRONMENT, SENT_TEMPLATE, Inputs
 from trueup.model.text import decode
+from trueup.model.urls import NOT_ALLOWED, is_allowed, without_secrets
 
 MAX_FILE_BYTES = 16 * 2**20
 URL_TIMEOUT = 30
@@ -18,6 +19,8 @@ def is_url(path: str) -> bool:
 
 def beside(origin: str, reference: str) -> str:
     """The path or URL that `reference` means when the file `origin` names it."""
+    if origin in (SENT_TEMPLATE, SENT_ENVIRONMENT):
+        return reference  # It is a key of the request's files.
     if is_url(origin) or is_url(reference):
         try:
             return urllib.parse.urljoin(origin, reference)
@@ -29,16 +32,30 @@ def beside(origin: str, reference: str) -> str:
 
 
 class Files:
-    """Reads from `inputs` what it holds already, and the rest from the disk or the web."""
+    """Reads from `inputs` what it holds already, and unless those are confined, the rest from the disk or the web."""
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
+        self.wanted: dict[str, Span | None] = {}
+        """Allowed URLs that confined inputs lack. The server fetches them before it stores the inputs."""
 
     def content(self, path: str, span: Span | None = None) -> bytes:
         content = self._fetch(path, span)
+        if content is None and self.inputs.is_confined:
+            raise TrueupError(self._not_sent(path, span))
         if content is None:
             raise TrueupError(Diagnostic(f"there is no file {path}", span))
         return content
+
+    def _not_sent(self, path: str, span: Span | None) -> Diagnostic:
+        if not is_url(path):
+            reason = "it is not among the request's files"
+        elif is_allowed(path, self.inputs.allowed_urls):
+            self.wanted[path] = span
+            reason = "its URL was not known when the request came"
+        else:
+            reason = NOT_ALLOWED
+        return Diagnostic(f"cannot read {without_secrets(path)}: {reason}", span, "Send it in `files`, by this name.")
 
     def text(self, path: str, span: Span | None = None) -> str:
         """UTF-8, or UTF-16 with a byte order mark. Line ends stay as they are."""
@@ -49,6 +66,8 @@ class Files:
 
     def listing(self, folder: str) -> list[str] | None:
         """The sorted names in a folder, with `/` after those of folders. None if it is no folder."""
+        if self.inputs.is_confined:
+            return None
         if folder not in self.inputs.listings:
             try:
                 names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(self.absolute(folder)))
@@ -63,6 +82,8 @@ class Files:
         return os.path.abspath(os.path.join(self.inputs.directory, path))
 
     def _fetch(self, path: str, span: Span | None) -> bytes | None:
+        if self.inputs.is_confined:
+            return self.inputs.files.get(path)
         if path not in self.inputs.files:
             try:
                 content = _download(path) if is_url(path) else _read(self.absolute(path))

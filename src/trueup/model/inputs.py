@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+SENT_TEMPLATE = "<template>"
+SENT_ENVIRONMENT = "<environment>"
+"""In `files`, what a request to the server held under no name."""
+
 
 class Inputs(Struct, kw_only=True):
     path: str
@@ -18,3 +22,7 @@ class Inputs(Struct, kw_only=True):
     is_confined: bool = False
     """It was sent to the server, so it has nothing but `files`: no disk, no environment, no web."""
     listings: dict[str, list[str] | None] = {}
+    max_resources: int = 1000
+    """This and the rest are the operator's limits, which hold only if it is confined."""
+    yaql_seconds: float = 2
+    allowed_urls: list[str] = []

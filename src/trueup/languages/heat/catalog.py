@@ -3,6 +3,7 @@
 from trueup.languages.heat import cloud_types, configs, guest_types, state_types
 from trueup.languages.heat.groups import ResourceChain, ResourceGroup
 from trueup.languages.heat.instance import Instance, Leaf, Place, Placeholder
+from trueup.languages.heat.meter import spend
 from trueup.languages.heat.nested import CloudFormationStack, Container, HeatStack, TemplateResource
 from trueup.languages.heat.operands import Fault
 from trueup.languages.heat.schema import describe
@@ -24,10 +25,11 @@ TYPES: dict[str, ResourceType | type[Container] | None] = {
 
 
 def make(place: Place, definition: Definition) -> Instance:
+    spend(characters=len(definition.type))
     if not definition.type:
         return Instance(place, definition)
     try:
-        meaning = place.registry.resolve(definition.type, definition.name, place.scope.template.path, TYPES)
+        meaning = place.registry.resolve(definition.type, definition.name, place.scope.template.origin, TYPES)
     except Fault as fault:
         faulty = Instance(place, definition)
         faulty.error(fault.message, definition.node("type").span, fault.hint)

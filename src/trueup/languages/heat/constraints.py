@@ -7,6 +7,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from trueup.languages.heat.formats import FORMATS, Format
+from trueup.languages.heat.isolation import isolated
 from trueup.languages.heat.operands import Fault
 from trueup.languages.heat.schema import bounds_text, is_within, shown, to_number
 from trueup.model.diagnostics import did_you_mean
@@ -116,12 +117,18 @@ def _modulo(rule: Json) -> tuple[str, Callable[[Value], object]]:
 
 
 def _pattern(rule: Value) -> tuple[str, Callable[[Value], object]]:
+    isolated(_matches, rule, None)
+    return f"match {rule}", lambda value: isolated(_matches, rule, value)
+
+
+def _matches(rule: Value, text: str | None) -> bool:
     try:
         pattern = re.compile(rule)
-    except (re.error, TypeError, OverflowError) as error:
+    except (re.error, TypeError, OverflowError, RecursionError) as error:
         raise Fault("allowed_pattern must be a regular expression", str(error)) from None
     # Not fullmatch: in Heat the first match must reach the end, so "a|ab" refuses "ab".
-    return f"match {rule}", lambda value: (found := pattern.match(value)) and found.end() == len(value)
+    found = None if text is None else pattern.match(text)
+    return bool(found and found.end() == len(found.string))
 
 
 _BUILDERS = {"range": _range, "length": _length, "modulo": _modulo, "allowed_pattern": _pattern}

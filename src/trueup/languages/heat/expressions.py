@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from trueup.languages.heat.document import Node
+from trueup.languages.heat.meter import Exhausted, weigh
 from trueup.languages.heat.operands import Fault
 from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.values import UNKNOWN, Unknown, Value, reveal, unknown_from
@@ -114,6 +115,17 @@ class Call(Expression):
         self.name, self.function, self.arguments, self.span = name, function, arguments, span
 
     def evaluate(self, scope: "Scope") -> Value:
+        if not scope.run.meter.is_on:
+            return self._result(scope)
+        with scope.run.meter:
+            try:
+                weigh(result := self._result(scope))
+            except Exhausted as error:
+                error.span = error.span or self.span
+                raise
+        return result
+
+    def _result(self, scope: "Scope") -> Value:
         arguments = self.arguments.value(scope)
         try:
             if isinstance(self.arguments, ListOf | MapOf) and self._lost_some(arguments):

@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_VALUES
+from trueup.languages.heat.meter import spend, weigh
 from trueup.languages.heat.operands import Fault, from_json, hidden, inspect, joined, opened, select, too_large
 from trueup.model.diagnostics import did_you_mean
 from trueup.model.values import Json, Secret, Unknown, Value, has_secret, leaves, reveal, unknown_from
@@ -83,6 +84,7 @@ def _replace(arguments: list[Value], *, structures: bool, all_used: bool, filled
         if isinstance(value, dict | list) and not structures:
             raise Fault("params must be strings or numbers", key, hint="Version 2015-10-15 allows lists and maps.")
         text = _as_text(value) if value is None or isinstance(value, dict | list) else str(value)
+        spend(2 * sum(piece.count(key) for piece in pieces[::2]))
         before, pieces = pieces, []
         for place, piece in enumerate(before):
             first, *rest = [piece] if place % 2 else piece.split(key)
@@ -120,7 +122,9 @@ def str_split(arguments: list[Value]) -> Value:
         return None
     if separator is not None and not _expect(separator, str, "the separator"):
         raise Fault("the separator must not be empty")
-    parts = _expect(text, str, "what is split").split(separator)
+    _expect(text, str, "what is split")
+    spend(text.count(separator) if separator else len(text) // 2)
+    parts = text.split(separator)
     try:
         return parts[int(index[0])] if index else parts
     except (ValueError, TypeError, IndexError):
@@ -181,6 +185,7 @@ def list_concat_unique(arguments: Value) -> Value:
     scalars: set[Value] = set()
     unique: list[Value] = []
     for item in items:
+        spend()
         is_scalar = not isinstance(item, dict | list)
         if item not in (scalars if is_scalar else unique):
             unique.append(item)
@@ -214,7 +219,9 @@ def filter_(arguments: list[Value]) -> Value:
     if not items:
         return items
     _expect(items, list, "what is filtered")
-    return [item for item in items if item not in _expect(unwanted or [], list, "the values to remove")]
+    unwanted = _expect(unwanted or [], list, "the values to remove")
+    spend(len(items) * len(unwanted) // 100)
+    return [item for item in items if item not in unwanted]
 
 
 @on_plain_values
@@ -246,6 +253,7 @@ def repeat(arguments: Json, *, maps: bool = True, pairing: bool = True) -> Value
     count = math.prod(map(len, lists)) if permutations else len(lists[0])
     if count * (1 + sum(1 for _ in leaves(template))) > MAX_VALUES:
         raise too_large()
+    weigh(template, copies=count)
     filler = _Filler()
     rows = itertools.product(*lists) if permutations else zip(*lists, strict=False)
     try:
@@ -276,6 +284,7 @@ class _Filler:
             return hidden(self.fill(template.value, pairs))
         if isinstance(template, Unknown) or not isinstance(template, str):
             return template
+        spend()
         for placeholder, value in pairs:
             if not isinstance(value, str | Unknown):
                 raise Fault("the items of for_each must be strings", hint="Put numbers in quotes.")

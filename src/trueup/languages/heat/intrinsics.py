@@ -54,7 +54,7 @@ def get_file(scope: "Scope", name: Value) -> Value:
         return unknown_from(name)
     if not isinstance(name, str):
         raise Fault(f"the file's name must be a string, not {shown(name)}")
-    return scope.run.library.file_text(scope.template.path, name)
+    return scope.run.library.file_text(scope.template.origin, name)
 
 
 def resource_facade(scope: "Scope", part: str) -> Value:

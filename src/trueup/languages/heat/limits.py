@@ -11,3 +11,12 @@ MAX_STACK_DEPTH = 20
 MAX_RESOURCES = 50_000
 """Resources in a stack, with those of its nested stacks and groups."""
 MAX_YAQL_ITEMS = 10_000
+
+# For a template that was sent to the server:
+SENT_VALUES = 250_000
+SENT_CHARACTERS = 8 * 2**20
+SENT_TIMES = 16
+"""All that one evaluation reads and computes may be this many times as large as one value."""
+SENT_SECONDS = 5
+SENT_HELPER_BYTES = 512 * 2**20
+"""The memory of the process that runs yaql and regular expressions."""

@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from trueup.languages.heat.document import Node
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.instance import Instance, Place
@@ -17,7 +19,7 @@ from trueup.languages.heat.types import generated_name
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.objects import Removal, Resource
 from trueup.model.program import Known
-from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal
 
 Maker = Callable[[Place, Definition], Instance]
 
@@ -233,14 +235,20 @@ class HeatStack(NestedStack):
         properties = self.properties()
         region, here = reveal(select(properties["context"], ["region_name"])), self.known.stack.region
         if region and here and is_known([region, here]) and region != here:
-            self.error(f"the region must be {here}", properties.span("context", "region_name"), _ELSEWHERE)
+            span, is_secret = properties.span("context", "region_name"), has_secret(properties["context"])
+            cause = () if is_secret else ("region", region)
+            self.report(Diagnostic(f"the region must be {here}", span, _ELSEWHERE, address=self.address, cause=cause))
         text = properties["template"]
         if isinstance(text, Secret):
             hint = "Pass secrets through parameters, where they stay hidden."
             self.error("template must not be made from a hidden value", properties.span("template"), hint)
         if not isinstance(text, str):
             return None
-        return self.run.library.template_in(text, f"{self.scope.template.path}#{self.name}")
+        template = self.run.library.template_in(text, f"{self.scope.template.path}#{self.name}")
+        for problem in template.problems:
+            if problem.cause and isinstance(here, str):  # The scope's own report of it is then a repeat.
+                self.report(replace(problem, cause=("remote", here, *problem.cause)))
+        return template
 
     def attribute(self, name: str, path: list[Value]) -> Value:
         if name not in self.attributes:
@@ -270,7 +278,8 @@ class CloudFormationStack(NestedStack):
             self.error("TemplateURL must not be a hidden value", properties.span("TemplateURL"))
         if not isinstance(url, str):
             return None
-        return self.run.library.template(template_path(self.scope.template.path, url), properties.span("TemplateURL"))
+        path = template_path(self.scope.template.origin, url)
+        return self.run.library.template(path, properties.span("TemplateURL"))
 
     def reference(self) -> Value:
         return self.stack_arn()

@@ -15,9 +15,11 @@ class Fault(Exception):
     Heat lets a stack complete with the others, and leaves that output empty.
     """
 
-    def __init__(self, message: str, detail: str = "", *, hint: str = "", fatal: bool = False) -> None:
+    def __init__(
+        self, message: str, detail: str = "", *, hint: str = "", fatal: bool = False, cause: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(message)
-        self.message, self.detail, self.hint, self.fatal = message, detail, hint, fatal
+        self.message, self.detail, self.hint, self.fatal, self.cause = message, detail, hint, fatal, cause
 
 
 class Circular(Fault):

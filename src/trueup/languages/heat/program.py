@@ -1,5 +1,6 @@
 """A Heat template, with its environment, as the engine sees it."""
 
+import time
 from collections.abc import Iterator
 
 from trueup.languages.files import Files
@@ -7,19 +8,23 @@ from trueup.languages.heat.catalog import make
 from trueup.languages.heat.environment import load_environment
 from trueup.languages.heat.instance import Place
 from trueup.languages.heat.library import Library
+from trueup.languages.heat.meter import Meter, spend, weigh
 from trueup.languages.heat.nested import adopted_identity
 from trueup.languages.heat.run import Run
 from trueup.languages.heat.scope import Scope
-from trueup.model.diagnostics import Span
+from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
+from trueup.model.urls import NOT_ALLOWED, is_allowed
+from trueup.model.values import reveal
 
 
 class HeatProgram:
     def __init__(self, files: Files, validating: bool) -> None:
         self._library = Library(files)
-        self._template = self._library.template(files.inputs.path)
-        self._environment = load_environment(files, self._template.parameters)
+        with Meter(files.inputs):
+            self._template = self._library.template(files.inputs.path)
+            self._environment = load_environment(files, self._template.parameters)
         self._validating = validating
         self._root: Scope | None = None
 
@@ -29,35 +34,49 @@ class HeatProgram:
         instances = self._root.run.instances.values() if self._root else ()
         return Directives(released=[each.address for each in instances if each.is_external])
 
-    def resources(self, known: Known) -> Iterator[Resource]:
+    def begin(self, known: Known) -> Scope:
+        """The stack's own scope for a new evaluation, with no resource in it yet."""
         environment = self._environment
         run = Run(known, self._library, environment, self._validating)
         adopted = adopted_identity(known, "")
         name, id = adopted.get("stack_name", known.stack.name), adopted.get("stack_id", known.stack.id)
-        registry = environment.registry
-        root = Scope(run, self._template, registry, lambda: environment.parameters, name=name, id=id)
-        self._root = root
+        self._root = Scope(run, self._template, environment.registry, lambda: environment.parameters, name=name, id=id)
+        return self._root
+
+    def resources(self, known: Known) -> Iterator[Resource]:
+        root = self.begin(known)
+        resources = self._resources(root)
+        return _confined(resources, root.run) if root.run.meter.is_on else resources
+
+    def _resources(self, root: Scope) -> Iterator[Resource]:
+        run, environment, registry = root.run, self._environment, root.registry
         for problem in environment.problems:
             run.report(problem)
         run.make_room(self._library.least_resources(self._template, registry.types), Span(self._template.path))
-        if memory := root.start() | adopted:
+        if memory := root.start() | adopted_identity(run.known, ""):
             run.fixed[""] = Resource(address="", type="OS::Heat::Stack", memory=memory)
             yield run.fixed[""]
-        place = Place(root, registry, name, None)
+        place = Place(root, registry, root.name, None)
         yield from root.expand(lambda definition: make(place, definition), frozenset())
 
-    def _scope(self, known: Known) -> Scope:
+    def scope(self, known: Known) -> Scope:
         assert self._root is not None and self._root.run.known is known, "`resources` runs first, with this Known"
         return self._root
 
     def resource(self, address: str, known: Known) -> Resource:
-        run = self._scope(known).run
+        run = self.scope(known).run
         run.advance()
-        return run.fixed.get(address) or run.instances[address].resource()
+        with run.meter:
+            resource = run.fixed.get(address) or run.instances[address].resource()
+        return _checked(resource, run) if run.meter.is_on else resource
 
     def outputs(self, known: Known) -> dict[str, Output]:
-        root = self._scope(known)
+        root = self.scope(known)
         root.run.advance(forget=True)
+        with root.run.meter:
+            return self._outputs(root)
+
+    def _outputs(self, root: Scope) -> dict[str, Output]:
         for instance in root.run.instances.values():
             instance.update_memory()
         outputs = {}
@@ -65,5 +84,40 @@ class HeatProgram:
             value = cell.get()
             if cell.held:
                 root.run.warn_of(cell.held, f"output {name} is left empty")
-            outputs[name] = Output(None if cell.held else value, self._template.outputs[name].description)
+            error = _output_error(cell.held[0].cause, cell.held[0].message) if cell.held else ""
+            outputs[name] = Output(None if cell.held else value, self._template.outputs[name].description, error)
         return outputs
+
+
+def _output_error(cause: tuple[str, ...], message: str) -> str:
+    """In the words that Heat's clients know, where they know any."""
+    match cause:
+        case ("output", resource, name, *inner):
+            return f"Error in {resource} output {name}: {_output_error(tuple(inner), message)}"
+        case ("no_parameter", name, *_):
+            return f"The Parameter ({name}) was not provided."
+    return message
+
+
+def _confined(resources: Iterator[Resource], run: Run) -> Iterator[Resource]:
+    while True:
+        with run.meter:
+            spend()
+            resource = next(resources, None)
+        if resource is None:
+            return
+        start = time.thread_time()
+        yield _checked(resource, run)
+        run.meter.seconds -= time.thread_time() - start  # Planning it is the template's cost too.
+
+
+def _checked(resource: Resource, run: Run) -> Resource:
+    """The size of its objects counts, and an image may come only from where the operator allows."""
+    with run.meter:
+        weigh([each.fields for each in resource.objects])
+    for each in resource.objects:
+        source = reveal(each.fields.get("source")) if each.kind == "image" else None
+        if isinstance(source, str) and not is_allowed(source, run.library.inputs.allowed_urls):
+            span, hint = each.spans.get("source") or each.span, "Upload the image to Glance, and use it by its name."
+            run.report(Diagnostic(NOT_ALLOWED, span, hint, address=resource.address))
+    return resource

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from trueup.languages.heat.functions import on_plain_values
+from trueup.languages.heat.isolation import isolated
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_YAQL_ITEMS
 from trueup.languages.heat.operands import Fault, from_json, inspect
 from trueup.model.values import Json, Value, unknown_from
@@ -17,7 +18,7 @@ _ONLY_PICKS = re.compile(rf"\$\.data((?:{_STEP})*)")
 
 
 @cache
-def _library() -> tuple[Any, Any]:
+def prepare() -> tuple[Any, Any]:
     import collections.abc  # noqa: F401 - yaql uses it without importing it
 
     import yaql
@@ -29,10 +30,18 @@ def _library() -> tuple[Any, Any]:
 @lru_cache(maxsize=256)
 def _parsed(expression: str) -> Any:
     with _PARSING:
-        return _library()[0](expression)
+        return prepare()[0](expression)
 
 
-def parse(expression: Value) -> Any:
+def check(expression: Value) -> None:
+    isolated(_check, expression)
+
+
+def _check(expression: Value) -> None:
+    _parse(expression)
+
+
+def _parse(expression: Value) -> Any:
     if not isinstance(expression, str):
         raise Fault("the expression must be a string")
     try:
@@ -58,9 +67,13 @@ def query(arguments: Json) -> Value:
 
 @on_plain_values
 def _evaluate(arguments: Json) -> Value:
-    statement = parse(arguments["expression"])
+    return isolated(_result, arguments)
+
+
+def _result(arguments: Json) -> Value:
+    statement = _parse(arguments["expression"])
     try:
-        result = statement.evaluate({"data": arguments.get("data", {})}, _library()[1].create_child_context())
+        result = statement.evaluate({"data": arguments.get("data", {})}, prepare()[1].create_child_context())
         return from_json(json.dumps(result, default=_as_json))
     except Exception as error:  # an expression can raise whatever Python can
         raise Fault("the expression failed", f"{type(error).__name__}: {error}"[:200]) from None

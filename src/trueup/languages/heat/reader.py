@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from trueup.languages.heat.document import Node
+from trueup.languages.heat.meter import spend
 from trueup.languages.heat.operands import Fault
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
 
@@ -12,8 +13,9 @@ class Reader:
     def __init__(self, problems: list[Diagnostic]) -> None:
         self.problems = problems
 
-    def error(self, message: str, span: Span, hint: str = "") -> None:
-        self.problems.append(Diagnostic(message, span, hint))
+    def error(self, message: str, span: Span, hint: str = "", cause: tuple[str, ...] = ()) -> None:
+        spend()
+        self.problems.append(Diagnostic(message, span, hint, cause=cause))
 
     def warn(self, message: str, span: Span, hint: str = "") -> None:
         self.problems.append(Diagnostic(message, span, hint, "warning"))
@@ -42,7 +44,9 @@ class Reader:
         self.error(f"{what} must be a list", node.span)
         return []
 
-    def keys(self, node: Node, allowed: Mapping[str, str], what: str, *, lenient: bool = False) -> dict[str, Node]:
+    def keys(
+        self, node: Node, allowed: Mapping[str, str], what: str, *, lenient: bool = False, cause: str = ""
+    ) -> dict[str, Node]:
         """A map's entries under the names that `allowed` gives for their keys."""
         if not isinstance(node.value, dict | None):
             self.error(f"{what} must be a map", node.span)
@@ -51,5 +55,9 @@ class Reader:
         for key in entries:
             if key not in allowed:
                 hint = did_you_mean(key, allowed) or f"The keys here are: {', '.join(allowed)}."
-                (self.warn if lenient else self.error)(f"{what} has no key {key!r}", entries[key].span, hint)
+                message, span = f"{what} has no key {key!r}", entries[key].span
+                if lenient:
+                    self.warn(message, span, hint)
+                else:
+                    self.error(message, span, hint, (cause, key) if cause else ())
         return {allowed[key]: item for key, item in entries.items() if key in allowed}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from trueup.languages.heat.environment import Environment
 from trueup.languages.heat.library import Library
 from trueup.languages.heat.limits import MAX_RESOURCES
+from trueup.languages.heat.meter import Meter, spend, weigh
 from trueup.languages.heat.operands import Circular, Fault, inspect
 from trueup.languages.heat.parameters import Parameter
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
@@ -26,6 +27,7 @@ _MAX_ACTIVE = 8
 class Run:
     def __init__(self, known: Known, library: Library, environment: Environment, validating: bool) -> None:
         self.known, self.library, self.environment, self.validating = known, library, environment, validating
+        self.meter = Meter(library.inputs)
         self.instances: dict[str, Instance] = {}
         self.fixed: dict[str, Resource] = {}
         """Resources that no template defines, and that never need evaluating again."""
@@ -42,6 +44,7 @@ class Run:
     def advance(self, *, forget: bool = False) -> None:
         """Steps may have run: compute again what was unknown or, with `forget`, everything."""
         self.now += 1
+        self.meter.refill()
         if forget:
             self.settled_since = self.now
         else:
@@ -56,17 +59,22 @@ class Run:
 
     def report(self, diagnostic: Diagnostic) -> None:
         """Pass on a problem, unless another member of a group had the same one but for its index."""
+        spend(1, len(diagnostic.message) + len(diagnostic.hint))
         self.errors += diagnostic.severity == "error"
         key = diagnostic.span, re.sub(r"\d+", "", diagnostic.message) if diagnostic.span else diagnostic.message
         if key not in self._reported:
             self._reported.add(key)
             if diagnostic.span and (diagnostic.span.file, diagnostic.span.line) in self._secret_lines:
                 diagnostic = replace(diagnostic, excerpt=" ")
+            elif self.meter.is_on and (keys := self.library.keys_to(diagnostic.span)):
+                # Clients send templates as JSON, whose lines are not those of the user's file.
+                diagnostic = replace(diagnostic, message=f"{keys}: {diagnostic.message}")
             self.known.report(diagnostic)
 
     def fault(self, fault: Fault, span: Span | None, address: str, function: str = "") -> None:
         message = ": ".join(filter(None, [function, fault.message, fault.detail]))
-        self.note_fault(Diagnostic(message, span, fault.hint, address=address), fault.fatal)
+        cause = fault.cause and (*fault.cause, self.library.keys_to(span).removesuffix(f".{function}"))
+        self.note_fault(Diagnostic(message, span, fault.hint, address=address, cause=cause), fault.fatal)
 
     def note_fault(self, diagnostic: Diagnostic, fatal: bool) -> None:
         held = self.active[-1].held if self.active and not fatal else None
@@ -80,8 +88,11 @@ class Run:
             self.report(replace(fault, severity="warning", message=f"{fault.message}; {consequence}"))
 
     def make_room(self, resources: int, span: Span) -> None:
-        if len(self.instances) + resources > MAX_RESOURCES:
-            raise TrueupError(Diagnostic(f"the stack would pass the limit of {MAX_RESOURCES:,} resources", span))
+        inputs = self.library.inputs
+        limit = min(inputs.max_resources, MAX_RESOURCES) if inputs.is_confined else MAX_RESOURCES
+        if len(self.instances) + resources > limit:
+            message = f"the stack would pass the limit of {limit:,} resources"
+            raise TrueupError(Diagnostic(message, span, cause=("limit",)))
 
 
 class _TooDeep(Exception):
@@ -116,7 +127,8 @@ class Cell(Generic[T]):
         if run.active:
             self._refresh()
         else:
-            self._settle()
+            with run.meter:
+                self._settle()
         return self._value
 
     def _settle(self) -> None:
@@ -140,6 +152,7 @@ class Cell(Generic[T]):
         finally:
             run.active.pop()
             self._busy = False
+        weigh(self._value)
         self._time, self.faulty = run.now, run.errors > errors
         try:
             self._final = not inspect(self._value).unknown and not self.faulty

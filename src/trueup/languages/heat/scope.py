@@ -8,9 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from trueup.languages.heat.constraints import COLLECTIONS, texts_in
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.expressions import Broken, Expression
+from trueup.languages.heat.meter import spend
 from trueup.languages.heat.operands import Circular, Fault, hidden, inspect
 from trueup.languages.heat.parameters import Parameter
 from trueup.languages.heat.registry import Registry
@@ -24,6 +27,7 @@ from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secre
 if TYPE_CHECKING:
     from trueup.languages.heat.instance import Instance
 
+MASK = "******"
 _AWS_REGION = "ap-southeast-1"
 """What Heat always answers, and so what the Mappings of its templates expect."""
 
@@ -66,7 +70,22 @@ class Scope:
             default = self.run.environment.defaults.get(key)
             return str(default.value) if default else pseudo[key]
         hint = "" if has_secret(name) else did_you_mean(name, [*values, *pseudo])
-        raise Fault(f"there is no parameter {shown(name)}", hint=hint)
+        cause = ("no_parameter", name) if isinstance(name, str) else ()
+        raise Fault(f"there is no parameter {shown(name)}", hint=hint, cause=cause)
+
+    def given_parameters(self) -> Json:
+        """Those that were stated for this use of the template, and are known, as they were written."""
+        given = self._given()
+        stated = self.run.environment.defaults | ({} if isinstance(given, Unknown) else given)
+        return {name: reveal(each.value) for name, each in stated.items() if is_known(each.value)}
+
+    def shown_parameters(self) -> dict[str, str]:
+        """As Heat's API shows them: as text, with the pseudo parameters. What is not known yet is empty."""
+        values, texts = self._parameters.get(), {}
+        for name, parameter in self.template.parameters.items():
+            is_secret = self.run.is_hidden(parameter) or has_secret(values[name])
+            texts[name] = MASK if is_secret else _as_text(values[name], parameter.type)
+        return texts | {name: _as_text(self.parameter(name), "string") for name in self._pseudo_parameters()}
 
     def _pseudo_parameters(self) -> Json:
         project = self.run.known.stack.project_id
@@ -85,7 +104,8 @@ class Scope:
         for name in given:
             if name not in declared:
                 hint = did_you_mean(name, declared) or f"Its parameters are: {', '.join(declared) or 'none'}."
-                self._error(f"{self.template.path} has no parameter {name!r}", given[name].span, hint)
+                cause = ("unknown_parameter", name)
+                self._error(f"{self.template.path} has no parameter {name!r}", given[name].span, hint, cause)
         return {name: self._bound(parameter, given.get(name)) for name, parameter in declared.items()}
 
     def _bound(self, parameter: Parameter, given: Given | None) -> Value:
@@ -94,10 +114,12 @@ class Scope:
         value = stated.value if stated else parameter.default
         span = self._spans[name] = (stated and stated.span) or parameter.span
         if value is None:
+            cause = ("missing_parameter", name)
             if self.parent and not parameter.faulty:
-                self._error(f"{self.template.path} needs a value for {name}", self.parent.definition.span)
+                self._error(f"{self.template.path} needs a value for {name}", self.parent.definition.span, "", cause)
             elif not (self.run.validating or parameter.faulty):
-                self._error(f"parameter {name} needs a value", span, f"Give it with -P {name}=VALUE, or with -e FILE.")
+                hint = "" if self.run.meter.is_on else f"Give it with -P {name}=VALUE, or with -e FILE."
+                self._error(f"parameter {name} needs a value", span, hint, cause)
             return UNKNOWN
         try:
             # To `validate`, a default that only a custom constraint refuses is a placeholder, as it is to Heat.
@@ -107,8 +129,8 @@ class Scope:
             self._error(fault.message, span, fault.hint)
             return UNKNOWN
 
-    def _error(self, message: str, span: Span | None, hint: str = "") -> None:
-        self.run.report(Diagnostic(message, span, hint, address=self.address))
+    def _error(self, message: str, span: Span | None, hint: str = "", cause: tuple[str, ...] = ()) -> None:
+        self.run.report(Diagnostic(message, span, hint, address=self.address, cause=cause))
 
     def start(self) -> Json:
         """Check the template and the parameters. Gives what the next run must remember about them."""
@@ -143,13 +165,15 @@ class Scope:
         secret = has_secret(value)
         now = self._fingerprint(value, secret)
         if last not in (None, now) and last != self._fingerprint(value, not secret):
-            self._error(f"parameter {name} is immutable, and this changes its value", self._spans[name])
+            message = f"parameter {name} is immutable, and this changes its value"
+            self._error(message, self._spans[name], cause=("immutable", name))
         return now
 
     def _check_exists(self, name: str, value: Value, collection: str, last: list[str]) -> Iterator[str]:
         """What was found once is not looked for again: an image may go while its servers stay."""
         known, secret = self.run.known, has_secret(value)
         for text in texts_in(reveal(value)):
+            spend()
             mark = self._fingerprint([collection, text], secret)
             is_ours = (collection, text) in self.run.names or known.owner(text)
             if mark not in last and not is_ours and (text or collection != "keypair"):
@@ -254,7 +278,8 @@ class Scope:
             except CycleError as error:
                 circle = error.args[1][::-1]
                 route = " -> ".join(circle if len(circle) < 12 else [*circle[:5], "...", *circle[-5:]])
-                self._error(f"resources depend on each other in a circle: {route}", self.instances[circle[0]].span)
+                message = f"resources depend on each other in a circle: {route}"
+                self._error(message, self.instances[circle[0]].span, cause=("circle",))
                 for name in circle:
                     needs[name] = []
 
@@ -275,8 +300,17 @@ class Scope:
         cell = self.outputs[name]
         value = cell.get()
         for fault in cell.held or ():
-            self.run.note_fault(fault, fatal=False)
+            cause = ("output", self.parent.name if self.parent else "", name, *fault.cause)
+            self.run.note_fault(replace(fault, cause=cause), fatal=False)
         return value
+
+
+def _as_text(value: Value, type_name: str) -> str:
+    if not is_known(value):
+        return ""
+    if type_name == "json":
+        return json.dumps(value)
+    return ",".join(value) if type_name == "comma_delimited_list" else str(value)
 
 
 def arn(project: str | Unknown, stack_name: str, stack_id: str) -> str | Unknown:

@@ -19,6 +19,8 @@ def _value(context: Context) -> Value:
 def _name(context: Context) -> Value:
     """Heat's id for these types is a generated name, which changes when the resource is replaced."""
     id = context.id()
+    if (view := context.view()) and view.kind == "*":  # It is an external_id.
+        return id
     if isinstance(id, str) and id.startswith(f"{context.stack_name}-{context.name}-"):  # It was adopted from Heat.
         return id
     return unknown_from(id) if isinstance(id, Unknown) else generated_name(context.stack_name, context.name, id, "")
@@ -77,7 +79,7 @@ def _alphabets(recipe: Json) -> list[tuple[str, int]]:
 
 def _random_text(length: int, alphabets: list[tuple[str, int]]) -> str:
     source = random.SystemRandom()
-    chosen = [source.choice(sorted(set(alphabet))) for alphabet, least in alphabets for _ in range(least)]
+    chosen = [each for alphabet, least in alphabets for each in source.choices(sorted(set(alphabet)), k=least)]
     everything = sorted({character for alphabet, _ in alphabets for character in alphabet})
     chosen += [source.choice(everything) for _ in range(length - len(chosen))]
     source.shuffle(chosen)
@@ -134,6 +136,7 @@ TYPES = {
         lower=_lower_value,
         attributes={"value": _value, **_NO_BODY},
         reference=_name,
+        collection="*",
     ),
     "OS::Heat::RandomString": ResourceType(
         properties={
@@ -176,5 +179,6 @@ TYPES = {
         lower=_lower_test,
         attributes={"output": _value, **_NO_BODY},
         reference=_name,
+        collection="*",
     ),
 }

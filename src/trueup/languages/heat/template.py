@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from trueup.languages.heat.document import Node, parse
 from trueup.languages.heat.expressions import Compiler, Constant, Expression
+from trueup.languages.heat.meter import spend, weigh
 from trueup.languages.heat.parameters import Parameter, declare
 from trueup.languages.heat.reader import Reader
 from trueup.languages.heat.schema import shown
@@ -12,6 +13,7 @@ from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
 from trueup.model.values import UNKNOWN, Json, Unknown
 
 NOTHING = Constant(None)
+NO_DESCRIPTION = "No description"
 
 
 class Definition(Struct, kw_only=True):
@@ -45,6 +47,10 @@ class OutputDefinition(Struct):
 
 class Template(Struct, kw_only=True):
     path: str
+    origin: str
+    """What the names of other files in it start from."""
+    root: Node
+    description: str
     dialect: Dialect
     parameters: dict[str, Parameter]
     mappings: Json
@@ -53,20 +59,33 @@ class Template(Struct, kw_only=True):
     outputs: dict[str, OutputDefinition]
     problems: list[Diagnostic]
 
+    def plain(self) -> Json:
+        return dict(self.root.plain())
 
-def compile_template(text: str, path: str) -> Template:
-    """Raises TrueupError only for text that is no template at all. Other faults are in `problems`."""
+
+def parse_metered(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
+    spend(characters=len(text))
     root, problems = parse(text, path)
+    weigh(root)
+    return root, problems
+
+
+def compile_template(text: str, path: str, origin: str = "") -> Template:
+    """Raises TrueupError only for text that is no template at all. Other faults are in `problems`."""
+    root, problems = parse_metered(text, path)
     dialect = _dialect(root)
     reader = Reader(problems)
     compiler = Compiler(dialect.functions, dialect.condition_functions, dialect.later, problems)
-    sections = reader.keys(root, dialect.sections, f"a template of version {dialect.date}")
+    sections = reader.keys(root, dialect.sections, f"a template of version {dialect.date}", cause="section")
 
     def section(name: str) -> dict[str, Node]:
         return reader.entries(sections.get(name), name)
 
     template = Template(
         path=path,
+        origin=origin or path,
+        root=root,
+        description=str(sections["description"].plain() or "") if "description" in sections else NO_DESCRIPTION,
         dialect=dialect,
         parameters={name: declare(name, node, dialect, reader) for name, node in section("parameters").items()},
         mappings={name: node.plain() for name, node in section("mappings").items()},
@@ -87,14 +106,17 @@ def _dialect(root: Node) -> Dialect:
     keys = [key for key in VERSIONS if key in root.value] if isinstance(root.value, dict) else []
     if not keys:
         hint = "A Heat template is a map that starts with a line such as `heat_template_version: 2021-04-16`."
-        raise TrueupError(Diagnostic(f"{root.span.file} has no template version", root.span, hint))
+        raise TrueupError(Diagnostic(f"{root.span.file} has no template version", root.span, hint, cause=("version",)))
     node = root.value[keys[-1]]
     if len(keys) > 1:
-        raise TrueupError(Diagnostic(f"a template cannot have both {keys[0]} and {keys[1]}", node.span))
+        raise TrueupError(
+            Diagnostic(f"a template cannot have both {keys[0]} and {keys[1]}", node.span, cause=("version",))
+        )
     versions = VERSIONS[keys[0]]
     if not isinstance(node.value, str) or node.value not in versions:
         hint = f"The versions are: {', '.join(versions)}."
-        raise TrueupError(Diagnostic(f"there is no {keys[0]} {shown(node.plain())}", node.span, hint))
+        message = f"there is no {keys[0]} {shown(node.plain())}"
+        raise TrueupError(Diagnostic(message, node.span, hint, cause=("version",)))
     return versions[node.value]
 
 

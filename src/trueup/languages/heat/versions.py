@@ -69,7 +69,7 @@ def _check_yaql(arguments: Value) -> None:
     if arguments.keys() - {"expression", "data"}:
         raise Fault("it takes only expression and data")
     if not isinstance(arguments["expression"], Unknown):
-        queries.parse(arguments["expression"])
+        queries.check(arguments["expression"])
 
 
 def _check_url(arguments: Value) -> None:

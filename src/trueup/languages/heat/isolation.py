@@ -1,0 +1,125 @@
+"""Runs a sent template's yaql and regular expressions in a process of their own.
+
+One step of either can take hours and gigabytes, and nothing interrupts it but the end of its process.
+"""
+
+import atexit
+import importlib
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from trueup.languages.heat.limits import SENT_CHARACTERS, SENT_HELPER_BYTES
+from trueup.languages.heat.meter import Exhausted, active
+from trueup.languages.heat.operands import Fault
+from trueup.model.values import Value
+
+_GRACE_SECONDS = 0.2
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+
+
+class _Helper:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, request: Value) -> bytes:
+        """Nothing if the process ended over it."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.stop()
+                self._process = subprocess.Popen(
+                    [sys.executable, "-I", "-c", _START, *map(os.path.abspath, sys.path)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                    start_new_session=True,
+                )
+            assert self._process.stdin and self._process.stdout
+            reply = b""
+            try:
+                self._process.stdin.write(json.dumps(request).encode() + b"\n")
+                self._process.stdin.flush()
+                reply = self._process.stdout.readline()
+            except BrokenPipeError:
+                pass
+            finally:
+                if not reply.endswith(b"\n"):
+                    reply = b""
+                    self.stop()
+            return reply
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+_HELPER = _Helper()
+atexit.register(_HELPER.stop)
+
+
+def isolated(function: Callable[..., Value], *arguments: Value) -> Value:
+    """Call a module's own function, which takes and gives JSON and may raise Fault.
+
+    If its module has a `prepare`, that runs first and is not timed.
+    """
+    if not (meter := active()):
+        return function(*arguments)
+    request = [function.__module__, function.__name__, arguments, meter.yaql_seconds]
+    reply = _HELPER.ask(request) if meter.yaql_seconds > 0 else b""
+    outcome, result, seconds = json.loads(reply) if reply else ("time", None, meter.yaql_seconds)
+    meter.yaql_seconds -= seconds
+    if outcome == "time":
+        raise Exhausted(f"yaql and allowed_pattern together pass the server's limit of {meter.yaql_limit:g} s")
+    if outcome == "memory":
+        raise Exhausted("yaql or allowed_pattern passes the server's limit of memory")
+    if outcome == "fault":
+        raise Fault(*result)
+    return result
+
+
+class _TimeIsUp(BaseException):
+    pass
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise _TimeIsUp
+
+
+def _set_timers(seconds: float) -> None:
+    """The first asks the work to stop. The second has no handler, so it ends the process."""
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds and seconds + _GRACE_SECONDS)
+
+
+def serve() -> None:
+    with suppress(ValueError, OSError):  # The system's own limit may be lower.
+        resource.setrlimit(resource.RLIMIT_AS, (SENT_HELPER_BYTES, SENT_HELPER_BYTES))
+    signal.signal(signal.SIGVTALRM, _interrupt)
+    for line in sys.stdin.buffer:
+        module_name, name, arguments, seconds = json.loads(line)
+        module = importlib.import_module(module_name)
+        if prepare := getattr(module, "prepare", None):
+            prepare()
+        start, outcome, result = time.process_time(), "done", None
+        try:
+            _set_timers(seconds)
+            result = getattr(module, name)(*arguments)
+            if len(json.dumps(result, ensure_ascii=False)) > SENT_CHARACTERS:
+                raise MemoryError
+        except Fault as fault:
+            outcome, result = "fault", [fault.message, fault.detail]
+        except (_TimeIsUp, MemoryError) as error:
+            outcome, result = "memory" if isinstance(error, MemoryError) else "time", None
+        _set_timers(0)
+        print(json.dumps([outcome, result, time.process_time() - start]), flush=True)

@@ -1,0 +1,109 @@
+"""What one evaluation of a template that was sent to the server may cost. Other templates are not metered.
+
+Sizes are counted as values are made. Time is the processor's, so a busy machine fails no template.
+"""
+
+import signal
+import threading
+import time
+from contextvars import ContextVar, Token
+from types import TracebackType
+
+from trueup.languages.heat.document import Node
+from trueup.languages.heat.limits import SENT_CHARACTERS, SENT_SECONDS, SENT_TIMES, SENT_VALUES
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.inputs import Inputs
+from trueup.model.values import Secret, Value
+
+_TICK = 0.05
+
+
+class Exhausted(Exception):
+    """It ends the evaluation, so it is neither a Fault nor, until it leaves the meter, a TrueupError."""
+
+    span: Span | None = None
+
+
+class Meter:
+    """Counts inside `with meter:`, which may nest."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.is_on, self.yaql_limit = inputs.is_confined, inputs.yaql_seconds
+        self._depth = 0
+        self._since = 0.0
+        self._token: Token[Meter | None] | None = None
+        self.refill()
+
+    def refill(self) -> None:
+        self.values, self.characters = SENT_VALUES * SENT_TIMES, SENT_CHARACTERS * SENT_TIMES
+        self.seconds: float = SENT_SECONDS
+        self.yaql_seconds = self.yaql_limit
+
+    def __enter__(self) -> None:
+        self._depth += 1
+        if self.is_on and self._depth == 1:
+            self._since, self._token = time.thread_time(), _ACTIVE.set(self)
+            _tick_every(_TICK)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._depth -= 1
+        if self._token and self._depth == 0:
+            _ACTIVE.reset(self._token)
+            _tick_every(0)
+            self.seconds -= time.thread_time() - self._since
+            if isinstance(error, Exhausted):
+                raise TrueupError(Diagnostic(str(error), error.span, cause=("limit",))) from None
+
+    def spend(self, values: int, characters: int) -> None:
+        self.values -= values
+        self.characters -= characters
+        if values > SENT_VALUES or characters > SENT_CHARACTERS:
+            limits = f"{SENT_VALUES:,} values or {SENT_CHARACTERS >> 20} MiB of text"
+            raise Exhausted(f"a value passes the server's limit of {limits}")
+        if self.values < 0 or self.characters < 0:
+            raise Exhausted("the template's values together pass the server's limit")
+        if time.thread_time() - self._since > self.seconds:
+            raise Exhausted(f"evaluating the template passes the server's limit of {SENT_SECONDS} s")
+
+
+_ACTIVE: ContextVar[Meter | None] = ContextVar("meter", default=None)
+active = _ACTIVE.get
+
+
+def _tick_every(seconds: float) -> None:
+    """In the main thread, a timer also stops the loops that count nothing."""
+    if threading.current_thread() is threading.main_thread():
+        if signal.getsignal(signal.SIGVTALRM) is not _on_tick:
+            signal.signal(signal.SIGVTALRM, _on_tick)
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds)
+
+
+def _on_tick(number: int, frame: object) -> None:
+    if getattr(frame, "f_globals", None) is not globals():  # Never half way into or out of a meter.
+        spend()
+
+
+def spend(values: int = 0, characters: int = 0) -> None:
+    """Call this before making something of that size."""
+    if meter := active():
+        meter.spend(values, characters)
+
+
+def weigh(value: Value, copies: int = 1) -> None:
+    """Spend the size of a value, or of a file with its aliases expanded."""
+    if not (meter := active()):
+        return
+    values = characters = 0
+    waiting = [value]
+    while waiting and values * copies <= SENT_VALUES:
+        item = waiting.pop()
+        while isinstance(item, Node | Secret):
+            item = item.value
+        if isinstance(item, str):
+            characters += len(item)
+        elif isinstance(item, int):
+            characters += item.bit_length() // 3
+        elif isinstance(item, dict | list):
+            values += len(item)
+            waiting += [*item, *item.values()] if isinstance(item, dict) else item
+    meter.spend((values + 1) * copies, characters * copies)
