@@ -4,7 +4,7 @@ import hashlib
 import uuid
 
 from trueup.kinds import KINDS, takeover
-from trueup.kinds.collections import COLLECTIONS, NETWORKS
+from trueup.kinds.collections import COLLECTIONS
 from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, did_you_mean
 from trueup.model.marks import Mark
@@ -17,8 +17,6 @@ from trueup.planner.entry import Entry
 from trueup.planner.finding import Finder
 from trueup.planner.resolving import resolve
 from trueup.planner.world import World
-
-_SEEN_OTHERWISE = ("root_volume", "auto_network")
 
 
 class Adopter:
@@ -48,10 +46,11 @@ class Adopter:
             record.marked_as = UNMARKED if kind.set_mark or not self.only_takes else ""
         if entry.object.make:
             record.kept["made"] = self._made(entry, claim.kept if claim else {})
-        if kind.name == "keypair" and entry.object.fields.get("public_key") is None and not claim:
-            self.finder.remark(entry.object, "its private key was only in the state, and is lost", severity="warning")
-        if kind.name == "port" and entry.key != entry.resource.address and takeover.is_made_by_nova(live):
-            record.kept[takeover.DIES_WITH] = live["device_id"]
+        habits = takeover.habits(kind)
+        if not claim and (loss := habits.loses(entry.object.fields)):
+            self.finder.remark(entry.object, loss, severity="warning")
+        if habits.part and entry.key != entry.resource.address and (host := habits.part.dies_with(live)):
+            record.kept[takeover.DIES_WITH] = host
         entry.resolved = resolve(self.world, entry, self._pins(entry, live))
         return self._filled(entry, record, live)
 
@@ -62,11 +61,10 @@ class Adopter:
             self.finder.remark(entry.object, f"the cloud has no such {entry.kind.noun} between these objects")
         if entry.live is None or not (claim or self.claims.scope == "stack"):
             return None
-        if entry.kind.name == "attachment" and not entry.live.get("delete_on_termination"):
-            # Until an apply sets the template's flag, the cloud's decides whether an inline disk goes.
-            disk = self.world.entry_of(entry.resolved.fields["volume"])
-            if disk and disk.key in self.records and disk.key != disk.resource.address:
-                self.records[disk.key].on_remove = Removal.RETAIN
+        if spared := takeover.habits(entry.kind).spares(entry.live):
+            part = self.world.entry_of(entry.resolved.fields[spared])
+            if part and part.key in self.records and part.key != part.resource.address:
+                self.records[part.key].on_remove = Removal.RETAIN
         return self._filled(entry, self._blank(entry, entry.live["id"]), entry.live)
 
     def _blank(self, entry: Entry, id: str) -> Record:
@@ -129,18 +127,16 @@ class Adopter:
         today = self.world.named(collection, text)
         if not isinstance(today, list) or text in self.world.by_id:
             return False
-        if collection == "flavor":  # A server shows its flavor's name, so another name is a real difference.
-            return not today and (text == actual["name"] or _is_id(text))
-        if collection == "keypair" or any(body["id"] == text for body in today):
+        if not takeover.may_have_meant(collection, text, actual, today):
             return False
-        if all(body["id"] != actual for body in today):
+        if isinstance(actual, str) and all(body["id"] != actual for body in today):
             message = f"it was made from {collection} {actual}, which is not what the template's name means today"
             self.finder.remark(entry.object, message, "It keeps that one while the name stays the same.", "note")
         return True
 
     def _filled(self, entry: Entry, record: Record, live: Json) -> Record:
         """Where the cloud differs, it is the cloud's value that counts as applied, so the difference is a change."""
-        kind, stated = entry.kind, entry.resolved.fields
+        kind, stated, habits = entry.kind, entry.resolved.fields, takeover.habits(entry.kind)
         record.fields = {name: value for name, value in stated.items() if is_known(value)}
         for change in compare(self.world, entry, record, live).changes:
             field, have = kind.fields[change.field], change.before
@@ -157,13 +153,14 @@ class Adopter:
                 record.fields.pop(change.field, None)
             elif not field.contested:
                 record.fields[change.field] = have
-        if kind.name == "server":
-            self._check_server(entry, record, live)
+        if habits.settle:
+            parts = self.finder.candidates
+            habits.settle(record, stated, live, self.world.sight, lambda name: parts(entry.resource, KINDS[name], live))
         found = takeover.origins(kind, live)
         assumed = [
             name
             for name, value in record.fields.items()
-            if kind.collection and not kind.fields[name].readable and name not in _SEEN_OTHERWISE
+            if kind.collection and not kind.fields[name].readable and name not in habits.settles
             if found.get(name) != value
         ]
         if assumed:
@@ -177,22 +174,9 @@ class Adopter:
         field = entry.kind.fields[change.field]
         if not entry.kind.set_mark or change.effect not in (Change.REPLACE, Change.REBUILD):
             return False
-        is_remade_image = field.refers == "image" and not is_known(change.after)
+        is_remade = field.refers in takeover.REMADE_ALIKE and not is_known(change.after)
         is_recovered = self.claims.marked is not None
-        return not field.readable or is_recovered or (is_remade_image and change.before in self.finder.claimed)
-
-    def _check_server(self, entry: Entry, record: Record, live: Json) -> None:
-        volumes = takeover.volumes_of(live, self.world.sight) if "root_volume" in entry.resolved.fields else []
-        if all(volume["id"] != record.fields.get("root_volume") for volume in volumes):
-            record.fields.pop("root_volume", None)
-            if root := next(filter(takeover.is_root, volumes), None):
-                record.fields["root_volume"] = root["id"]
-        if record.fields.get("auto_network"):
-            ports = filter(takeover.is_made_by_nova, self.finder.candidates(entry.resource, KINDS["port"], live))
-            # One that was plugged in later is a stranger's.
-            record.kept["own_ports"] = [port["id"] for port in sorted(ports, key=lambda port: port["created_at"])][:1]
-            if not record.kept["own_ports"]:
-                del record.fields["auto_network"]
+        return not field.readable or is_recovered or (is_remade and change.before in self.finder.claimed)
 
     def remarks(self) -> list[Diagnostic]:
         """Call it once the whole template is evaluated."""
@@ -218,23 +202,17 @@ class Adopter:
         return found
 
 
-def _is_id(text: str) -> bool:
-    return all(each in "0123456789abcdef-" for each in text)
-
-
 def renew_doomed_ports(world: World, server: Entry) -> None:
-    """Nova deletes the ports that it made along with their server, so its successor needs new ones."""
+    """The cloud deletes the parts that it made along with their server, so its successor needs new ones."""
     for object in server.resource.objects:
         part = world.entries.get(object.key)
         if not (part and part.record and part.live and server.record) or part.is_new:
             continue
         if part.record.kept.get(takeover.DIES_WITH) == server.record.id:
-            # Only a network's owner may choose an address on it.
-            if (world.sight.get(NETWORKS, part.live["network_id"]) or {}).get("project_id") == world.stack.project_id:
-                part.inherited = {"fixed_ips": part.kind.live_fields(part.live)["fixed_ips"]}
-            elif "fixed_ips" not in part.resolved.fields:
-                message = "Nova made this port and deletes it with the server, so the successor gets another address"
-                world.complain(part, message, severity="warning")
+            inherited, warning = takeover.PARTS[part.kind.name].bequest(part.resolved.fields, part.live, world.sight)
+            part.inherited = inherited or part.inherited
+            if warning:
+                world.complain(part, warning, severity="warning")
             part.action, part.reason, part.delete_first = "replace", f"Nova deletes it with {server.key}", True
             part.id, part.wanted, part.recorded = id_of(part.key), part.resolved.fields, part.resolved.fields
             world.by_id.pop(part.record.id, None)

@@ -10,7 +10,7 @@ from trueup.model.diagnostics import Diagnostic, Severity
 from trueup.model.kind import Kind
 from trueup.model.marks import Mark, stack_mark
 from trueup.model.objects import Object, Resource
-from trueup.model.values import Json, id_of, reveal
+from trueup.model.values import Json, reveal
 from trueup.planner.entry import Entry
 from trueup.planner.resolving import resolve
 from trueup.planner.world import World
@@ -95,7 +95,7 @@ class Finder:
         else:
             listed = [body for body in listed if _DRAWN.sub("", body["name"]) == _DRAWN.sub("", generated)]
         ours = {id for ids in (self.claims.marked or {}).values() for id in ids}
-        return [body for body in listed if not body.get("members") or not ours.isdisjoint(body["members"])]
+        return [body for body in listed if takeover.habits(kind).may_be_ours(body, ours, self.world.sight)]
 
     def _unclear(self, object: Object, bodies: list[Json]) -> None:
         noun, ids = KINDS[object.kind].noun, ", ".join(body["id"] for body in bodies)
@@ -105,7 +105,7 @@ class Finder:
 
     def _find_parts(self, resource: Resource) -> dict[str, Json]:
         main = next((each for each in resource.objects if each.key == resource.address), None)
-        server = self._main(main, quiet=True) if main and main.kind == "server" else None
+        server = self._main(main, quiet=True) if main and KINDS[main.kind].runs_guests else None
         found: dict[str, Json] = {}
         for name in takeover.PARTS:
             parts = [each for each in resource.objects if each.kind == name and each is not main]
@@ -120,41 +120,30 @@ class Finder:
         links = (each for each in resource.objects if KINDS[each.kind].link)
         named = {text for each in links if isinstance(text := reveal(each.fields.get(kind.name)), str)}
         found = []
-        for body in takeover.PARTS[kind.name][0](server, self.world.sight):
+        for body in takeover.PARTS[kind.name].listed(server, self.world.sight):
             if body["id"] in self.claimed or body["id"] in self.world.by_id or named & {body["id"], body["name"]}:
                 continue
             if mark := takeover.mark_on(kind, body):
                 is_possible = mark[: mark.rindex(":") + 1] in own or not mark.startswith(self.stack_mark)
             else:
-                is_possible = kind.name == "port" or takeover.is_made_by_nova(body) or takeover.is_root(body)
+                is_possible = takeover.PARTS[kind.name].may_be_inline(body)
             if is_possible:
                 found.append(body)
         return found
 
     def _described(self, resource: Resource, part: Object) -> Json:
-        """Its fields, with where the server is to have it."""
-        if part.kind == "port":
-            return resolve(self.world, Entry(object=part, kind=KINDS[part.kind], resource=resource), {}).fields
-        link = next(each for each in resource.objects if each.fields.get("volume") == id_of(part.key))
-        is_root = any(each.fields.get("root_volume") == id_of(part.key) for each in resource.objects)
-        return dict(reveal(part.fields | {"device": link.fields.get("device"), "is_root": is_root}))
+        entry = Entry(object=part, kind=KINDS[part.kind], resource=resource)
+        return takeover.PARTS[part.kind].describe(part, resource, lambda: resolve(self.world, entry, {}).fields)
 
     def _is_beyond_doubt(self, resource: Resource, part: Object, body: Json) -> bool:
-        """The only one that fits may still be a stranger's, where the server never had this entry, or has lost it."""
-        if takeover.mark_on(KINDS[part.kind], body):
-            return True
-        if part.kind == "port":
-            return takeover.has_inline_name(body)
-        link = next(each for each in resource.objects if each.fields.get("volume") == id_of(part.key))
-        is_alike = reveal(part.fields.get("size")) in (None, body["size"])
-        is_flagged = reveal(link.fields.get("delete_on_termination")) is True
-        return takeover.is_root(body) or body["delete_on_termination"] or (is_alike and not is_flagged)
+        is_marked = bool(takeover.mark_on(KINDS[part.kind], body))
+        return is_marked or takeover.PARTS[part.kind].is_beyond_doubt(part, resource, body)
 
     def _match(self, resource: Resource, kind: Kind, parts: list[Object], server: Json | None) -> dict[str, Json]:
         marked = {part.key: bodies[0] for part in parts if len(bodies := self._marked(kind, part.key)) == 1}
         if server is None:
             return marked
-        pool, fits = self.candidates(resource, kind, server), takeover.PARTS[kind.name][1]
+        pool, fits = self.candidates(resource, kind, server), takeover.PARTS[kind.name].fits
         fields = {part.key: self._described(resource, part) for part in parts}
         pairs: dict[str, Json] = {}
         unclear: dict[str, list[Json]] = {}

@@ -1,0 +1,50 @@
+"""What the cloud tells of objects that we hold no record of: their marks, their origins, and a server's parts."""
+
+import re
+
+from trueup.kinds.takeover import ports, servers, volumes
+from trueup.kinds.takeover.habits import DIES_WITH, Habits, Part
+from trueup.kinds.takeover.servers import REMADE_ALIKE, may_have_meant
+from trueup.model.cloud import Query
+from trueup.model.kind import Kind
+from trueup.model.marks import PREFIX
+from trueup.model.values import Json
+
+__all__ = ["DIES_WITH", "PARTS", "REMADE_ALIKE", "habits", "mark_on", "marked_filter", "may_have_meant", "origins"]
+
+_HABITS = {
+    "server": servers.SERVER,
+    "image": servers.IMAGE,
+    "keypair": servers.KEYPAIR,
+    "server_group": servers.SERVER_GROUP,
+    "volume": volumes.VOLUME,
+    "attachment": volumes.ATTACHMENT,
+    "port": ports.PORT,
+}
+"""The kinds for which the defaults will not do."""
+_USUAL = Habits()
+_MARK = re.compile(rf"{PREFIX}:[0-9a-f]+:[0-9a-f]+:[0-9a-f]+")
+
+PARTS: dict[str, Part] = {name: each.part for name, each in _HABITS.items() if each.part}
+
+
+def habits(kind: Kind) -> Habits:
+    return _HABITS.get(kind.name, _USUAL)
+
+
+def mark_on(kind: Kind, body: Json) -> str:
+    """The whole mark, of whichever stack; "" if there is none."""
+    texts = habits(kind).marks(body) if kind.set_mark else []
+    return next((text for text in texts if text and _MARK.fullmatch(text)), "")
+
+
+def marked_filter(kind: Kind, stack_mark: str, project_id: str) -> Query:
+    """The narrowest list that shows all of a stack's marks."""
+    assert kind.collection
+    by_stack = kind.collection.by_stack
+    return by_stack(stack_mark) if by_stack else habits(kind).marked(stack_mark, project_id)
+
+
+def origins(kind: Kind, body: Json) -> Json:
+    """Its fields as they really are, with what it was made from."""
+    return kind.live_fields(body) | habits(kind).origins(body)
