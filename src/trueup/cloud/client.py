@@ -1,7 +1,7 @@
 """`model.cloud.Cloud`, over HTTP."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trueup.cloud import reading
@@ -16,8 +16,8 @@ from trueup.model.values import Json
 
 
 class Client:
-    def __init__(self, identity: Identity, allowed_urls: Sequence[str] | None = None) -> None:
-        self._allowed_urls = allowed_urls
+    def __init__(self, identity: Identity) -> None:
+        self._allowed_urls = identity._settings.login.allowed_urls
         self.place = identity.place
         self._identity = identity
         self._session = new_session(identity.reply_timeout)

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from trueup.model.values import Value
+
 SENT_TEMPLATE = "<template>"
 SENT_ENVIRONMENT = "<environment>"
 """In `files`, what a request to the server held under no name."""
@@ -9,7 +11,8 @@ SENT_ENVIRONMENT = "<environment>"
 
 class Inputs(Struct, kw_only=True):
     path: str
-    parameters: dict[str, str] = {}
+    parameters: dict[str, Value] = {}
+    """Text as on the command line, or any other JSON value as it is."""
     environments: list[str] = []
     var_files: list[str] = []
     variables: dict[str, str] = {}

@@ -134,7 +134,7 @@ def _environment(body: Json, inputs: Inputs, last: Inputs | None) -> Json:
     loaded = load_environment(files, declared)
     if errors := errors_in(loaded.problems):
         raise TrueupError(*errors)
-    merged = _stored_environment(last)
+    merged = stored_environment(last)
     cleared = set(_names(body, "clear_parameters"))
     parameters = {name: value for name, value in merged["parameters"].items() if name not in cleared}
     parameters |= {name: given.value for name, given in loaded.parameters.items()}
@@ -155,7 +155,7 @@ def _environment(body: Json, inputs: Inputs, last: Inputs | None) -> Json:
     return merged
 
 
-def _stored_environment(inputs: Inputs | None) -> Json:
+def stored_environment(inputs: Inputs | None) -> Json:
     empty: Json = {
         "parameters": {},
         "parameter_defaults": {},
@@ -231,7 +231,7 @@ def submitted(inputs: Inputs) -> Submitted:
     with Meter(inputs):
         library = Library(Files(inputs))
         template = library.template(inputs.path)
-        environment = _stored_environment(inputs)
+        environment = stored_environment(inputs)
         hidden = {*environment["encrypted_param_names"], *_hidden_in(template)}
         for path in inputs.files if environment["parameter_defaults"] else ():
             with suppress(TrueupError):  # Defaults reach nested templates, and any file may be one.

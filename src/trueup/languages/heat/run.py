@@ -68,7 +68,8 @@ class Run:
                 diagnostic = replace(diagnostic, excerpt=" ")
             elif self.meter.is_on and (keys := self.library.keys_to(diagnostic.span)):
                 # Clients send templates as JSON, whose lines are not those of the user's file.
-                diagnostic = replace(diagnostic, message=f"{keys}: {diagnostic.message}")
+                said = diagnostic.message.removeprefix(f"{keys.rpartition('.')[2]}: ")
+                diagnostic = replace(diagnostic, message=f"{keys}: {said}")
             self.known.report(diagnostic)
 
     def fault(self, fault: Fault, span: Span | None, address: str, function: str = "") -> None:

@@ -19,8 +19,6 @@ def _value(context: Context) -> Value:
 def _name(context: Context) -> Value:
     """Heat's id for these types is a generated name, which changes when the resource is replaced."""
     id = context.id()
-    if (view := context.view()) and view.kind == "*":  # It is an external_id.
-        return id
     if isinstance(id, str) and id.startswith(f"{context.stack_name}-{context.name}-"):  # It was adopted from Heat.
         return id
     return unknown_from(id) if isinstance(id, Unknown) else generated_name(context.stack_name, context.name, id, "")
@@ -151,6 +149,7 @@ TYPES = {
         lower=_lower_random,
         attributes={"value": _random_value, **_NO_BODY},
         reference=_random_value,
+        collection="*",
     ),
     "OS::Heat::Delay": ResourceType(
         properties={
@@ -162,6 +161,7 @@ TYPES = {
         lower=_lower_delay,
         attributes=_NO_BODY,
         reference=lambda context: context.name,
+        collection="*",
     ),
     "OS::Heat::TestResource": ResourceType(
         properties={
