@@ -11,6 +11,8 @@ pytest_plugins = ["support.fixtures"]
 def pytest_addoption(parser):
     help = "run against this clouds.yaml entry instead of the sandbox; with -n, one for each worker: A,B"
     parser.addoption("--thorough", action="store_true", help="crash at every instant, not at a sample of them")
+    parser.addoption("--postgresql", action="store_true", help="keep state in a PostgreSQL server that is started here")
+    parser.addoption("--temporal", action="store_true", help="run the tests that start a Temporal server")
     parser.addoption("--outage", action="append", metavar="COMMAND", help="restarts a service of the cloud under test")
     parser.addoption("--cloud", metavar="NAME", help=help)
     parser.addoption(

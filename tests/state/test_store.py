@@ -1,105 +1,31 @@
-"""The state file: its format, its lock, and what happens when it cannot be used."""
+"""What holds of a state in either database."""
 
-import sqlite3
-import stat
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from support.stack import volume
+from support.states import Note, contents, event, fill, record, spawn, stack_record, stored_bytes
 
 from trueup import stacks
-from trueup.state import StateError, Store, schema
-
-FORMATS = Path(__file__).parent / "formats"
-
-
-def sql(path, script):
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(script)
-
-
-def test_the_file_is_private_and_reading_makes_none(stack):
-    assert (stacks.list_stacks(stack.session), len(stack.plan({"data": volume()}).work)) == ([], 1)
-    assert not Path(stack.session.state).exists()
-    stack.apply({"data": volume()})
-    assert stat.S_IMODE(Path(stack.session.state).stat().st_mode) == 0o600
-
-
-@pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
-def test_state_of_every_format_opens_whole(tmp_path, version, monkeypatch):
-    monkeypatch.delenv("TRUEUP_STATE_KEY", raising=False)
-    sql(path := tmp_path / "state.db", (FORMATS / f"{version}.sql").read_text())
-    with closing(Store(path)) as store:
-        [stack] = store.stacks()
-        records = {record.key: record for record in store.records(stack.id)}
-        assert (stack.name, stack.status, stack.outputs["server"].value) == ("db", "complete", records["app"].id)
-        assert records["root_disk"].fields == {"size": 30, "name": "app_root", "image": records["base_image"].id}
-        assert records["app"].fields["flavor"]["name"] == "m1.small"
-        assert "root_disk" in next(each for each in store.resources(stack.id) if each.address == "app").depends_on
-        assert [revision.path for revision in store.revisions(stack.id)] == ["before.yaml", "after.yaml"]
-        assert b"spare_disk" in store.inputs(stack.id, 2).files["after.yaml"]
-        assert {event.key for event in store.events(stack.id)} == records.keys()
+from trueup.state import StackHeld, StateError, Store, copy_state, schema
 
 
 def test_a_migration_runs_once_and_a_failed_one_changes_nothing(stack, monkeypatch):
     stack.apply({"data": volume()})
     ids, released = stack.ids, list(schema.MIGRATIONS)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*released, ["CREATE TABLE added (x)", "NOT SQL"]])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, ["CREATE TABLE added (x TEXT)", "NOT SQL"]])
     with pytest.raises(StateError):
-        Store(Path(stack.session.state))
-    monkeypatch.setattr(schema, "MIGRATIONS", [*released, ["CREATE TABLE added (x)"]])
+        Store(stack.session.state)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*released, ["CREATE TABLE added (x TEXT)"]])
     assert [stack.ids, stack.ids] == [ids, ids]
 
 
-def cut_short(path):
-    path.write_bytes(path.read_bytes()[:5000])
-
-
-@pytest.mark.parametrize(
-    ("harm", "message"),
-    [
-        (lambda path: sql(path, "PRAGMA user_version=99"), "has format 99"),
-        (lambda path: sql(path, "PRAGMA application_id=7"), "some other program's database"),
-        (lambda path: sql(path, "UPDATE objects SET body = x'7b7d'"), "damaged"),
-        (lambda path: path.write_text("not a database " * 100), "damaged"),
-        (cut_short, "damaged"),
-    ],
-)
-def test_a_newer_or_damaged_file_is_refused_before_any_write(stack, harm, message):
-    stack.apply({"data": volume()})
-    path = Path(stack.session.state)
-    sound = path.read_bytes()
-    harm(path)
-    harmed = path.read_bytes()
-    assert message in stack.refused({"data": volume(), "more": volume()}, error=StateError)
-    assert path.read_bytes() == harmed
-    path.write_bytes(sound)
-
-
-def test_on_a_full_disk_nothing_is_made_that_is_not_recorded(stack, monkeypatch):
-    stack.apply({"data": volume()})
-    template, connect = {f"v{number}": volume(description="x" * 250) for number in range(30)}, sqlite3.connect
-
-    def connect_with_no_room(*arguments, **options):
-        db = connect(*arguments, **options)
-        db.execute(f"PRAGMA max_page_count={db.execute('PRAGMA page_count').fetchone()[0] + 8}")
-        return db
-
-    with monkeypatch.context() as patch:
-        patch.setattr(sqlite3, "connect", connect_with_no_room)
-        with pytest.raises(StateError, match="disk is full"):
-            stack.attempt(template, lose=["data"])
-    stack.apply(template, lose=["data"])
-    assert len(stack.call("GET", "/volumes")) == 30
-
-
 HOLDER = """
-import sys, pathlib
+import sys
 from trueup.state import Store
-with Store(pathlib.Path(sys.argv[1])).lock(sys.argv[2]):
+with Store(sys.argv[1]).lock(sys.argv[2]):
     print(flush=True)
     sys.stdin.read()
 """
@@ -121,3 +47,100 @@ def test_a_stack_belongs_to_one_project(sandbox, stack):
     stack.session.login = stacks.Login(settings=sandbox.cloud_config("other"), isolated=True)
     assert f"belongs to project {stack.api.project_id}" in stack.refused()
     stack.session.login = home
+
+
+def test_reading_makes_no_state(state_place):
+    with closing(Store(state_place, create=False)) as store:
+        assert (store.stacks(), store.documents.find(Note)) == ([], [])
+    with pytest.raises(StateError, match="there is no state"):
+        copy_state(state_place, state_place)
+
+
+def test_things_keep_their_order_when_they_change(store):
+    for name in ("b", "B", "a_", "a"):
+        store.save_stack(stack_record(name))
+    store.write("id-a", map(record, "zyx"))
+    store.write("id-a", [record("z", id="changed")], ["y"])
+    store.documents.put(*(Note(id=id, project="p") for id in "zyx"))
+    store.documents.put(Note(id="z", project="p", text="it's 100% \\ changed?"))
+    store.documents.drop(Note(id="y", project="p"))
+    assert [each.name for each in store.stacks()] == ["B", "a", "a_", "b"]
+    assert [(each.token, each.id) for each in store.records("id-a")] == [("z", "changed"), ("x", "")]
+    assert [(each.id, each.text) for each in store.documents.find(Note)] == [("z", "it's 100% \\ changed?"), ("x", "")]
+
+
+@pytest.mark.parametrize("id", ["'; --", "%s ?", "\\", "a\0b", "\N{SNOWMAN}"])
+def test_any_text_may_be_looked_up(store, id):
+    store.documents.put(Note(id="a", project="p"))
+    assert (store.stack(id), store.documents.get(Note, id), store.documents.find(Note, parent=id)) == (None, None, [])
+
+
+def test_spaces_have_their_own_names_and_locks_and_views_exclude_each_other(store):
+    one, other = store.within("p1"), store.within("p2")
+    one.save_stack(stack_record("db"))
+    assert ([each.name for each in one.stacks()], other.stack("db"), store.stacks()) == (["db"], None, [])
+    with one.lock("db"), other.lock("db"), store.lock("db"):
+        for rival in (one, store.within("p1"), store.within("")):
+            with pytest.raises(StackHeld), rival.lock("db"):
+                pass
+        one.check_lease()
+    with store.within("p1").lock("db"):
+        one.documents.put(Note(id="after", project="p1"))
+
+
+def test_an_exclusive_section_is_one_transaction(store):
+    before = contents(fill(store))
+    with pytest.raises(ZeroDivisionError), store.documents.exclusively("a"):
+        with store.within("p1").documents.exclusively("a"), store.documents.exclusively("b"):
+            store.documents.put(Note(id="new", project="p"))
+            store.write("id-db", [], event=event("new"))
+        assert store.documents.get(Note, "new")
+        raise ZeroDivisionError
+    assert contents(store) == before
+
+
+def test_a_write_that_fails_writes_nothing_and_the_store_goes_on(store):
+    before = contents(fill(store))
+    with pytest.raises(StateError), store.documents.exclusively("a"):
+        store.documents.put(Note(id="new", project="p"))
+        store.write("no such stack", [record("a")])
+    store.ping()
+    assert contents(store) == before
+
+
+COUNTER = """
+import os
+for _ in range(5):
+    if not os.fork():
+        break
+else:
+    sys.exit(any(os.wait()[1] for _ in range(5)))
+documents = Store(place).documents
+for _ in range(20):
+    with documents.exclusively("count"):
+        old = documents.get(Note, "count")
+        documents.put(Note(id="count", project="p", text=(old.text if old else "") + "x"))
+"""
+
+
+def test_processes_that_find_a_state_new_make_and_seal_it_once_and_take_turns(state_place, monkeypatch):
+    monkeypatch.setenv("TRUEUP_STATE_KEY", "key")
+    with spawn(COUNTER, state_place) as counters:
+        assert counters.wait() == 0
+    with closing(Store(state_place)) as store:
+        assert (store.is_sealed, len(store.documents.get(Note, "count").text)) == (True, 100)
+
+
+def test_a_key_seals_what_is_there_and_open_stores_follow(store, state_place, monkeypatch):
+    before = contents(fill(store))
+    with closing(Store(state_place)) as writer:
+        monkeypatch.setenv("TRUEUP_STATE_KEY", "key")
+        Store(state_place).close()
+        assert contents(store) == before
+        writer.write("id-db", [], event=event("a later secret"))
+    assert store.is_sealed and store.events("id-db")[-1].message == "a later secret"
+    assert b"secret" not in stored_bytes(state_place)
+    for key, message in [("", "is encrypted"), ("other", "does not open")]:
+        monkeypatch.setenv("TRUEUP_STATE_KEY", key)
+        with pytest.raises(StateError, match=message):
+            Store(state_place)

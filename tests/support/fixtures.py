@@ -5,6 +5,7 @@ import functools
 import aiohttp
 import pytest
 from os_service_types import ServiceTypes
+from support.postgresql import Server
 from support.stack import Stack
 
 from trueup.cloud import TIMING
@@ -38,13 +39,36 @@ def record_writes(monkeypatch):
     return writes
 
 
+@pytest.fixture(scope="session")
+def postgresql(request):
+    """A running `Server`. Tests that ask for it are skipped without --postgresql."""
+    if not request.config.getoption("--postgresql"):
+        pytest.skip("only with --postgresql")
+    with Server() as server:
+        yield server
+
+
 @pytest.fixture
-def stack(request, tmp_path, api, monkeypatch):
+def database_url(postgresql):
+    yield (url := postgresql.fresh_database())
+    postgresql.drop_database(url)
+
+
+@pytest.fixture
+def state_place(request, tmp_path):
+    """Where a state may be made: a file, or with --postgresql an empty database."""
+    if request.config.getoption("--postgresql"):
+        return request.getfixturevalue("database_url")
+    return str(tmp_path / "state.db")
+
+
+@pytest.fixture
+def stack(request, tmp_path, api, monkeypatch, state_place):
     """Afterwards it is destroyed, and the project must hold just what it held before."""
     monkeypatch.delenv("TRUEUP_STATE_KEY", raising=False)
     if not request.config.getoption("--cloud"):
         hurry(monkeypatch)
-    under_test = Stack(tmp_path, api, record_writes(monkeypatch))
+    under_test = Stack(tmp_path, api, record_writes(monkeypatch), state=state_place)
     before = under_test.inventory()
     yield under_test
     if under_test.exists:

@@ -20,6 +20,8 @@ LISTS = {
         name: ("network", f"/{name.replace('_', '-')}?project_id={{project}}")
         for name in ("networks", "subnets", "ports", "routers", "floatingips", "security_groups")
     },
+    "subnetpools": ("network", "/subnetpools?project_id={project}"),
+    "address_scopes": ("network", "/address-scopes?project_id={project}"),
 }
 SERVICES = {name: service for name, (service, _) in LISTS.items()} | {"snapshots": "volume", "os-keypairs": "compute"}
 
@@ -58,10 +60,11 @@ def message_of(error):
 class Stack:
     """A template is a path, or a dict of Heat resources."""
 
-    def __init__(self, folder, api, writes, name=None):
+    def __init__(self, folder, api, writes, name=None, state=None):
         self.folder, self.api, self.writes = Path(folder), api, writes
         self.name = name or f"t{uuid.uuid4().hex[:8]}"
-        self.session = stacks.Session(str(self.folder / "state.db"), stacks.Login(settings=api.config, isolated=True))
+        login = stacks.Login(settings=api.config, isolated=True)
+        self.session = stacks.Session(state or str(self.folder / "state.db"), login)
         self.events = []
         self.left_behind = set()
         """What a test cannot remove, and the final check should overlook."""

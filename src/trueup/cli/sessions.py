@@ -29,11 +29,14 @@ def options_of(given: Given) -> stacks.Options:
     )
 
 
-def offline(given: Given) -> stacks.Session:
-    state = given["state"] or stacks.default_state(sandbox=given["sandbox"])
+def checked(state: str) -> str:
     if os.path.expanduser(state).startswith("~"):
         raise click.UsageError(f"The state's path {state} starts with a home folder that does not exist.")
-    return stacks.Session(state)
+    return state
+
+
+def offline(given: Given) -> stacks.Session:
+    return stacks.Session(checked(given["state"] or stacks.default_state(sandbox=given["sandbox"])))
 
 
 class _Notices(logging.Handler):

@@ -1,6 +1,19 @@
 """Stacks, their objects, the journal, history and locks, in one SQLite file or in PostgreSQL."""
 
+from trueup.state.copying import Copied, copy_state
+from trueup.state.database import STATE_TIMING
 from trueup.state.errors import LeaseLost, StackHeld, StateError
+from trueup.state.places import label_of
 from trueup.state.store import Store, open_store
 
-__all__ = ["LeaseLost", "StackHeld", "StateError", "Store", "open_store"]
+__all__ = [
+    "STATE_TIMING",
+    "Copied",
+    "LeaseLost",
+    "StackHeld",
+    "StateError",
+    "Store",
+    "copy_state",
+    "label_of",
+    "open_store",
+]

@@ -1,38 +1,40 @@
 """Implements `model.documents.Documents`."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from trueup.model.documents import D, Document
+from trueup.state.database import Lease
+from trueup.state.tables import Tables
 
-if TYPE_CHECKING:
-    from trueup.state.store import Store
-
-_PUT = """INSERT INTO documents (family, id, project, parent, body) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (family, id) DO UPDATE SET parent = excluded.parent, body = excluded.body"""
+PUT = """INSERT INTO documents (family, id, project, parent, body) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (family, id) DO UPDATE SET project = excluded.project, parent = excluded.parent, body = excluded.body"""
+DROP = "DELETE FROM documents WHERE family = ? AND id = ?"
 
 
 class DocumentTable:
-    def __init__(self, store: "Store") -> None:
-        self._store = store
+    def __init__(self, tables: Tables, leases: Collection[Lease]) -> None:
+        self._tables, self._leases = tables, leases
 
     def get(self, type: type[D], id: str) -> D | None:
         query = "SELECT body FROM documents WHERE family = ? AND id = ?"
-        return next(iter(self._store._read(type, query, type.family, id)), None)
+        return next(iter(self._tables.read(type, query, type.family, id)), None)
 
     def find(self, type: type[D], *, project: str | None = None, parent: str | None = None) -> list[D]:
         wanted = {"family": type.family, "project": project, "parent": parent}
         wanted = {column: value for column, value in wanted.items() if value is not None}
         query = f"SELECT body FROM documents WHERE {' AND '.join(f'{c} = ?' for c in wanted)} ORDER BY position"
-        return self._store._read(type, query, *wanted.values())
+        return self._tables.read(type, query, *wanted.values())
 
     def put(self, *documents: Document) -> None:
-        with self._store._writing() as db:
-            db.executemany(_PUT, [(d.family, d.id, d.project, d.parent, self._store._pack(d)) for d in documents])
+        with self._tables.writing(self._leases):
+            for each in documents:
+                self._tables.db.execute(PUT, each.family, each.id, each.project, each.parent, self._tables.pack(each))
 
     def drop(self, *documents: Document) -> None:
-        with self._store._writing() as db:
-            db.executemany("DELETE FROM documents WHERE family = ? AND id = ?", [(d.family, d.id) for d in documents])
+        with self._tables.writing(self._leases):
+            for each in documents:
+                self._tables.db.execute(DROP, each.family, each.id)
 
     def exclusively(self, key: str) -> AbstractContextManager[object]:
-        return self._store._writing()
+        return self._tables.writing(self._leases, key)

@@ -11,3 +11,7 @@ class StackHeld(StateError):
 
 class LeaseLost(StateError):
     """Another run has taken the stack over. This one must stop, and can record nothing more."""
+
+
+class Overtaken(StateError):
+    """A transaction was cut off, and what it had read changed before it could be repeated. It wrote nothing."""

@@ -12,6 +12,15 @@ from pathlib import Path
 from trueup.state.errors import StackHeld, StateError
 
 
+def this_holder() -> str:
+    return f"process {os.getpid()} on {socket.gethostname()}, since {time.strftime('%Y-%m-%d %H:%M:%S')}"
+
+
+def held_by(stack: str, holder: str) -> StackHeld:
+    hint = "The lock ends with that process. There is nothing to unlock."
+    return StackHeld(f"stack {stack} is held by {holder}", hint=hint)
+
+
 @contextmanager
 def hold(state: Path, stack: str) -> Iterator[None]:
     folder = state.with_name(f"{state.name}.locks")
@@ -23,13 +32,11 @@ def hold(state: Path, stack: str) -> Iterator[None]:
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            holder = f"process {os.getpid()} on {socket.gethostname()}, since {time.strftime('%Y-%m-%d %H:%M:%S')}"
             os.ftruncate(descriptor, 0)
-            os.write(descriptor, holder.encode())
+            os.write(descriptor, this_holder().encode())
         except BlockingIOError:
             holder = os.read(descriptor, 1000).decode(errors="replace") or "another process"
-            hint = "The lock ends with that process. There is nothing to unlock."
-            raise StackHeld(f"stack {stack} is held by {holder}", hint=hint) from None
+            raise held_by(stack, holder) from None
         except OSError as error:
             raise StateError(f"cannot lock the stack in {folder}: {error.strerror}") from None
         yield

@@ -1,5 +1,7 @@
 """The format of the state. Its version is the number of migrations that have run; only ever append."""
 
+import re
+
 MIGRATIONS: list[list[str]] = [
     [
         "CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
@@ -20,10 +22,25 @@ MIGRATIONS: list[list[str]] = [
             project TEXT NOT NULL, parent TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (family, id))""",
         "CREATE INDEX documents_by_project ON documents (family, project)",
         "CREATE INDEX documents_by_parent ON documents (parent, family)",
+        # Objects are read in the order in which they were first written, which only SQLite keeps by itself.
+        "ALTER TABLE objects RENAME TO unordered_objects",
+        """CREATE TABLE objects (position INTEGER PRIMARY KEY, stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE,
+            token TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (stack, token))""",
+        "INSERT INTO objects (stack, token, body) SELECT stack, token, body FROM unordered_objects ORDER BY rowid",
+        "DROP TABLE unordered_objects",
+        """CREATE TABLE leases (epoch INTEGER PRIMARY KEY, stack TEXT NOT NULL UNIQUE, holder TEXT NOT NULL,
+            machine TEXT NOT NULL, process INTEGER NOT NULL, expires REAL NOT NULL)""",
+        "CREATE TABLE receipts (client TEXT PRIMARY KEY, number BIGINT NOT NULL, time REAL NOT NULL)",
     ],
 ]
 
-APPLICATION_ID = 0x74727570
+POSTGRESQL = {
+    "BLOB": "BYTEA",
+    "INTEGER PRIMARY KEY": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    "REAL": "DOUBLE PRECISION",
+    "TEXT": 'TEXT COLLATE "C"',
+    "rowid": "ctid",
+}
 SEALED_COLUMNS = [
     ("stacks", "body"),
     ("resources", "body"),
@@ -33,3 +50,9 @@ SEALED_COLUMNS = [
     ("revisions", "inputs"),
     ("documents", "body"),
 ]
+
+
+def translated(statement: str, dialect: dict[str, str]) -> str:
+    for ours, theirs in dialect.items():
+        statement = re.sub(rf"\b{ours}\b", theirs, statement)
+    return statement

@@ -1,5 +1,6 @@
 """Encryption under TRUEUP_STATE_KEY: AES-256-GCM, with a key that scrypt derives from the passphrase and a salt."""
 
+import functools
 import hashlib
 import os
 
@@ -9,18 +10,23 @@ KEY_VARIABLE = "TRUEUP_STATE_KEY"
 SALT_BYTES, _NONCE_BYTES = 16, 12
 
 
-def passphrase() -> str:
-    return os.environ.get(KEY_VARIABLE, "")
+def passphrase(variable: str = KEY_VARIABLE) -> str:
+    return os.environ.get(variable, "")
+
+
+@functools.lru_cache(maxsize=16)
+def _derive(key: str, salt: bytes) -> bytes:
+    return hashlib.scrypt(os.fsencode(key), salt=salt, n=2**14, r=8, p=1, dklen=32)
 
 
 class Seal:
-    def __init__(self, salt: bytes, what: str) -> None:
+    def __init__(self, salt: bytes, what: str, variable: str = KEY_VARIABLE) -> None:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        if not passphrase():
-            raise StateError(f"{what} is encrypted", hint=f"Set {KEY_VARIABLE} to the key that it was written with.")
-        self._what = what
-        self._cipher = AESGCM(hashlib.scrypt(os.fsencode(passphrase()), salt=salt, n=2**14, r=8, p=1, dklen=32))
+        if not passphrase(variable):
+            raise StateError(f"{what} is encrypted", hint=f"Set {variable} to the key that it was written with.")
+        self._what, self._variable = what, variable
+        self._cipher = AESGCM(_derive(passphrase(variable), salt))
 
     def close(self, plain: bytes) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)
@@ -33,5 +39,5 @@ class Seal:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
         except (InvalidTag, ValueError):
             raise StateError(
-                f"{KEY_VARIABLE} does not open {self._what}: it is another key, or the file is damaged"
+                f"{self._variable} does not open {self._what}: it is another key, or the file is damaged"
             ) from None

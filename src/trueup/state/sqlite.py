@@ -1,0 +1,111 @@
+"""A state in one file. Implements `Database`."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from trueup.state import locks
+from trueup.state.database import STATE_TIMING, Lease, Purpose, Row
+from trueup.state.errors import StateError
+
+_APPLICATION_ID = 0x74727570
+
+
+class Sqlite:
+    def __init__(self, path: Path | None, label: str, *, create: bool) -> None:
+        """Without `create`, a file that is not there reads as empty, and stays away. So does no path."""
+        self.label, self._path, self._verb = label, path, "open"
+        self.dialect: dict[str, str] = {}
+        with self._guard():
+            if path and create and not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+            place = path if path and path.exists() else ":memory:"
+            self._db = sqlite3.connect(place, STATE_TIMING.busy_file, isolation_level=None)
+
+    @contextmanager
+    def _guard(self, verb: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            is_damaged = type(error) is sqlite3.DatabaseError
+            hint = "The file is damaged, or is no trueup state. Restore it from a copy." if is_damaged else ""
+            reason = getattr(error, "strerror", None) or error
+            raise StateError(f"cannot {verb or self._verb} the state in {self.label}: {reason}", hint=hint) from None
+
+    def query(self, statement: str, *arguments: object) -> list[Row]:
+        with self._guard():
+            return self._db.execute(statement, arguments).fetchall()
+
+    def execute(self, statement: str, *arguments: object) -> None:
+        with self._guard("write"):
+            self._db.execute(statement, arguments)
+
+    @contextmanager
+    def transaction(self, purpose: Purpose = "write") -> Iterator[None]:
+        with self._guard():
+            is_open = self._db.in_transaction
+        if is_open:
+            yield
+            return
+        self.execute("BEGIN" if purpose == "snapshot" else "BEGIN IMMEDIATE")
+        try:
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            with self._guard("write"):
+                self._db.rollback()
+            raise
+
+    def serialize(self, key: str, *, shared: bool = False) -> None:
+        """A file has one writer at a time anyway."""
+
+    def version(self) -> int | None:
+        query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+        [(version, application, tables)] = self.query(query)
+        return None if tables and application != _APPLICATION_ID else int(version)
+
+    def set_version(self, version: int) -> None:
+        self.execute(f"PRAGMA user_version={version}")
+        self.execute(f"PRAGMA application_id={_APPLICATION_ID}")
+
+    def prepare(self) -> None:
+        with self._guard():
+            self._start_log()
+        for setting in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            self.query(f"PRAGMA {setting}")
+        self._verb = "read"
+
+    def _start_log(self) -> None:
+        """This one statement does not wait for a busy file, as when several processes find it new."""
+        deadline = time.monotonic() + STATE_TIMING.busy_file
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def scrub(self) -> None:
+        self.execute("VACUUM")
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def identity(self) -> object:
+        with self._guard():
+            return self._path and self._path.stat()[1:3]
+
+    def hold(self, stack: str, leases: dict[str, Lease], *, wait: bool) -> AbstractContextManager[None]:
+        if not self._path:
+            raise StateError(f"there is no state in {self.label}")
+        return locks.hold(self._path.resolve(), stack)
+
+    def ping(self) -> None:
+        self.query("SELECT count(*) FROM settings")
+
+    def close(self) -> None:
+        self._db.close()
