@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from trueup.cli import options
+from trueup.cli import listening, options
 from trueup.cli.options import Status, plain_apply, verb
 from trueup.cli.screen import counted, out
 
@@ -26,6 +26,7 @@ _SETTLED = ("parameters", "environments", "var_files", "skip_provisioners", "rep
 @options.planning
 @options.pacing
 @click.option("--plan", "plan_file", metavar="FILE", help="Run a plan that `plan --out` saved.")
+@listening.options
 @options.cloud
 def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> Status:
     """Show the plan, ask, and bring the cloud into line with the template.
@@ -43,7 +44,7 @@ def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> 
         )
     if path is not None or any(given[name] for name in _SETTLED):
         raise click.UsageError("A saved plan has its own template, values and options. Give those to `trueup plan`.")
-    return Conversation(stack, given, resume=plain_apply(stack, given)).hold(
+    return Conversation(stack, given, resume=plain_apply(stack, given) + listening.words_of(given)).hold(
         lambda session, approval: stacks.apply_saved(session, stack, plan_file, approval)
     )
 
@@ -54,6 +55,7 @@ def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> 
 @click.argument("stack")
 @options.consent
 @click.option("--keep-data", is_flag=True, help="Leave the volumes in the cloud.")
+@listening.options
 @options.cloud
 def destroy(stack: str, **given: Any) -> Status:
     """Delete all that a stack made, and then the stack. Volumes and local disks need consent."""
@@ -72,6 +74,7 @@ def destroy(stack: str, **given: Any) -> Status:
 @options.consent
 @options.planning
 @options.pacing
+@listening.options
 @options.cloud
 def rollback(stack: str, revision: int | None, **given: Any) -> Status:
     """Apply an earlier template and values, through the same plan and data guard as apply.
@@ -82,7 +85,7 @@ def rollback(stack: str, revision: int | None, **given: Any) -> Status:
     from trueup.cli.conversation import Conversation
     from trueup.cli.sessions import options_of
 
-    return Conversation(stack, given, resume=plain_apply(stack, given)).hold(
+    return Conversation(stack, given, resume=plain_apply(stack, given) + listening.words_of(given)).hold(
         lambda session, approval: stacks.rollback(session, stack, revision, options_of(given), approval)
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 from trueup import stacks
 from trueup.cli.diagnostics import show_diagnostics
 from trueup.cli.interrupts import Interrupts
+from trueup.cli.listening import for_guests
 from trueup.cli.options import Given, Status
 from trueup.cli.plan_text import show_plan, show_summary
 from trueup.cli.progress import Progress, duration
@@ -64,8 +65,12 @@ class Conversation:
         )
 
     def hold(self, use_case: UseCase) -> Status:
+        async def run(session: stacks.Session) -> stacks.Outcome:
+            async with for_guests(session, self._given):
+                return await use_case(session, self._approval)
+
         with online(self._given, self._progress) as session, self._progress:
-            outcome = self._interrupts.run(use_case(session, self._approval))
+            outcome = self._interrupts.run(run(session))
         return self._conclude(outcome)
 
     def _show(self, plan: Plan) -> None:

@@ -1,5 +1,12 @@
 """What waits for a call back from a guest."""
 
+from trueup.kinds.guests.configs import with_configs
+from trueup.kinds.guests.deployment import DEPLOYMENT
+from trueup.kinds.guests.mailbox import with_mailbox
+from trueup.kinds.guests.waiting import CONDITION, HANDLE
+from trueup.kinds.server import SERVER
+from trueup.kinds.value import VALUE
 from trueup.model.kind import Kind
 
-GUEST_KINDS: tuple[Kind, ...] = ()
+# The last two take the place of the plain kinds of the same names.
+GUEST_KINDS: tuple[Kind, ...] = (HANDLE, CONDITION, DEPLOYMENT, with_mailbox(SERVER), with_configs(VALUE))

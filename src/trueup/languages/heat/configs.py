@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 import yaml
 
+from trueup.kinds.guests.configs import CONFIG_NAME
+from trueup.kinds.guests.deriving import COMPONENT, UNGROUPED
 from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.operands import select
 from trueup.languages.heat.schema import Property, Schema, anything, boolean, list_of, map_of, string
 from trueup.languages.heat.types import Context, ResourceType
 from trueup.model.objects import Object
-from trueup.model.values import Json, Unknown, Value, map_leaves
+from trueup.model.values import Json, Unknown, Value, map_leaves, reveal
 
-_GROUP = string(default="Heat::Ungrouped")
+_GROUP = string(default=UNGROUPED)
 _CHANNEL = {
     "name": string(required=True),
     "description": string(),
@@ -32,19 +34,33 @@ def _software(config: Property) -> Schema:
     }
 
 
-def _config_type(properties: Schema, content: Callable[[Context], Json]) -> ResourceType:
+def _config_type(properties: Schema, content: Callable[[Context], Json], inner: str = "") -> ResourceType:
+    """With `inner`, the attribute is that key of the config, and not the whole."""
+
     def lower(context: Context) -> list[Object]:
-        return [context.object("value", {"value": {"group": _GROUP.default, **content(context)}})]
+        value = {"group": _GROUP.default, **content(context)}
+        return [context.object("value", {"value": value}, initial={CONFIG_NAME: context.physical_name()})]
 
     def whole(context: Context) -> Value:
         return context.config(context.id())
 
-    attributes = {"config": lambda context: select(whole(context), ["config"]), "show": whole}
+    path = ["config", inner] if inner else ["config"]
+    attributes = {path[-1]: lambda context: select(whole(context), path), "show": whole}
     return ResourceType(properties=properties, lower=lower, attributes=attributes)
 
 
 def _as_stated(context: Context) -> Json:
     return dict(map_leaves(context.properties, lambda leaf: leaf))
+
+
+def _component(context: Context) -> Json:
+    stated = _as_stated(context)
+    configs = stated.pop("configs")
+    lists = [reveal(select(each, ["actions"])) for each in configs] if isinstance(configs, list) else []
+    actions = [action for each in lists if isinstance(each, list) for action in set(each) if isinstance(action, str)]
+    if repeated := sorted({action for action in actions if actions.count(action) > 1}):
+        context.error(f"only one of the configs may have the action {repeated[0]}", context.properties.span("configs"))
+    return stated | {"config": {"configs": configs}, "group": COMPONENT}
 
 
 @on_plain_values
@@ -117,7 +133,18 @@ _PART = {
     "subtype": string(),
 }
 
+_ACTION_CONFIG = {
+    "actions": list_of(string(), default=["CREATE", "UPDATE"], length=(1, None)),
+    "config": string(),
+    "tool": string(required=True),
+}
+_COMPONENT = {
+    "configs": list_of(map_of(_ACTION_CONFIG), required=True, length=(1, None)),
+    **{name: row for name, row in _software(string()).items() if name in ("inputs", "outputs", "options")},
+}
+
 TYPES = {
+    "OS::Heat::SoftwareComponent": _config_type(_COMPONENT, _component, "configs"),
     "OS::Heat::CloudConfig": _config_type(
         {"cloud_config": map_of()}, lambda context: {"config": _cloud_config(context.properties["cloud_config"])}
     ),

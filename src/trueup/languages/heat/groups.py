@@ -18,7 +18,7 @@ from trueup.model.objects import Object, Resource
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, map_leaves, reveal, unknown_from
 
 
-class _Computed(Expression):
+class Computed(Expression):
     def __init__(self, compute: Callable[[], Value]) -> None:
         self.compute = compute
 
@@ -54,7 +54,7 @@ class Group(Container):
         self.members, self._order = members, list(members)
 
 
-_BATCHES = {"max_batch_size": integer(default=1, range=(1, None)), "pause_time": number(default=0, range=(0, None))}
+BATCHES = {"max_batch_size": integer(default=1, range=(1, None)), "pause_time": number(default=0, range=(0, None))}
 
 
 class ResourceGroup(Group):
@@ -68,10 +68,10 @@ class ResourceGroup(Group):
         "removal_policies_mode": string(default="append", allowed=("append", "update")),
     }
     update_policies: ClassVar[Schema] = {
-        "rolling_update": map_of({"min_in_service": integer(default=0, range=(0, None)), **_BATCHES}),
-        "batch_create": map_of(_BATCHES),
+        "rolling_update": map_of({"min_in_service": integer(default=0, range=(0, None)), **BATCHES}),
+        "batch_create": map_of(BATCHES),
     }
-    attributes = ("refs", "refs_map", "attributes", "removed_rsrc_list")
+    attributes: tuple[str, ...] = ("refs", "refs_map", "attributes", "removed_rsrc_list")
 
     def _members(self) -> Iterator[Resource]:
         properties = self.properties()
@@ -103,8 +103,8 @@ class ResourceGroup(Group):
             name,
             type_name,
             nodes,
-            properties=_Computed(partial(self._member_properties, name)),
-            metadata=_Computed(lambda: self.properties()["resource_def"]["metadata"]) if has_metadata else NOTHING,
+            properties=Computed(partial(self._member_properties, name)),
+            metadata=Computed(lambda: self.properties()["resource_def"]["metadata"]) if has_metadata else NOTHING,
         )
 
     def _member_properties(self, name: str) -> Value:
@@ -213,7 +213,7 @@ class ResourceChain(Group):
             return
         self.run.make_room(len(types), self.span)
         written = self.definition.node("properties")
-        shared = _Computed(lambda: self.properties()["resource_properties"])
+        shared = Computed(lambda: self.properties()["resource_properties"])
         members = {}
         for index, type_name in enumerate(types):
             nodes = {"type": written.find(["resources", index]), "properties": written.find(["resource_properties"])}

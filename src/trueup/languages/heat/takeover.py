@@ -19,7 +19,7 @@ from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault
 from trueup.languages.heat.registry import Registry, is_template
 from trueup.model.claims import Claim, Handover
-from trueup.model.cloud import Cloud
+from trueup.model.cloud import Cloud, CloudError
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.inputs import Inputs
 from trueup.model.values import Json, Value
@@ -33,8 +33,12 @@ _ATTRIBUTES = {
     "OS::Heat::RandomString": "value",
     "OS::Nova::KeyPair": "private_key",
     "OS::Heat::ResourceGroup": "removed_rsrc_list",
+    "OS::Heat::WaitCondition": "data",
+    "AWS::CloudFormation::WaitCondition": "Data",
+    "OS::Heat::WaitConditionHandle": "token",
 }
 """What only Heat knows, by type."""
+_DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
 _LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
 _RETIRABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE")
 _UNBORN = ("CREATE_FAILED", "CREATE_IN_PROGRESS")
@@ -216,18 +220,39 @@ def _builtin(resource: _Item, registry: Json) -> str:
 async def _claim(cloud: Cloud, handover: Handover, address: str, resource: _Item, registry: Json) -> None:
     id, type = resource.physical_resource_id, _builtin(resource, registry)
     nested_name, nested_id = _stack_in(resource, "nested")
-    secret = None
-    if id and (attribute := _ATTRIBUTES.get(type)):
+    secret, attributes = None, {}
+    if (attribute := _ATTRIBUTES.get(type)) and (id or type.endswith("WaitCondition")):
         path = _path(*_stack_in(resource, "stack"), "resources", resource.resource_name)
-        secret = ((await _get(cloud, path, _Item, "resource", with_attr=attribute)).attributes or {}).get(attribute)
+        attributes = (await _get(cloud, path, _Item, "resource", with_attr=attribute)).attributes or {}
+        secret = attributes.get(attribute)
     if nested_id:
         memory = handover.memory[address] = {"stack_id": nested_id, "stack_name": nested_name}
-        if type == "OS::Heat::ResourceGroup":
+        if type == "OS::Heat::ResourceGroup" or type.startswith(_DEPLOYMENTS):
             memory["removed"] = secret or []
+    elif "WaitCondition" in type or type in _DEPLOYMENTS:
+        handover.claims[address] = Claim(ids=[id] if id else [], kept=await _said(cloud, type, id, attributes))
     elif type != "OS::Heat::RandomString":
         handover.claims[address] = Claim(ids=[id] if id else [], kept={"private_key": secret} if secret else {})
     elif id:  # An old Heat made the string itself the id, and an id may be shown.
         handover.claims[address] = Claim(kept={"made": secret} if secret else {})
+
+
+async def _said(cloud: Cloud, type: str, id: str | None, attributes: Json) -> Json:
+    """What Heat told guests and heard from them, so that all that was made from it stays as it is."""
+    if type.endswith("WaitCondition"):
+        try:
+            return {"data": json.loads(attributes.get(_ATTRIBUTES[type]) or "{}")}
+        except (ValueError, TypeError):
+            return {"data": {}}
+    if type not in _DEPLOYMENTS:
+        return {name: attributes[name] for name in ("token", "endpoint", "signal") if attributes.get(name)}
+    try:
+        found = await _get(cloud, f"/software_deployments/{quote(id)}", Json, "software_deployment") if id else {}
+    except CloudError as error:
+        if error.status != 404:
+            raise
+        found = {}
+    return {"outputs": found.get("output_values") or {}}
 
 
 def _add_predecessors(handover: Handover, listed: list[_Item], events: list[_Item], places: dict[str, str]) -> None:

@@ -15,7 +15,7 @@ resource is never lowered, and its `context.view()` is made from what the cloud 
 import base64
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
@@ -25,6 +25,9 @@ from trueup.model.diagnostics import Diagnostic, Severity, Span
 from trueup.model.objects import Object
 from trueup.model.program import Known, View
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, id_of, reveal
+
+if TYPE_CHECKING:
+    from trueup.languages.heat.instance import Place
 
 
 class Subject(Protocol):
@@ -36,6 +39,7 @@ class Subject(Protocol):
     span: Span
     known: Known
     stack_name: str
+    place: "Place"
 
     def report(self, diagnostic: Diagnostic) -> None: ...
 
@@ -73,6 +77,21 @@ class Context:
     def metadata(self) -> Value:
         """The resource's own `metadata` section."""
         return self._subject.metadata()
+
+    @property
+    def stack_id(self) -> str:
+        """That of the nested stack that holds the resource, if one does."""
+        place = self._subject.place
+        return getattr(place.parent, "id", place.scope.id)
+
+    def edition(self) -> Value:
+        """What tells one apply from the next: the resources of its own template, and the values given to the stack."""
+        scope = self._subject.place.scope
+        environment = scope.run.environment
+        values = {
+            name: str(reveal(each.value)) for name, each in (environment.defaults | environment.parameters).items()
+        }
+        return [{name: each.node("properties").plain() for name, each in scope.template.resources.items()}, values]
 
     def physical_name(self, limit: int = 255) -> str:
         """`STACK-RESOURCE-abcdefghijkl`, as Heat names things, and the same in every run."""

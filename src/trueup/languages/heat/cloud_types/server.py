@@ -1,5 +1,6 @@
 """OS::Nova::Server."""
 
+from trueup.kinds.guests.mailbox import MAILBOX
 from trueup.languages.heat.cloud_types import addresses, disks, nics
 from trueup.languages.heat.cloud_types.common import (
     at_most_one,
@@ -10,7 +11,7 @@ from trueup.languages.heat.cloud_types.common import (
     text_map,
     without_effect,
 )
-from trueup.languages.heat.cloud_types.user_data import user_data_fields
+from trueup.languages.heat.cloud_types.user_data import mailbox_values, user_data_fields
 from trueup.languages.heat.schema import Properties, boolean, list_of, map_of, string
 from trueup.languages.heat.types import Context, ResourceType, live, stated
 from trueup.languages.servers import lower_server
@@ -102,7 +103,8 @@ def _server(context: Context) -> list[Object]:
         "server_group": properties.span("scheduler_hints"),
         "local_disks": properties.span("block_device_mapping_v2"),
     }
-    initial = {"name": context.physical_name(NAME_LIMIT)}
+    polls = reveal(properties["user_data_format"]) == "SOFTWARE_CONFIG"
+    initial = {"name": context.physical_name(NAME_LIMIT), **(mailbox_values(context) if polls else {})}
     server = from_properties(context, "server", fields, initial=initial, policies=_policies(context), spans=spans)
     return [] if context.failed else lower_server(server, volumes, ports, context.known)
 
@@ -111,6 +113,16 @@ def _console_urls(context: Context) -> Value:
     hint = "Each URL holds a short-lived token. Ask for one with `openstack console url show`."
     context.report("warning", "console_urls is always empty", hint=hint)
     return {}
+
+
+def _collector_settings(context: Context) -> Value:
+    view = context.view()
+    return context.live(MAILBOX) or {} if view and MAILBOX in view.fields else {}
+
+
+def _show(context: Context) -> Value:
+    body = context.live()
+    return {name: value for name, value in body.items() if name != MAILBOX} if isinstance(body, dict) else body
 
 
 TYPES = {
@@ -127,7 +139,8 @@ TYPES = {
             "instance_name": live("OS-EXT-SRV-ATTR:instance_name"),
             "tags": live("tags"),
             "console_urls": _console_urls,
-            "os_collect_config": lambda context: {},
+            "os_collect_config": _collector_settings,
+            "show": _show,
         },
         collection="server",
     )

@@ -1,15 +1,12 @@
 """What a server is given at its first boot."""
 
-import base64
-import json
-from urllib.parse import quote
-
+from trueup.kinds.guests.mailbox import MAILBOX, ignition_with, is_ignition, lines_that_write
+from trueup.languages.heat.callers import caller, warn_if_moved
 from trueup.languages.heat.cloud_types.common import filled, item
 from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.types import Context
 from trueup.model.values import Json, Value, reveal
 
-_METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
 _LINK_TOOLS = "if command -v cfn-create-aws-symlinks >/dev/null; then cfn-create-aws-symlinks; fi"
 
 
@@ -25,7 +22,7 @@ def user_data_fields(context: Context, name: str, data_format: str, login: str =
     if data_format == "RAW":
         return {"user_data": text}
     metadata = context.metadata
-    if _is_ignition(reveal(text)):
+    if is_ignition(reveal(text)):
         return {"user_data": _ignition_with([text, metadata]) if metadata else text}
     parts = _boot_parts([text or "", metadata, login])
     return {"user_data": text, "boot_parts": None if reveal(parts) == [] else parts}
@@ -43,32 +40,16 @@ def _boot_parts(arguments: Value) -> list[Json]:
 
 def _boothook(metadata: Json) -> str:
     """Put the resource's metadata, and the cfn tools, where scripts look for them."""
-    lines = ["#!/bin/sh", _LINK_TOOLS]
-    if metadata:
-        first, second = _METADATA_FILES
-        encoded = base64.encodebytes(json.dumps(metadata).encode()).decode()
-        lines += [
-            f"mkdir -p {first.rpartition('/')[0]} {second.rpartition('/')[0]}",
-            "umask 077",
-            f"base64 -d > {first} <<'END-OF-METADATA'\n{encoded}END-OF-METADATA",
-            f"cp {first} {second}",
-        ]
-    return "\n".join([*lines, "exit 0", ""])
-
-
-def _is_ignition(text: Value) -> bool:
-    try:
-        config = json.loads(text)
-        return bool(config["ignition"]["version"]) and isinstance(config.get("storage", {}).get("files", []), list)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return False
+    return "\n".join(["#!/bin/sh", _LINK_TOOLS, *(lines_that_write(metadata) if metadata else []), "exit 0", ""])
 
 
 @on_plain_values
 def _ignition_with(arguments: Value) -> str:
-    config, metadata = json.loads(arguments[0]), arguments[1]
-    contents = {"source": "data:," + quote(json.dumps(metadata))}
-    place = {"filesystem": "root"} if str(config["ignition"]["version"]).startswith("2.") else {}
-    files = config.setdefault("storage", {}).setdefault("files", [])
-    files += [{"path": path, "mode": 0o640, "contents": contents, **place} for path in _METADATA_FILES]
-    return json.dumps(config)
+    return ignition_with(*arguments)
+
+
+def mailbox_values(context: Context) -> Json:
+    """The initial values that have a server told where to ask for deployments, if anybody listens at its creation."""
+    for record in context.known.recorded(context.address):
+        warn_if_moved(context, record.kept.get(MAILBOX, {}).get("listener"))
+    return {MAILBOX: context.metadata, "caller": caller(context)}

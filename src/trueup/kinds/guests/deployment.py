@@ -1,0 +1,231 @@
+"""A config that one server runs, and its answer.
+
+An agent runs each derived config once, by its id. So a run that resumes offers the same id again, and a new one is
+drawn only for other values, or after a failure that has been reported.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import structs
+
+from trueup.kinds.collections import SERVERS
+from trueup.kinds.guests.calling import (
+    HOW_TO_LISTEN,
+    begin,
+    follow_mark,
+    listener_of,
+    needs_listener,
+    ticks,
+    unless_superseded,
+    whereabouts,
+)
+from trueup.kinds.guests.deriving import actions_of, derive
+from trueup.model.fields import Field
+from trueup.model.guests import COMPLETE, FAILED, IN_PROGRESS, Config, Deployment, assignment_of, digest
+from trueup.model.kind import Draft, Finding, Job, Kind, StepError
+from trueup.model.marks import Mark
+from trueup.model.objects import Change
+from trueup.model.values import Json, Value, is_known
+
+_SECONDS_BETWEEN_SERVER_CHECKS = 10
+_LONGEST_STDERR = 2000
+_CONFIG_MEMBERS = ("name", "group", "config", "inputs", "outputs", "options")
+
+
+def _same_where_both_have(wanted: Value, applied: Value) -> bool:
+    return all(applied.get(name, value) == value for name, value in wanted.items())
+
+
+FIELDS = {
+    "server": Field(Change.REPLACE, readable=False, required=True),
+    "config": Field(default=None, readable=False),
+    "config_digest": Field(default=None, readable=False),  # so that an edit to the config is a change
+    "input_values": Field(default={}, readable=False),
+    "fixed_inputs": Field(Change.REPLACE, {}, readable=False, secret=True, same=_same_where_both_have),  # digests
+    "input_key": Field(default=None, readable=False),  # `{KEY: NAME}` in the config stands for an input
+    "strict_inputs": Field(default=False, readable=False),
+    "actions": Field(readable=False, required=True),
+    "name": Field(default=None, readable=False),
+    "transport": Field(Change.REPLACE, readable=False, required=True),  # only passed on to the guest
+    "waits": Field(Change.REPLACE, readable=False, required=True),
+}
+
+
+def _source(job: Job) -> Json:
+    """The stack's own config, or else one of the project's."""
+    if not (id := job.fields.get("config")):
+        return {}
+    stored = job.documents.get(Config, id)
+    if stored and stored.project != job.stack.project_id:
+        stored = None
+    own = (job.applied("value", id) or {}).get("value")
+    if isinstance(own, dict) and "config" in own:
+        return {"name": stored and stored.name} | own
+    if stored is None:
+        raise StepError(f"the project has no software config {id}")
+    return {name: getattr(stored, name) for name in _CONFIG_MEMBERS}
+
+
+@contextmanager
+def _editing(job: Job) -> Iterator[Deployment]:
+    with job.documents.exclusively(job.id):
+        deployment = job.documents.get(Deployment, job.id)
+        if deployment is None:  # It is new, or was taken over, or was deleted through the API.
+            is_made = "outputs" in job.record.kept or "caller" not in job.record.kept
+            deployment = Deployment(id=job.id, server_id=job.fields["server"], is_made=is_made, **whereabouts(job))
+        yield deployment
+        job.documents.put(deployment)
+
+
+def _drop_derived(job: Job, deployment: Deployment) -> None:
+    """Someone may have pointed the deployment at a config of their own, which stays."""
+    old = job.documents.get(Config, deployment.config_id)
+    if old and old.parent == job.stack.id and not job.applied("value", old.id):
+        job.documents.drop(old)
+
+
+def _offer(job: Job, deployment: Deployment, action: str, wanted: str) -> None:
+    """Put the config where the guest finds it, unless an earlier run has."""
+    waits, is_repeat = job.fields["waits"], deployment.asked == wanted
+    if is_repeat and deployment.status != IN_PROGRESS and not deployment.is_given_up:
+        return
+    listener = listener_of(job) if waits else ""
+    if not is_repeat:
+        _drop_derived(job, deployment)
+        deployment.updated_at = time.time() if deployment.config_id else 0
+        deployment.action = action
+    config = derive(deployment, job.fields, listener, deployment.config_id if is_repeat else "")
+    deployment.config_id, deployment.input_values = config.id, job.fields.get("input_values") or {}
+    deployment.asked, deployment.settled, deployment.is_given_up = wanted, "", False
+    deployment.status = IN_PROGRESS if waits else COMPLETE
+    deployment.status_reason = "Deploy data available" if waits else "Not waiting for outputs signal"
+    job.documents.put(config, assignment_of(deployment))
+
+
+def _failure(job: Job, deployment: Deployment) -> StepError:
+    """A part of a secret would not be recognised and concealed, so what is cut must come from a script without any."""
+    stderr = str((deployment.output_values or {}).get("deploy_stderr") or "").strip()
+    if len(stderr) > _LONGEST_STDERR:
+        stderr = "" if job.record.secret else f"...{stderr[-_LONGEST_STDERR:]}"
+    message = f"Deployment to server failed: {deployment.status_reason}" + f"; it wrote: {stderr}" * bool(stderr)
+    return StepError(message, hint="The same command runs it again.")
+
+
+async def _is_gone(job: Job) -> bool:
+    return await job.cloud.get(SERVERS, job.fields["server"]) is None
+
+
+async def _await_answer(job: Job, *, while_server_lasts: bool = False) -> None:
+    checked = 0.0
+    try:
+        async for gone in ticks():
+            if (deployment := job.documents.get(Deployment, job.id)) is None:
+                raise StepError("someone deleted it while it ran")
+            if deployment.status == COMPLETE:
+                return
+            if deployment.status == FAILED:
+                with _editing(job) as failed:
+                    failed.asked = ""
+                raise _failure(job, deployment)
+            job.check_deadline("the server has not answered")
+            if while_server_lasts and gone > checked + _SECONDS_BETWEEN_SERVER_CHECKS:
+                checked = gone
+                if await _is_gone(job):
+                    return
+    except (asyncio.CancelledError, StepError):
+        _give_up(job)
+        raise
+
+
+def _give_up(job: Job) -> None:
+    with job.documents.exclusively(job.id):
+        deployment = job.documents.get(Deployment, job.id)
+        if deployment and deployment.status == IN_PROGRESS:
+            reason = "Deployment cancelled."
+            job.documents.put(structs.replace(deployment, status=FAILED, status_reason=reason, is_given_up=True))
+
+
+async def _converge(job: Job) -> None:
+    source = _source(job)
+    wanted = digest([source, {name: job.fields.get(name) or None for name in FIELDS}])
+    with _editing(job) as deployment:
+        deployment.source = source
+        deployment.is_made |= deployment.status == COMPLETE
+        action = "UPDATE" if deployment.is_made else "CREATE"
+        is_due = deployment.asked == wanted or action in actions_of(source, job.fields["actions"])
+        if runs := is_due and deployment.settled != wanted:
+            _offer(job, deployment, action, wanted)
+    if runs:
+        await _await_answer(job)
+    with _editing(job) as deployment:
+        deployment.settled, deployment.asked, deployment.is_made = wanted, "", True
+    job.keep(outputs=deployment.output_values or job.record.kept.get("outputs") or {})
+
+
+def _has_something_to_undo(job: Job, deployment: Deployment) -> bool:
+    """A guest that never answered would not answer now, and the stack could not be deleted."""
+    was_heard = deployment.is_made or deployment.status == COMPLETE or deployment.output_values is not None
+    return was_heard and "DELETE" in actions_of(deployment.source, job.fields["actions"])
+
+
+async def _delete(job: Job) -> None:
+    deployment = job.documents.get(Deployment, job.id)
+    if deployment and _has_something_to_undo(job, deployment) and not await _is_gone(job):
+        with _editing(job) as deployment:
+            _offer(job, deployment, "DELETE", "DELETE")
+        await _await_answer(job, while_server_lasts=True)
+    await _mark(job, None)
+
+
+async def _power(job: Job, awake: bool) -> None:
+    action, deployment = "RESUME" if awake else "SUSPEND", job.documents.get(Deployment, job.id)
+    if deployment is None or not deployment.is_made or deployment.is_suspended != awake:
+        return
+    if runs := action in actions_of(deployment.source, job.fields["actions"]):
+        with _editing(job) as deployment:
+            _offer(job, deployment, action, action)
+        await _await_answer(job)
+    with _editing(job) as deployment:
+        deployment.is_suspended, deployment.asked = not awake, "" if runs else deployment.asked
+
+
+async def _mark(job: Job, mark: Mark | None) -> None:
+    with job.documents.exclusively(job.id):
+        if mark is None and (deployment := job.documents.get(Deployment, job.id)):
+            _drop_derived(job, deployment)
+            job.documents.drop(assignment_of(deployment))
+        follow_mark(job, Deployment, job.id, mark)
+
+
+def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "delete":
+        return
+    fields, caller = draft.fields, draft.fields["caller"]
+    runs = not draft.changed or not is_known(fields["actions"]) or draft.action.upper() in fields["actions"]
+    if runs and fields["waits"]:
+        yield from needs_listener(draft, "it waits for its server's answer")
+    elif (runs or draft.action == "create") and caller["listener"] == "":
+        message = "its server cannot fetch it while nothing listens for guests"
+        yield Finding(message, hint=HOW_TO_LISTEN, severity="warning")
+    if runs and (server := caller.get("untold_server")):
+        message = f"{server} was made with no address to ask for deployments at, so it will not find this one"
+        yield Finding(message, "server", f"`--replace {server}` makes a server that has one.", "warning")
+
+
+DEPLOYMENT = Kind(
+    name="deployment",
+    fields=FIELDS,
+    create=begin,
+    finish=unless_superseded("server", _converge),
+    resume=unless_superseded("server", _converge),
+    update=_converge,
+    delete=_delete,
+    power=_power,
+    set_mark=_mark,
+    present=lambda body, kept: body | {"outputs": kept.get("outputs") or {}},
+    delete_first=True,
+    check=_check,
+)

@@ -1,0 +1,144 @@
+"""A server whose guest asks for deployments gets a mailbox, and is told of it in its user data.
+
+None of that is among the server's fields, so no listener, and no change of one, ever changes a server.
+"""
+
+import base64
+import json
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from msgspec import structs
+
+from trueup.kinds.guests.calling import follow_mark, stable_id, whereabouts
+from trueup.model.cloud import CloudError
+from trueup.model.guests import Config, Mailbox
+from trueup.model.kind import Job, Kind
+from trueup.model.marks import Mark
+from trueup.model.values import Json, Secret, Value
+
+MAILBOX = "mailbox"
+"""As an initial value, the metadata that goes into one. As a kept value, its `id`, `listener` and `settings`."""
+METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
+_ID_LENGTH = 36
+
+
+def is_ignition(text: Value) -> bool:
+    try:
+        config = json.loads(text)
+        return bool(config["ignition"]["version"]) and isinstance(config.get("storage", {}).get("files", []), list)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False
+
+
+def ignition_with(text: str, metadata: Json, *, replacing: bool = False) -> str:
+    config = json.loads(text)
+    contents = {"source": "data:," + quote(json.dumps(metadata))}
+    place = {"filesystem": "root"} if str(config["ignition"]["version"]).startswith("2.") else {}
+    files = config.setdefault("storage", {}).setdefault("files", [])
+    if replacing:
+        files[:] = [each for each in files if not isinstance(each, dict) or each.get("path") not in METADATA_FILES]
+    files += [{"path": path, "mode": 0o640, "contents": contents, **place} for path in METADATA_FILES]
+    return json.dumps(config)
+
+
+def lines_that_write(metadata: Json) -> list[str]:
+    """Shell commands that put the metadata where a guest's tools look for it."""
+    first, second = METADATA_FILES
+    encoded = base64.encodebytes(json.dumps(metadata).encode()).decode()
+    return [
+        f"mkdir -p {posixpath.dirname(first)} {posixpath.dirname(second)}",
+        "umask 077",
+        f"base64 -d > {first} <<'END-OF-METADATA'\n{encoded}END-OF-METADATA",
+        f"cp {first} {second}",
+    ]
+
+
+def _mailbox(job: Job) -> Mailbox | None:
+    return job.documents.get(Mailbox, kept["id"]) if (kept := job.record.kept.get(MAILBOX)) else None
+
+
+def _open_mailbox(job: Job) -> None:
+    """A create that is sent again says the same, since the first may yet turn out to have arrived."""
+    listener = job.stack.listener
+    if MAILBOX not in job.fields or not isinstance(listener, str) or not listener or _mailbox(job):
+        return
+    mailbox = Mailbox(id=stable_id(job), listener=listener, metadata=job.fields[MAILBOX], **whereabouts(job))
+    settings = mailbox.contents([])["os-collect-config"]
+    job.keep(**{MAILBOX: {"id": mailbox.id, "listener": listener, "settings": settings}})
+    job.documents.put(mailbox)
+    if lost := job.record.former_ids:
+        job.documents.drop(*(old for old in job.documents.find(Mailbox, parent=job.stack.id) if old.server_id in lost))
+
+
+def _user_data(job: Job) -> Value:
+    """It may be the id of a config from outside the stack."""
+    text = job.fields.get("user_data")
+    is_id = isinstance(text, str) and len(text) == _ID_LENGTH and text.isprintable()
+    config = job.documents.get(Config, str(text)) if is_id else None
+    is_usable = config and config.project == job.stack.project_id and isinstance(config.config, str)
+    return config.config if config and is_usable else text
+
+
+@contextmanager
+def _told(job: Job) -> Iterator[None]:
+    """The job's fields, with all that the guest is to be told."""
+    stated, text = job.fields, _user_data(job)
+    told: Json = {} if text is None else {"user_data": text}
+    if (mailbox := _mailbox(job)) and is_ignition(text):
+        told = {"user_data": ignition_with(text, mailbox.contents([]), replacing=True), "boot_parts": None}
+    elif mailbox:
+        hook = "\n".join(["#!/bin/sh", *lines_that_write(mailbox.contents([])), ""])
+        told["boot_parts"] = [*(stated.get("boot_parts") or []), {"subtype": "cloud-boothook", "text": hook}]
+    job.fields = stated | told
+    try:
+        yield
+    finally:
+        job.fields = stated
+
+
+def _follow(job: Job, mark: Mark | None) -> None:
+    if kept := job.record.kept.get(MAILBOX):
+        follow_mark(job, Mailbox, kept["id"], mark)
+
+
+def with_mailbox(plain: Kind) -> Kind:
+    async def create(job: Job) -> str:
+        _open_mailbox(job)
+        try:
+            with _told(job):
+                return await plain.create(job)
+        except CloudError as error:
+            if error.is_refusal and not job.record.resent:
+                _follow(job, None)
+            raise
+
+    async def finish(job: Job) -> None:
+        assert plain.finish
+        if (mailbox := _mailbox(job)) and mailbox.server_id != job.id:
+            job.documents.put(structs.replace(mailbox, server_id=job.id))
+        await plain.finish(job)
+
+    async def update(job: Job) -> None:
+        assert plain.update
+        with _told(job):
+            await plain.update(job)
+
+    async def delete(job: Job) -> None:
+        await plain.delete(job)
+        _follow(job, None)
+
+    async def set_mark(job: Job, mark: Mark | None) -> None:
+        assert plain.set_mark
+        await plain.set_mark(job, mark)
+        _follow(job, mark)
+
+    def present(body: Json, kept: Json) -> Json:
+        shown = plain.shown(body, kept)
+        return shown | {MAILBOX: Secret(kept[MAILBOX]["settings"])} if MAILBOX in kept else shown
+
+    return structs.replace(
+        plain, create=create, finish=finish, update=update, delete=delete, set_mark=set_mark, present=present
+    )

@@ -1,0 +1,179 @@
+"""A project's software configs and deployments, whether a stack made them or a request did."""
+
+import time
+import uuid
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from trueup.model.diagnostics import TrueupError
+from trueup.model.documents import Documents
+from trueup.model.guests import Assignment, Config, Deployment, assignment_of
+from trueup.model.values import Json, Value
+
+T = TypeVar("T")
+Owned = TypeVar("Owned", Config, Deployment)
+_Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
+_Type = Literal["String", "Number", "CommaDelimitedList", "Json", "Boolean"]
+
+
+class Refused(TrueupError):
+    """The request is at fault, and the state is not."""
+
+
+class Missing(Refused):
+    def __init__(self, type_: type[Config | Deployment], id: str) -> None:
+        super().__init__(f"{'Software config' if type_ is Config else 'Deployment'} with id {id} not found")
+
+
+class _Channel(Struct, forbid_unknown_fields=True):
+    name: str
+    description: str | None = None
+    type: _Type | None = None
+
+
+class _Input(_Channel):
+    default: Value = None
+    replace_on_change: bool | None = None
+    value: Value = msgspec.UNSET
+
+
+class _Output(_Channel):
+    error_output: bool | None = None
+
+
+class _NewConfig(Struct):
+    name: _Word | None = None
+    group: _Word | None = None
+    config: Value = None
+    inputs: list[_Input] | None = None
+    outputs: list[_Output] | None = None
+    options: Json | None = None
+
+
+class _Edit(Struct):
+    config_id: _Word | None = None
+    input_values: Json | None = None
+    output_values: Json | None = None
+    action: _Word | None = None
+    status: _Word | None = None
+    status_reason: str | None = None
+
+
+class _NewDeployment(_Edit, kw_only=True):
+    config_id: _Word
+    server_id: Annotated[str, Meta(min_length=1, max_length=255, pattern=r"^[^\x00]*$")]
+    stack_user_project_id: Annotated[str, Meta(max_length=64)] | None = None
+
+
+def _checked(body: Json, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(body, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise Refused(str(error)) from None
+
+
+def _channel(channel: _Input | _Output) -> Json:
+    stated = {name: v for name, v in msgspec.to_builtins(channel).items() if v is not None or name == "value"}
+    if isinstance(channel, _Output):
+        stated.setdefault("error_output", False)
+    elif not channel.replace_on_change:
+        stated.pop("replace_on_change", None)
+    return {"type": "String"} | stated
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def summary_of(config: Config) -> Json:
+    return {"id": config.id, "name": config.name, "group": config.group, "creation_time": _moment(config.created_at)}
+
+
+def shown_config(config: Config) -> Json:
+    return summary_of(config) | {name: getattr(config, name) for name in ("config", "inputs", "outputs", "options")}
+
+
+def shown_deployment(deployment: Deployment) -> Json:
+    names = ("id", "server_id", "config_id", "input_values", "output_values", "action", "status", "status_reason")
+    times = {"creation_time": deployment.created_at, "updated_time": deployment.updated_at}
+    return {name: getattr(deployment, name) for name in names} | {k: _moment(at) for k, at in times.items() if at}
+
+
+def owned(documents: Documents, type_: type[Owned], project: str, id: str) -> Owned:
+    """Another project's is as good as missing."""
+    found = documents.get(type_, id) if id.isprintable() else None
+    if found is None or found.project != project or (isinstance(found, Deployment) and not found.config_id):
+        raise Missing(type_, id)
+    return found
+
+
+def configs(documents: Documents, project: str, limit: int | None = None, marker: str = "") -> list[Config]:
+    """Newest first. A marker that names nothing is ignored."""
+    found = documents.find(Config, project=project)[::-1]
+    start = next((index for index, config in enumerate(found, 1) if config.id == marker), 0)
+    return found[start:][:limit]
+
+
+def add_config(documents: Documents, project: str, body: Json) -> Config:
+    new = _checked(body, _NewConfig)
+    config = Config(
+        id=str(uuid.uuid4()),
+        project=project,
+        name=new.name,
+        group=new.group,
+        config=new.config,
+        inputs=[_channel(each) for each in new.inputs or []],
+        outputs=[_channel(each) for each in new.outputs or []],
+        options=new.options,
+    )
+    documents.put(config)
+    return config
+
+
+def delete_config(documents: Documents, project: str, id: str) -> None:
+    with documents.exclusively(f"configs of {project}"):
+        config = owned(documents, Config, project, id)
+        if any(each.config_id == id for each in deployments(documents, project)):
+            raise Refused(f"Software config with id {id} can not be deleted as it is referenced.")
+        documents.drop(config)
+
+
+def deployments(documents: Documents, project: str, server_id: str | None = None) -> list[Deployment]:
+    if server_id is None:
+        return [each for each in documents.find(Deployment, project=project) if each.config_id]
+    assigned = documents.find(Assignment, project=project, parent=server_id) if server_id.isprintable() else []
+    return [deployment for each in assigned if (deployment := documents.get(Deployment, each.id))]
+
+
+def configs_for(documents: Documents, project: str, server_id: str) -> list[Json]:
+    """What a server is to run, in the order of their names, which is the order that it runs them in."""
+    found = (documents.get(Config, each.config_id) for each in deployments(documents, project, server_id))
+    return [shown_config(config) for config in sorted(filter(None, found), key=lambda config: config.name or "")]
+
+
+def add_deployment(documents: Documents, project: str, body: Json) -> Deployment:
+    new = _checked(body, _NewDeployment)
+    deployment = Deployment(id=str(uuid.uuid4()), project=project, **msgspec.structs.asdict(new))
+    with documents.exclusively(f"configs of {project}"):
+        owned(documents, Config, project, new.config_id)
+        documents.put(deployment, assignment_of(deployment))
+    return deployment
+
+
+def update_deployment(documents: Documents, project: str, id: str, body: Json) -> Deployment:
+    changes = {name: value for name, value in msgspec.structs.asdict(_checked(body, _Edit)).items() if value}
+    with documents.exclusively(id):
+        deployment = owned(documents, Deployment, project, id)
+        if "config_id" in changes:
+            owned(documents, Config, project, changes["config_id"])
+        deployment.is_given_up &= "status" not in changes
+        documents.put(deployment := msgspec.structs.replace(deployment, updated_at=time.time(), **changes))
+    return deployment
+
+
+def delete_deployment(documents: Documents, project: str, id: str) -> None:
+    with documents.exclusively(id):
+        deployment = owned(documents, Deployment, project, id)
+        documents.drop(deployment, assignment_of(deployment))
