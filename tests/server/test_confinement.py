@@ -146,6 +146,12 @@ def test_the_limit_on_resources_counts_members_and_holds_in_later_evaluations():
         evaluate(inputs)
 
 
+def test_the_objects_of_one_resource_are_limited_too(monkeypatch):
+    monkeypatch.setattr(meter, "SENT_OBJECTS", 0.05)
+    template = nesting("OS::Nova::Server", flavor="small", image="linux", networks=[{"network": "lan"}] * 60)
+    assert "limit of 50 objects" in refusal({"template": template}).message
+
+
 def yaql(expression, data=None):
     return {"yaql": {"expression": expression, "data": data}}
 

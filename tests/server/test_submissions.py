@@ -28,8 +28,15 @@ def test_parameters_of_any_type_are_shown_as_text_and_hidden_ones_masked():
     values = {"text": 5, "count": 2.5, "flag": "yes", "items": ["a", "b"], "data": {"k": [1]}, "password": "hunter2"}
     inputs = send({"template": TYPED, "parameters": values})
     assert shown(inputs) == {
-        "text": "5", "count": "2.5", "flag": "True", "items": "a,b", "data": '{"k": [1]}', "password": "******",
-        "OS::stack_name": "web", "OS::stack_id": "id", "OS::project_id": "project",
+        "text": "5",
+        "count": "2.5",
+        "flag": "True",
+        "items": "a,b",
+        "data": '{"k": [1]}',
+        "password": "******",
+        "OS::stack_name": "web",
+        "OS::stack_id": "id",
+        "OS::project_id": "project",
     }
     assert summary(inputs, "web", "id", "project").description == "All types"
     assert submitted(inputs).template == TYPED

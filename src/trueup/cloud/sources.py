@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import unquote, urlsplit
 
 import aiohttp
-from aiohttp.client import URL
+from yarl import URL
 
 from trueup.cloud.identity import proxy_for
 from trueup.cloud.replies import root_cause

@@ -59,6 +59,7 @@ _PURPOSES = {
     "OS::Heat::TestResource": "A resource for tests, which can wait or fail and makes nothing.",
     "OS::Heat::Value": "A value that other resources can read.",
 }
+_SHOW = "All that the cloud says of the resource."
 _AS_PARAMETER = {"integer": "number", "list": "comma_delimited_list", "map": "json", "any": "json"}
 
 
@@ -97,7 +98,9 @@ def type_schema(name: str) -> Json | None:
     return {
         "resource_type": name,
         "properties": {key: _property(row) for key, row in _properties(name).items()},
-        "attributes": {key: {"description": f"Its {key}."} for key in describe_types()[name]["attributes"]},
+        "attributes": {
+            key: {"description": _SHOW if key == "show" else ""} for key in describe_types()[name]["attributes"]
+        },
         "support_status": {"status": SUPPORTED, "message": None, "version": None, "previous_status": None},
     }
 

@@ -163,7 +163,8 @@ def stored_environment(inputs: Inputs | None) -> Json:
         "encrypted_param_names": [],
         "event_sinks": [],
     }
-    return empty | json.loads((inputs and inputs.files.get(SENT_ENVIRONMENT)) or b"{}")
+    stored: Json = json.loads((inputs and inputs.files.get(SENT_ENVIRONMENT)) or b"{}")
+    return empty | stored
 
 
 def _merge_registry(table: Json, entries: Json, base: Value, inputs: Inputs) -> None:

@@ -4,6 +4,7 @@ from trueup.languages.files import Files
 from trueup.languages.heat.instance import Instance
 from trueup.languages.heat.nested import Container, NestedStack
 from trueup.languages.heat.registry import is_template
+from trueup.languages.heat.schema import to_number
 from trueup.languages.heat.scope import Scope
 from trueup.languages.heat.template import NO_DESCRIPTION
 from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
@@ -71,9 +72,8 @@ def _form(scope: Scope, show_nested: bool) -> Json:
 
 def _declared(declaration: Json, is_hot: bool) -> Json:
     if not is_hot:
-        return {
-            key: value for key, value in declaration.items() if key not in ("Type", "NoEcho", "Default") and _has(value)
-        }
+        keys = [key for key, value in declaration.items() if key not in ("Type", "NoEcho", "Default") and _has(value)]
+        return {key: to_number(declaration[key]) if key[:3] in ("Min", "Max") else declaration[key] for key in keys}
     stated = {key.title(): declaration[key] for key in ("description", "label", "tags") if declaration.get(key)}
     constraints = [each for each in declaration.get("constraints") or () if each]
     for constraint in constraints:

@@ -185,8 +185,8 @@ def list_concat_unique(arguments: Value) -> Value:
     scalars: set[Value] = set()
     unique: list[Value] = []
     for item in items:
-        spend()
         is_scalar = not isinstance(item, dict | list)
+        spend(0 if is_scalar else len(unique) // 10)
         if item not in (scalars if is_scalar else unique):
             unique.append(item)
             scalars.update([item] if is_scalar else [])

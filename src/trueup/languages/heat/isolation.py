@@ -77,7 +77,7 @@ def isolated(function: Callable[..., Value], *arguments: Value) -> Value:
         return function(*arguments)
     request = [function.__module__, function.__name__, arguments, meter.yaql_seconds]
     reply = _HELPER.ask(request) if meter.yaql_seconds > 0 else b""
-    outcome, result, seconds = json.loads(reply) if reply else ("time", None, meter.yaql_seconds)
+    outcome, result, seconds = json.loads(reply or json.dumps(["time", None, meter.yaql_seconds]))
     meter.yaql_seconds -= seconds
     if outcome == "time":
         raise Exhausted(f"yaql and allowed_pattern together pass the server's limit of {meter.yaql_limit:g} s")

@@ -18,5 +18,9 @@ SENT_CHARACTERS = 8 * 2**20
 SENT_TIMES = 16
 """All that one evaluation reads and computes may be this many times as large as one value."""
 SENT_SECONDS = 5
+SENT_RESOURCES = 1000
+"""Those two grow in step with an operator's limit on resources that is above this."""
+SENT_OBJECTS = 10
+"""Likewise, for each resource that a stack may have. A server's ports and a group's rules are objects."""
 SENT_HELPER_BYTES = 512 * 2**20
 """The memory of the process that runs yaql and regular expressions."""

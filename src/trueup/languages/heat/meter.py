@@ -10,7 +10,14 @@ from contextvars import ContextVar, Token
 from types import TracebackType
 
 from trueup.languages.heat.document import Node
-from trueup.languages.heat.limits import SENT_CHARACTERS, SENT_SECONDS, SENT_TIMES, SENT_VALUES
+from trueup.languages.heat.limits import (
+    SENT_CHARACTERS,
+    SENT_OBJECTS,
+    SENT_RESOURCES,
+    SENT_SECONDS,
+    SENT_TIMES,
+    SENT_VALUES,
+)
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.inputs import Inputs
 from trueup.model.values import Secret, Value
@@ -29,14 +36,17 @@ class Meter:
 
     def __init__(self, inputs: Inputs) -> None:
         self.is_on, self.yaql_limit = inputs.is_confined, inputs.yaql_seconds
+        self._scale = max(1, inputs.max_resources / SENT_RESOURCES)
+        self.object_limit = round(SENT_OBJECTS * SENT_RESOURCES * self._scale)
         self._depth = 0
         self._since = 0.0
         self._token: Token[Meter | None] | None = None
         self.refill()
 
     def refill(self) -> None:
-        self.values, self.characters = SENT_VALUES * SENT_TIMES, SENT_CHARACTERS * SENT_TIMES
-        self.seconds: float = SENT_SECONDS
+        times = SENT_TIMES * self._scale
+        self.values, self.characters = SENT_VALUES * times, SENT_CHARACTERS * times
+        self.seconds = SENT_SECONDS * self._scale
         self.yaql_seconds = self.yaql_limit
 
     def __enter__(self) -> None:
@@ -63,7 +73,7 @@ class Meter:
         if self.values < 0 or self.characters < 0:
             raise Exhausted("the template's values together pass the server's limit")
         if time.thread_time() - self._since > self.seconds:
-            raise Exhausted(f"evaluating the template passes the server's limit of {SENT_SECONDS} s")
+            raise Exhausted(f"evaluating the template passes the server's limit of {SENT_SECONDS * self._scale:g} s")
 
 
 _ACTIVE: ContextVar[Meter | None] = ContextVar("meter", default=None)

@@ -12,7 +12,7 @@ from trueup.languages.heat.meter import Meter, spend, weigh
 from trueup.languages.heat.nested import adopted_identity
 from trueup.languages.heat.run import Run
 from trueup.languages.heat.scope import Scope
-from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
 from trueup.model.urls import NOT_ALLOWED, is_allowed
@@ -100,12 +100,16 @@ def _output_error(cause: tuple[str, ...], message: str) -> str:
 
 
 def _confined(resources: Iterator[Resource], run: Run) -> Iterator[Resource]:
+    objects, limit = 0, run.meter.object_limit
     while True:
         with run.meter:
             spend()
             resource = next(resources, None)
         if resource is None:
             return
+        if (objects := objects + len(resource.objects)) > limit:
+            message = f"the stack would pass the limit of {limit:,} objects in the cloud"
+            raise TrueupError(Diagnostic(message, resource.span, cause=("limit",)))
         start = time.thread_time()
         yield _checked(resource, run)
         run.meter.seconds -= time.thread_time() - start  # Planning it is the template's cost too.

@@ -13,6 +13,7 @@ from trueup.languages.heat.meter import Meter, spend, weigh
 from trueup.languages.heat.operands import Circular, Fault, inspect
 from trueup.languages.heat.parameters import Parameter
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.inputs import SENT_ENVIRONMENT
 from trueup.model.objects import Resource
 from trueup.model.program import Known
 from trueup.model.values import Value
@@ -66,6 +67,8 @@ class Run:
             self._reported.add(key)
             if diagnostic.span and (diagnostic.span.file, diagnostic.span.line) in self._secret_lines:
                 diagnostic = replace(diagnostic, excerpt=" ")
+            elif diagnostic.span and diagnostic.span.file == SENT_ENVIRONMENT:
+                diagnostic = replace(diagnostic, span=None)  # We wrote that file, so its lines tell the user nothing.
             elif self.meter.is_on and (keys := self.library.keys_to(diagnostic.span)):
                 # Clients send templates as JSON, whose lines are not those of the user's file.
                 said = diagnostic.message.removeprefix(f"{keys.rpartition('.')[2]}: ")
