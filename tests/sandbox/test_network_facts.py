@@ -69,6 +69,30 @@ def test_subnet_pools(stage):
     assert [stage.make("subnets", **fields)["cidr"] for _ in range(2)] == ["10.8.0.0/26", "10.8.0.64/26"]
     assert stage.get(f"/networks/{fields['network_id']}")["ipv4_address_scope"] == scope
     assert stage.status("DELETE", f"/address-scopes/{scope}") == 409
+    assert set(stage.get(f"/address-scopes/{scope}")) == {
+        "id",
+        "name",
+        "shared",
+        "ip_version",
+        "project_id",
+        "tenant_id",
+    }
+    assert stage.attempt("address-scopes", ip_version=4, description="x").status == 400
+
+    path = f"/subnetpools/{pool['id']}"
+    for change in ({"prefixes": ["10.8.0.0/25"]}, {"default_quota": None}, {"shared": False}, {"min_prefixlen": 27}):
+        assert stage.status("PUT", path, {"subnetpool": change}) == 400, change
+    assert stage.status("DELETE", path) == stage.attempt("subnetpools", prefixes=["10.9.0.0/24"]).status == 400
+
+    def draw_from_another(prefix, **more):
+        made = stage.attempt("subnetpools", name="p", prefixes=[prefix], default_prefixlen=26, **more)
+        if made.status != 201:
+            return made.status
+        return stage.attempt("subnets", **fields | {"subnetpool_id": made.body["subnetpool"]["id"]}).status
+
+    assert [draw_from_another(each, address_scope_id=scope) for each in ("10.8.0.0/16", "10.9.0.0/24")] == [409, 201]
+    assert draw_from_another("10.10.0.0/24") == 400
+    assert stage.attempt("subnets", network_id=fields["network_id"], ip_version=4, cidr="10.11.0.0/24").status == 400
 
 
 def test_rules(stage):

@@ -132,7 +132,7 @@ class StandInHeat:
             call("PUT", path, {"volume": {"metadata": {}} | nameless})
         elif record.kind == "image":
             call("PATCH", path, [{"op": "remove", "path": f"/trueup_{name}"} for name in ("stack", "mark")])
-        elif record.kind in ("network", "subnet", "port", "router", "security_group"):
+        elif record.kind in ("network", "subnet", "subnetpool", "port", "router", "security_group"):
             plain = unmarked_text(self.maker.api("network", "GET", path)[record.kind]["description"])
             self.maker.api("network", "PUT", path, {record.kind: {"description": plain} | nameless})
 

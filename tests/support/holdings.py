@@ -42,6 +42,13 @@ KINDS = {
         "description tags network_id cidr ip_version gateway_ip enable_dhcp dns_nameservers allocation_pools "
         "host_routes ipv6_ra_mode ipv6_address_mode",
     ),
+    "subnetpool": (
+        "network",
+        "/subnetpools",
+        "subnetpools",
+        "description tags prefixes min_prefixlen default_prefixlen max_prefixlen default_quota address_scope_id shared",
+    ),
+    "address_scope": ("network", "/address-scopes", "address_scopes", "ip_version shared"),
     "router": ("network", "/routers", "routers", "description tags admin_state_up external_gateway_info routes"),
     "security_group": ("network", "/security-groups", "security_groups", "description security_group_rules"),
     "port": (

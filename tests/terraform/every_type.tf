@@ -222,3 +222,10 @@ data "openstack_networking_port_v2" "first" {
 data "openstack_blockstorage_snapshot_v2" "staged" { name = var.name }
 data "openstack_blockstorage_snapshot_v3" "staged" { name = var.name }
 data "openstack_networking_subnetpool_v2" "staged" { name = var.name }
+resource "openstack_networking_addressscope_v2" "scope" { name = var.name }
+data "openstack_networking_addressscope_v2" "scope" { name = openstack_networking_addressscope_v2.scope.name }
+resource "openstack_networking_subnetpool_v2" "pool" {
+  name             = "${var.name}-own"
+  prefixes         = ["10.78.0.0/16"]
+  address_scope_id = openstack_networking_addressscope_v2.scope.id
+}

@@ -1,5 +1,6 @@
 """Every kind of object. To add one, write its file and list it here."""
 
+from trueup.kinds.address_scope import ADDRESS_SCOPE
 from trueup.kinds.attachment import ATTACHMENT
 from trueup.kinds.floating_ip import BINDING, FLOATING_IP
 from trueup.kinds.guests import GUEST_KINDS
@@ -14,6 +15,7 @@ from trueup.kinds.security_group import RULE, SECURITY_GROUP
 from trueup.kinds.server import SERVER
 from trueup.kinds.server_group import SERVER_GROUP
 from trueup.kinds.subnet import SUBNET
+from trueup.kinds.subnetpool import SUBNETPOOL
 from trueup.kinds.value import VALUE
 from trueup.kinds.volume import VOLUME
 
@@ -22,6 +24,7 @@ KINDS = {
     for kind in [
         *(SERVER, KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
         *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE),
+        *(SUBNETPOOL, ADDRESS_SCOPE),
         *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, VALUE, LOCAL_FILE),
         *GUEST_KINDS,
     ]

@@ -127,7 +127,7 @@ IMAGES = Collection(
 NETWORKS, SUBNETS, PORTS, ROUTERS = neutron("network"), neutron("subnet"), neutron("port"), neutron("router")
 SECURITY_GROUPS, RULES = neutron("security_group"), neutron("rule", "security_group_rule")
 FLOATING_IPS = neutron("floating_ip", "floatingip", name_field="floating_ip_address")
-SUBNETPOOLS = neutron("subnetpool")
+SUBNETPOOLS, ADDRESS_SCOPES = neutron("subnetpool"), neutron("address_scope")
 SEGMENTS = neutron("segment")
 QOS_POLICIES = neutron("qos_policy", "policy", path="/qos/policies", plural="policies")
 

@@ -5,6 +5,7 @@ from trueup.kinds.addressing import address_fault, canonical_entries, network_fa
 from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import NAME, same_members
 from trueup.kinds.neutron import neutron_kind
+from trueup.kinds.subnetpool import check_draw
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Tag
 from trueup.model.objects import Change
@@ -52,9 +53,15 @@ def _holds(fields: Json) -> Iterator[Tag]:
         yield ("range", fields["network"], str(ipaddress.ip_network(fields["cidr"], strict=False)))
 
 
+def _version(fields: Json) -> Value:
+    return fields.get("ip_version", 6 if ":" in str(fields.get("cidr")) else 4)
+
+
 def _clashes(new: Json, old: Json) -> bool:
+    """On one network, ranges cannot overlap, and those of one family come from one pool or from none."""
     ranges = [ipaddress.ip_network(str(tag[2])) for fields in (new, old) for tag in _holds(fields)]
-    return new["network"] == old["network"] and len(ranges) == 2 and ranges[0].overlaps(ranges[1])
+    is_other_pool = new.get("subnetpool") != old.get("subnetpool") and _version(new) == _version(old)
+    return new["network"] == old["network"] and (is_other_pool or (len(ranges) == 2 and ranges[0].overlaps(ranges[1])))
 
 
 def _validate(fields: Json) -> Iterator[Finding]:
@@ -63,6 +70,8 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "create" and "subnetpool" in draft.fields:
+        yield from check_draw(draft)
     if draft.action != "delete":
         return
     id = draft.live["id"]

@@ -2,7 +2,7 @@
 
 import re
 
-from trueup.kinds.takeover import ports, servers, volumes
+from trueup.kinds.takeover import ports, scopes, servers, volumes
 from trueup.kinds.takeover.habits import DIES_WITH, Habits, Part
 from trueup.kinds.takeover.servers import REMADE_ALIKE, may_have_meant
 from trueup.model.cloud import Query
@@ -20,6 +20,7 @@ _HABITS = {
     "volume": volumes.VOLUME,
     "attachment": volumes.ATTACHMENT,
     "port": ports.PORT,
+    "address_scope": scopes.ADDRESS_SCOPE,
 }
 """The kinds for which the defaults will not do."""
 _USUAL = Habits()

@@ -31,8 +31,17 @@ def _settle_pool(call: Call, pool: Row, before: Row | None = None) -> None:
     usual = int(pool.get("default_prefixlen", least))
     if not least <= usual <= most <= prefixes[0].max_prefixlen:
         raise Refusal(400, "Illegal prefix bounds.", "IllegalSubnetPoolPrefixBounds")
-    if pool["address_scope_id"] and find(call, "address_scope", pool["address_scope_id"])["ip_version"] != version:
-        raise bad_request("The subnet pool and its address scope differ in ip_version")
+    if scope := pool["address_scope_id"]:
+        if find(call, "address_scope", scope)["ip_version"] != version:
+            raise bad_request("The subnet pool and its address scope differ in ip_version")
+        others = [row for row in call.world.subnetpools.having("address_scope_id", scope) if row is not pool]
+        if any(
+            prefix.overlaps(ip_network(taken)) for row in others for taken in row["prefixes"] for prefix in prefixes
+        ):
+            message = (
+                "Failed to associate address scope: subnetpools within an address scope must have unique prefixes."
+            )
+            raise Refusal(409, message, "AddressScopePrefixConflict")
     call.world.subnetpools.update(
         pool,
         prefixes=[str(prefix) for prefix in prefixes],
@@ -46,6 +55,8 @@ def _settle_pool(call: Call, pool: Row, before: Row | None = None) -> None:
 
 def allocate_prefix(world: World, pool: Row, wanted: str | None, length: int | None) -> str:
     taken = [ip_network(row["cidr"]) for row in world.subnets.having("subnetpool_id", pool["id"]) if row.get("_placed")]
+    if wanted and length:
+        raise bad_request("cidr and prefixlen must not be supplied together")
     length = ip_network(wanted).prefixlen if wanted else length or int(pool["default_prefixlen"])
     if not int(pool["min_prefixlen"]) <= length <= int(pool["max_prefixlen"]):
         raise bad_request(f"Unable to allocate subnet with prefix length {length}")
@@ -58,6 +69,19 @@ def allocate_prefix(world: World, pool: Row, wanted: str | None, length: int | N
     raise Refusal(500, "Failed to allocate subnet: Insufficient prefix space.", "SubnetAllocationError")
 
 
+def check_affinity(world: World, subnet: Row) -> None:
+    """A network's subnets of one family come from one pool, or from the pools of one scope."""
+
+    def source(row: Row) -> Any:
+        pool = world.subnetpools.get(row["subnetpool_id"])
+        return pool and (pool["address_scope_id"] or pool["id"])
+
+    for other in world.subnets.having("network_id", subnet["network_id"]):
+        if other["ip_version"] == subnet["ip_version"] and source(other) != source(subnet):
+            message = "Subnets hosted on the same network must be allocated from the same subnet pool."
+            raise Refusal(400, message, "NetworkSubnetPoolAffinityError")
+
+
 def _deleting_pool(call: Call, pool: Row) -> None:
     if call.world.subnets.first("subnetpool_id", pool["id"]):
         raise Refusal(
@@ -65,7 +89,9 @@ def _deleting_pool(call: Call, pool: Row) -> None:
         )
 
 
-def _settle_scope(call: Call, scope: Row, _before: Row | None = None) -> None:
+def _settle_scope(call: Call, scope: Row, before: Row | None = None) -> None:
+    if before and before["shared"] and not scope["shared"]:
+        raise Refusal(400, "Shared address scope can't be unshared.", "AddressScopeUpdateError")
     call.world.address_scopes.update(scope, _public=scope["shared"])
 
 
@@ -85,11 +111,12 @@ SUBNETPOOLS = serve(
         {
             **NAMED,
             **dict.fromkeys(("min_prefixlen", "max_prefixlen", "default_prefixlen"), Attribute(schema.integer(0, 128))),
+            "name": Attribute(schema.name, REQUIRED),
             "prefixes": Attribute(many(cidr), REQUIRED),
-            "default_quota": Attribute(schema.nullable(schema.integer(0)), None),
+            "default_quota": Attribute(schema.integer(0), None),
             "address_scope_id": Attribute(schema.nullable(schema.uuid), None),
             "is_default": SHARED,
-            "shared": SHARED,
+            "shared": SHARED._replace(updatable=False),
         },
         created=_settle_pool,
         updated=_settle_pool,
@@ -108,6 +135,7 @@ ADDRESS_SCOPES = serve(
         created=_settle_scope,
         updated=_settle_scope,
         deleting=_deleting_scope,
+        is_plain=True,
     ),
     taggable=False,
 )

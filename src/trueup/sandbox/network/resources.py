@@ -77,6 +77,8 @@ class Resource:
     """Attributes that no reply shows. They are stored with a leading underscore."""
     initial: Row = field(default_factory=dict)
     bulk: bool = True
+    is_plain: bool = False
+    """It shows no tags, times or revision."""
 
     @property
     def plural(self) -> str:
@@ -176,6 +178,8 @@ def update(call: Call, resource: Resource, row: Row, given: Any) -> None:
 def view(resource: Resource, call: Call, row: Row) -> Row:
     call.world.shown(row["id"])
     body = public(row) | resource.computed(call, row)
+    if resource.is_plain:
+        body = pick(body, ("id", "project_id", "tenant_id", *resource.attributes))
     return pick(body, call.query["fields"]) if "fields" in call.query else body
 
 

@@ -9,7 +9,7 @@ from ..errors import Refusal
 from ..routing import Call
 from ..table import Row
 from ..world import World
-from .pools import allocate_prefix
+from .pools import allocate_prefix, check_affinity
 from .resources import (
     NAMED,
     REQUIRED,
@@ -67,13 +67,15 @@ def free_address(world: World, subnet: Row) -> str | None:
 def _created(call: Call, subnet: Row) -> None:
     world = call.world
     network = find_own(call, "network", subnet["network_id"], "create_subnet_on")
+    is_drawn = "cidr" not in subnet
     if subnet["subnetpool_id"]:
         pool = find(call, "subnetpool", subnet["subnetpool_id"])
         world.subnets.update(subnet, cidr=allocate_prefix(world, pool, subnet.get("cidr"), subnet["_prefixlen"]))
-    elif "cidr" not in subnet:
+    elif is_drawn:
         raise Refusal(
             400, "Bad subnets request: a subnetpool must be specified in the absence of a cidr.", "BadRequest"
         )
+    check_affinity(world, subnet)
     block, hosts = ip_network(subnet["cidr"]), _hosts(subnet)
     if block.version != subnet["ip_version"]:
         raise bad_request(f"cidr '{block}' does not match the ip_version '{subnet['ip_version']}'")
@@ -86,7 +88,8 @@ def _created(call: Call, subnet: Row) -> None:
             raise bad_request(
                 f"Requested subnet with cidr: {block} for network: {network['id']} overlaps with another subnet"
             )
-    gateway = subnet.get("gateway_ip", _spelled(subnet, hosts.start - (block.version == 6 or not hosts)))
+    starts_at_zero = (block.version == 6 and not is_drawn) or not hosts
+    gateway = subnet.get("gateway_ip", _spelled(subnet, hosts.start - starts_at_zero))
     spans = [hosts]
     if gateway and holds(subnet, gateway):
         spans = [range(hosts.start, int(ip_address(gateway))), range(int(ip_address(gateway)) + 1, hosts.stop)]

@@ -6,6 +6,7 @@ from trueup.languages.heat.cloud_types import (
     floating_ips,
     images,
     networks,
+    pools,
     ports,
     routers,
     security_groups,
@@ -16,6 +17,18 @@ from trueup.languages.heat.types import ResourceType
 
 TYPES: dict[str, ResourceType] = {
     name: type
-    for module in (compute, ec2, floating_ips, images, networks, ports, routers, security_groups, server, volumes)
+    for module in (
+        compute,
+        ec2,
+        floating_ips,
+        images,
+        networks,
+        pools,
+        ports,
+        routers,
+        security_groups,
+        server,
+        volumes,
+    )
     for name, type in module.TYPES.items()
 }

@@ -7,13 +7,14 @@ from trueup.languages.terraform.providers import (
     keys,
     lookups,
     networking,
+    pools,
     randoms,
     security_groups,
     storage,
     templates,
 )
 
-_FILES = (instance, compute, storage, networking, security_groups, lookups, companions, randoms, templates, keys)
+_FILES = (instance, compute, storage, networking, pools, security_groups, lookups, companions, randoms, templates, keys)
 TYPES = {name: type for file in _FILES for name, type in file.TYPES.items()}
 """Data sources have `data.` before their names."""
 

@@ -253,17 +253,6 @@ _SOURCES = {
     "networking_subnet_ids_v2": id_lookup(
         "subnet", _SUBNET | _SORTING | {"name_regex": text()}, by_pattern(partial(listing, "subnet")), **_SUBNET_TESTS
     ),
-    "networking_subnetpool_v2": lookup(
-        "subnetpool",
-        {
-            **{name: text(name) for name in ("name", "description", "project_id", "address_scope_id")},
-            **{name: amount(name) for name in ("default_quota", "ip_version")},
-            **{f"{end}_prefixlen": amount(f"{end}_prefixlen") for end in ("default", "min", "max")},
-            **{name: flag(name) for name in ("shared", "is_default")},
-            "tags": text_set(),
-        },
-        {**lives("created_at", "updated_at", "revision_number"), "prefixes": live_set("prefixes")},
-    ),
     "networking_port_v2": lookup(
         "port",
         _PORT | {"port_id": text("id")},
