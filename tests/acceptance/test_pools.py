@@ -1,6 +1,5 @@
 """Subnet pools and address scopes, in both languages."""
 
-
 import pytest
 from support.adoption import lose_state, take
 from support.stack import ref, resource
