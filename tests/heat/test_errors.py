@@ -111,7 +111,7 @@ def test_json_has_positions(offline):
     assert (error.span.line, error.span.column) == (3, 9)
 
 
-@pytest.mark.parametrize(("space", "cause"), [("\t", "tabs"), ("\N{NO-BREAK SPACE}", "no-break space")])
+@pytest.mark.parametrize(("space", "cause"), [("\t", "tabs"), ("\0", "UTF-16")])
 def test_a_syntax_error_names_an_invisible_cause(offline, space, cause):
     [error] = offline.write(f"heat_template_version: rocky\noutputs:\n{space}o:{space}\n  value: 1").errors()
     assert cause in error.hint

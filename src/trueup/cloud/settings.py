@@ -1,23 +1,21 @@
 """Turn a Login, clouds.yaml and OS_* into one cloud's settings, as the `openstack` command does."""
 
 import getpass
-import json
 import os
 import re
 import sys
 import warnings
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import yaml
 from keystoneauth1 import exceptions as keystone_errors
 from keystoneauth1 import loading
 from msgspec import Struct
 
 from trueup.cloud import sdk
+from trueup.cloud.config_files import ConfigFiles
 from trueup.cloud.login import Login
-from trueup.model.diagnostics import Diagnostic, Span, TrueupError, did_you_mean
+from trueup.model.diagnostics import TrueupError, did_you_mean
 from trueup.model.values import Json, reveal
 
 # Settings of the connection. All others are for the auth plugin.
@@ -81,7 +79,7 @@ def _resolve(login: Login) -> Settings:
     if login.isolated or (not name and "auth_url" in stated):
         config = sdk.OpenStackConfig(load_yaml_config=False, load_envvars=False)
     else:
-        config = _read_files()
+        config = ConfigFiles(load_envvars=False)
         name = _choose_cloud(config, name)
     region = config.get_one(
         name,
@@ -111,43 +109,6 @@ def _flat(settings: Json) -> Json:
     spelt = {key.replace("-", "_"): value for key, value in merged.items() if value not in (None, "")}
     renamed = {new: spelt.pop(old) for old, new in _SYNONYMS.items() if old in spelt}
     return renamed | spelt
-
-
-def _read_files() -> sdk.OpenStackConfig:
-    return sdk.OpenStackConfig(
-        config_files=_first_file("OS_CLIENT_CONFIG_FILE", sdk.CONFIG_FILES),
-        secure_files=_first_file("OS_CLIENT_SECURE_FILE", sdk.SECURE_FILES),
-        load_envvars=False,
-    )
-
-
-def _first_file(variable: str, usual: list[str]) -> list[str]:
-    """The file that counts. openstacksdk would pass over a broken one in silence, and use the next."""
-    for path in [os.environ.get(variable, ""), *usual]:
-        if os.path.isfile(path) and os.access(path, os.R_OK):
-            _check_syntax(path)
-            return [path]
-    return []
-
-
-def _check_syntax(path: str) -> None:
-    def broken(problem: object, line: int = 1, column: int = 1) -> TrueupError:
-        # No excerpt: the line may hold a password.
-        return TrueupError(Diagnostic(f"{Path(path).name} cannot be read: {problem}", Span(path, line, column)))
-
-    try:
-        text = Path(path).read_text(encoding="utf-8")
-        content = json.loads(text) if path.endswith(".json") else yaml.load(text, yaml.CSafeLoader)
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        raise broken(error.problem, *((mark.line + 1, mark.column + 1) if mark else ())) from None
-    except json.JSONDecodeError as error:
-        raise broken(error.msg, error.lineno, error.colno) from None
-    except (yaml.YAMLError, ValueError):
-        raise broken("it is not UTF-8 text") from None
-    clouds = content.get("clouds", {}) if isinstance(content, dict) else content and [content]
-    if clouds and not (isinstance(clouds, dict) and all(isinstance(each, dict) for each in clouds.values())):
-        raise broken("`clouds` must map each cloud's name to its settings")
 
 
 def _choose_cloud(config: sdk.OpenStackConfig, name: str | None) -> str:
@@ -206,7 +167,7 @@ def _load_plugin(options: Json, may_ask: bool) -> Any:
         if value is None and option.prompt and may_ask and sys.stdin and sys.stdin.isatty():
             value = getpass.getpass(option.prompt)
         if value is not None:
-            values[option.dest] = str(value) if isinstance(value, int) and option.type is str else value
+            values[option.dest] = str(value) if isinstance(value, int | float) and option.type is str else value
         elif option.required or (option.dest == "password" and auth_type.endswith("password")):
             hint = f"Set auth.{option.dest} in clouds.yaml or secure.yaml, or set OS_{option.dest.upper()}."
             raise TrueupError(f"the cloud's settings lack {option.dest}", hint=hint)

@@ -1,17 +1,87 @@
-"""Turning a file's bytes into text."""
+"""Turning a file's bytes into text, and naming what an editor or a web page did to it."""
 
 import codecs
+import re
 
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.inputs import Inputs
 
-_BYTE_ORDER_MARKS = [(codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")]
+NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+LINE_END = re.compile(r"\r\n?|\n")
+
+# The first mark begins with the third.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CAUSES = {
+    "\0": "Line {} holds NUL bytes, as UTF-16 without a byte order mark does. Save the file as UTF-8.",
+    r"^\s*```": "Line {} is a Markdown fence. Remove it.",
+    r"^(<{7}|>{7}) ": "Line {} is left from a merge conflict.",
+    "\ufeff": "Line {} holds a byte order mark, as where two files were joined. Remove it.",
+    "[\u200b\u2060]": "Line {} holds a zero-width space. Remove it.",
+}
+
+
+def encoding_of(content: bytes) -> str:
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), "utf-8-sig")
 
 
 def decode(content: bytes, path: str) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
+    encoding = encoding_of(content)
     try:
         return content.decode(encoding)
     except UnicodeDecodeError as error:
-        before = content[: error.start].split(b"\n")
-        span = Span(path, len(before), len(before[-1]) + 1)
-        raise TrueupError(Diagnostic(f"{path} is not UTF-8 text", span, "Save it as UTF-8.")) from None
+        before = error.object[: error.start].decode(encoding, "replace")
+        name = encoding.removesuffix("-sig").upper()
+        cause = "It may be in a legacy encoding such as Windows-1252" if name == "UTF-8" else "It may be cut short"
+        span = span_at(before, len(before), path)
+        raise TrueupError(Diagnostic(f"{path} is not {name} text", span, f"{cause}. Save it as UTF-8.")) from None
+
+
+def span_at(text: str, offset: int, path: str) -> Span:
+    lines = LINE_END.split(text[:offset])
+    return Span(path, len(lines), len(lines[-1]) + 1)
+
+
+def stray_cause(text: str, line: int) -> str:
+    """A hint for a syntax error on `line`, if that or the one before holds what belongs in no format."""
+    for number, content in list(enumerate(LINE_END.split(text, line), 1))[max(line - 2, 0) : line]:
+        for pattern, cause in _CAUSES.items():
+            if re.search(pattern, content):
+                return cause.format(number)
+    return ""
+
+
+def json_cause(text: str, line: int) -> str:
+    """A hint for a syntax error on `line` of JSON."""
+    near = re.sub(r'"(?:[^"\\\n]|\\.)*+"?', '""', "\n".join(LINE_END.split(text, line)[max(line - 2, 0) : line]))
+    if re.search(r"/[/*]|#", near):
+        return "JSON has no comments."
+    if re.search(r",\s*[]}]", near):
+        return "JSON allows no comma after the last item."
+    return 'JSON takes only straight double quotes: "text".' if re.search("['\u201c\u201d]", near) else ""
+
+
+def no_break_warning(span: Span) -> Diagnostic:
+    hint = "They come from pasting out of a web page. Those inside strings stay, unless they indent a line."
+    return Diagnostic("this file has no-break spaces, which are read as spaces", span, hint, "warning")
+
+
+def script_warnings(inputs: Inputs) -> list[Diagnostic]:
+    """A script goes to a guest byte for byte, since any change would replace servers. So it is only pointed out."""
+    found = []
+    for path, content in inputs.files.items():
+        start = content[:400] if content and path != inputs.path else b""
+        text = start.decode(encoding_of(start), "replace")
+        if text.startswith(("#!", "#cloud-config")) and not start.startswith(b"#"):
+            fault = "starts with a byte order mark, which hides its first line from cloud-init"
+        elif re.match(r"#!.*\r\n", text):
+            fault = "has CRLF line ends, with which a Linux guest does not find its interpreter"
+        else:
+            continue
+        hint = "Save it as UTF-8 with no mark and with LF line ends. That changes the servers that were given it."
+        found.append(Diagnostic(f"{path} {fault}", Span(path), hint, "warning"))
+    return found

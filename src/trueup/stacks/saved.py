@@ -9,6 +9,7 @@ import msgspec
 from trueup.model.diagnostics import TrueupError
 from trueup.model.inputs import Inputs
 from trueup.model.records import Record, StackRecord
+from trueup.model.text import encoding_of
 from trueup.planner import Options, Planning
 from trueup.state.sealing import SALT_BYTES, Seal, passphrase
 
@@ -83,7 +84,8 @@ def write(path: str, plan: SavedPlan) -> None:
 
 def read(path: str) -> SavedPlan:
     try:
-        file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
+        content = Path(path).read_bytes()
+        file = msgspec.json.decode(content.decode(encoding_of(content)), type=_File)
         if file.trueup_plan > FORMAT:
             raise TrueupError(f"{path} was written by a newer trueup", hint="Make a new plan, or upgrade.")
         return msgspec.json.decode(

@@ -12,9 +12,10 @@ from msgspec import Struct
 
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.text import LINE_END, stray_cause
 from trueup.model.values import Value
+from trueup.model.yaml_text import Loader, is_json, likely_cause, respaced
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{}]|[^][{}\s,:"]+')
 
@@ -154,7 +155,8 @@ def _refusal(message: str, span: Span, hint: str = "") -> TrueupError:
 def parse(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
     """The tree, and warnings about it. Raises TrueupError for text that cannot be read."""
     builder = _Builder(path)
-    if _is_json(text):
+    text, builder.warnings = respaced(text, path)
+    if is_json(text):
         _read_json(text, builder, _locator(text, path))
     else:
         try:
@@ -163,35 +165,17 @@ def parse(text: str, path: str) -> tuple[Node, list[Diagnostic]]:
             mark = error.problem_mark or error.context_mark
             span = Span(path, mark.line + 1, mark.column + 1) if mark else Span(path)
             where = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
-            hint = _likely_cause(text, span.line)
+            hint = likely_cause(text, span.line)
             raise _refusal(f"this is not valid YAML or JSON: {error.problem}{where}", span, hint) from None
         except (yaml.YAMLError, UnicodeError):
             found = yaml.reader.Reader.NON_PRINTABLE.search(text)
             span = _locator(text, path)(*found.span()) if found else Span(path)
-            raise _refusal("YAML does not allow this control character", span) from None
+            raise _refusal("YAML does not allow this control character", span, stray_cause(text, span.line)) from None
     return builder.root, builder.warnings
 
 
-def _likely_cause(text: str, line: int) -> str:
-    lines = text.split("\n")
-    if "\t" in "".join(lines[line - 1 : line]):
-        return "YAML does not allow tabs for indentation."
-    if text.lstrip().startswith(("{", "//", "/*")) and any(re.match(r"\s*/[/*]", each) for each in lines[:line]):
-        return "JSON has no comments."
-    numbers = [number for number, each in enumerate(lines[:line], 1) if "\N{NO-BREAK SPACE}" in each]
-    return f"Line {numbers[-1]} holds a no-break space, which YAML does not take for a space." if numbers else ""
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
 def _locator(text: str, path: str) -> Callable[[int, int], Span]:
-    starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))]
+    starts = [0, *(found.end() for found in LINE_END.finditer(text))]
 
     def locate(start: int, end: int) -> Span:
         line = bisect_right(starts, start)
@@ -216,13 +200,16 @@ def _read_json(text: str, builder: _Builder, locate: Callable[[int, int], Span])
 
 
 def _read_yaml(text: str, builder: _Builder, path: str) -> None:
-    loader: Any = _Loader(text)
-    documents = 0
+    loader = Loader(text)
+    documents, key = 0, ""
     while event := loader.get_event():
         start, end = event.start_mark, event.end_mark
         if isinstance(event, yaml.ScalarEvent):
             span = Span(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
             builder.scalar(_scalar(loader, event, span), span, event.anchor)
+            if event.style in ("|", ">") and end.index == len(text) and key.lower() != "description":
+                builder.warnings += _unended(text, start.index, Span(path, span.line, span.column))
+            key = event.value
         elif isinstance(event, yaml.CollectionEndEvent):
             builder.end()
         else:
@@ -235,6 +222,15 @@ def _read_yaml(text: str, builder: _Builder, path: str) -> None:
                 builder.alias(str(event.anchor), span)
             elif isinstance(event, yaml.DocumentStartEvent) and (documents := documents + 1) > 1:
                 raise _refusal("a file may hold only one YAML document", span, "Remove this `---`.")
+
+
+def _unended(text: str, start: int, span: Span) -> list[Diagnostic]:
+    """YAML gives the last block no line break if the file has none, so an editor that adds one changes the value."""
+    if text.rstrip(" ").endswith(("\n", "\r")) or re.match(r".\d?-", text[start : start + 3]):
+        return []
+    message = "the file has no final newline, so this text ends without one"
+    hint = f"Adding one changes the value. To keep it as it is, write {text[start]}- here."
+    return [Diagnostic(message, span, hint, "warning")]
 
 
 def _scalar(loader: Any, event: yaml.ScalarEvent, span: Span) -> Value:

@@ -42,7 +42,7 @@ def _to_list(value: Value) -> list[Value]:
 
 
 def _to_json(value: Value) -> Value:
-    return from_json(value) if isinstance(value, str) and value else value
+    return from_json(value.removeprefix("\ufeff")) if isinstance(value, str) and value else value
 
 
 _TYPES: dict[str, tuple[Callable[[Value], Value], str]] = {
@@ -135,14 +135,18 @@ class Parameter(Struct, kw_only=True):
         return [] if parts == [""] else parts
 
 
+def _is_set(flag: Value) -> bool:
+    return _BOOLEANS.get(str(flag).lower(), bool(flag))
+
+
 def declare(name: str, node: Node, dialect: Dialect, reader: Reader) -> Parameter:
     hot_keys = {key: key for key in _HOT_KEYS + ["tags"] * (dialect.date >= "2018-03-02")}
     parts = reader.keys(node, hot_keys if dialect.is_hot else _CFN_KEYS, f"parameter {name}")
     values = {key: part.plain() for key, part in parts.items()}
     parameter = Parameter(name=name, span=node.span, default=values.get("default"))
-    parameter.hidden = bool(values.get("hidden")) if dialect.is_hot else str(values.get("hidden")).lower() == "true"
+    parameter.hidden = _is_set(values.get("hidden")) if dialect.is_hot else str(values.get("hidden")).lower() == "true"
     parameter.default_node = parts.get("default")
-    parameter.immutable = bool(values.get("immutable"))
+    parameter.immutable = _is_set(values.get("immutable"))
     types = {each: each for each in _TYPES} if dialect.is_hot else _CFN_TYPES
     if not isinstance(values.get("type"), str) or values["type"] not in types:
         hint = did_you_mean(values.get("type"), types) or f"The types are: {', '.join(types)}."

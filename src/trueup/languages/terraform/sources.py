@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from trueup.languages.files import Files
 from trueup.languages.terraform.hcl import Attribute, Block, Body, as_object, parse_file
+from trueup.languages.terraform.hcl.lexer import MARKS
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 
 _LABEL_COUNTS = {
@@ -16,8 +17,10 @@ _LABEL_COUNTS = {
 }
 _CONFIGURATION = re.compile(r"[^.#].*\.(tf|tofu)(\.json)?")
 _OVERRIDE = re.compile(r"(.*[_/])?override\.(tf|tofu)(\.json)?")
-_NAME = re.compile(r"\w[\w-]*")
-_BARE_EXPRESSION = re.compile(r"""^[ \t]*(?!depends_on|provider)[\w-]+[ \t]*=[ \t]*\[?\s*[a-z]\w*[.(]""", re.MULTILINE)
+_NAME = re.compile(rf"\w[\w{MARKS}-]*")
+_BARE_EXPRESSION = re.compile(
+    r"""^[^\S\n]*(?!depends_on|provider)[\w-]+[^\S\n]*=[^\S\n]*\[?\s*[a-z]\w*[.(]""", re.MULTILINE
+)
 
 
 class Source(Struct):

@@ -107,6 +107,7 @@ def json_text(value: Value) -> str:
 
 @function("jsondecode", STRING)
 def _jsondecode(text: str) -> Value:
+    text = text.removeprefix("\ufeff")
     try:
         return _cleaned(json.loads(text, parse_float=_number, parse_int=_number, parse_constant=_no_number))
     except json.JSONDecodeError as error:

@@ -22,6 +22,7 @@ from trueup.languages.terraform.hcl.structure import references
 from trueup.languages.terraform.hcl.types import ANY, STRING
 from trueup.languages.terraform.hcl.values import SetValue, mark
 from trueup.model.diagnostics import TrueupError, did_you_mean
+from trueup.model.text import encoding_of
 from trueup.model.values import Value, has_secret
 
 MAX_TEMPLATE_DEPTH = 32
@@ -69,7 +70,10 @@ for _name, _spell in {"base64": to_base64, **DIGESTS}.items():
 
 @function("file", STRING, needs_host=True)
 def _file(host: Host, path: str) -> str:
-    return _encoded(partial(utf8, what=path, hint="Read it with filebase64()."), host, path)
+    content = _files(host).content(_located(host, path))
+    is_wide = encoding_of(content) != "utf-8-sig"
+    hint = "It is UTF-16, as PowerShell writes it. Save it as UTF-8." if is_wide else "Read it with filebase64()."
+    return utf8(content, path, hint)
 
 
 @function("fileexists", STRING, needs_host=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from trueup.languages.terraform.hcl.errors import static_error
-from trueup.languages.terraform.hcl.lexer import NO_BREAK_SPACES, Source, canonical
+from trueup.languages.terraform.hcl.lexer import Source, canonical
 from trueup.languages.terraform.hcl.numbers import parse_number
 from trueup.languages.terraform.hcl.parser import parse_template
 from trueup.languages.terraform.hcl.structure import body_of
@@ -21,6 +21,7 @@ from trueup.languages.terraform.hcl.syntax import (
     TupleOf,
 )
 from trueup.model.diagnostics import Span, TrueupError
+from trueup.model.text import NO_BREAK_SPACES, json_cause
 
 Item = TypeVar("Item")
 
@@ -73,7 +74,7 @@ class _Reader:
 
     def expected(self, wanted: str) -> TrueupError:
         span = self.source.span(self.position, min(self.position + 1, len(self.text)))
-        return static_error(f"this is not valid JSON: expected {wanted}", span)
+        return static_error(f"this is not valid JSON: expected {wanted}", span, json_cause(self.text, span.line))
 
     def with_templates(self, body: Body, block_type: str = "") -> Body:
         """The body with its strings read as templates."""

@@ -15,20 +15,24 @@ one with nothing to interpret), newline, eof, and for templates: open, text, `${
 
 Locate = Callable[[int, int], Span]
 
-NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+# Accents that stand apart, and the vowel signs of other scripts. Python's \w lacks them.
+MARKS = (
+    r"\u0300-\u036f\u0483-\u0487\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0dff\u0e31-\u0e3a\u0e47-\u0e4e"
+    r"\u0eb1-\u0ecd\u102b-\u103e\u17b4-\u17d3\u3099\u309a"
+)
 _CODE = re.compile(
     r"""[ \t\r]*(?:
-      (?P<name>[^\W\d][\w-]*(?:::[^\W\d][\w-]*)*)
+      (?P<name>[^\W\d][\wMARKS-]*(?:::[^\W\d][\w-]*)*)
     | (?P<newline>(?:(?:\#|//)[^\n]*)?\n)
     | "(?P<string>[^"\\$%\n]*)"
     | (?P<number>[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)
     | (?P<comment>(?:\#|//)[^\n]*|/\*(?s:.*?)\*/)
-    | (?P<open>\\?"|<<-?[^\W\d][\w-]*[ \t\r\u00a0]*\n)
+    | (?P<open>\\?"|<<-?[^\W\d][\w-]*[ \t\r\u00a0\u2007\u202f]*\n)
     | (?P<broken>/\*|<<)
     | (?P<punctuation>\.\.\.|=>|[=!<>]=|&&|\|\||~\}|[-+*/%=!<>?:.,()\[\]{}])
     | (?P<space>[\u00a0\u2007\u202f]+)
     | (?P<eof>\Z)
-    | (?P<broken_too>.))""",
+    | (?P<broken_too>.))""".replace("MARKS", MARKS),
     re.VERBOSE,
 )
 _QUOTED_TEXT = re.compile(r"""(?:[^"\\$%\n]+|\\.|\$\$\{|%%\{|[$%](?!\{))*+""")
@@ -108,7 +112,7 @@ class Lexer:
             kind = match.lastgroup or ""
             text, (start, end) = match[kind], match.span(kind)
             if kind == "name" or kind == "number":
-                add((kind, text, start, end))
+                add((kind, canonical(text), start, end))
             elif kind == "punctuation":
                 if text in ("}", "~}") and opened[-1][0] in ("${", "%{"):
                     opened.pop()

@@ -2,11 +2,14 @@
 
 import re
 
+from msgspec import structs
+
 from trueup.languages.terraform.hcl.json_syntax import parse_json_body
-from trueup.languages.terraform.hcl.lexer import NO_BREAK_SPACES, Lexer, Source
+from trueup.languages.terraform.hcl.lexer import Lexer, Source
 from trueup.languages.terraform.hcl.parser import Parser
 from trueup.languages.terraform.hcl.syntax import File
-from trueup.model.diagnostics import Diagnostic
+from trueup.model.diagnostics import TrueupError
+from trueup.model.text import NO_BREAK_SPACES, no_break_warning, stray_cause
 
 _INDENTATION = re.compile(f"^[ {NO_BREAK_SPACES}]+", re.MULTILINE)
 
@@ -14,6 +17,15 @@ _INDENTATION = re.compile(f"^[ {NO_BREAK_SPACES}]+", re.MULTILINE)
 def parse_file(text: str, path: str) -> File:
     """A .tf.json file is read as a configuration, any other .json as plain values, and the rest as native syntax."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    try:
+        return _parse(text, path)
+    except TrueupError as error:
+        [fault] = error.diagnostics
+        hint = stray_cause(text, fault.span.line) if fault.span else ""
+        raise TrueupError(structs.replace(fault, hint=hint or fault.hint)) from None
+
+
+def _parse(text: str, path: str) -> File:
     source = Source(text, path)
     if path.endswith(".json"):
         body, odd_space = parse_json_body(text, source, path.endswith((".tf.json", ".tofu.json")))
@@ -26,6 +38,4 @@ def parse_file(text: str, path: str) -> File:
         body = Parser(tokens, source.span).whole(Parser.body)
     if odd_space is None:
         return File(body)
-    hint = "They come from pasting out of a web page. Those inside strings stay, but for the indentation of heredocs."
-    span = source.span(odd_space, odd_space + 1)
-    return File(body, [Diagnostic("this file has no-break spaces, which are read as spaces", span, hint, "warning")])
+    return File(body, [no_break_warning(source.span(odd_space, odd_space + 1))])

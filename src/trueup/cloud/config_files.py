@@ -1,0 +1,79 @@
+"""Reading clouds.yaml and secure.yaml for openstacksdk, which takes few encodings and skips a broken file."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from trueup.cloud import sdk
+from trueup.model.diagnostics import Diagnostic, Span, TrueupError
+from trueup.model.text import decode, json_cause, stray_cause
+from trueup.model.yaml_text import Loader, likely_cause, respaced
+
+log = logging.getLogger("trueup.cloud")
+
+
+class _Loader(Loader):  # type: ignore[misc]
+    def as_typed(self, node: yaml.ScalarNode) -> Any:
+        """The password 0123 is not 83, nor is version 3.10 version 3.1."""
+        try:
+            value = Loader.yaml_constructors[node.tag](self, node)
+        except ValueError:
+            return node.value
+        return value if isinstance(value, int | float) and str(value) == node.value else node.value
+
+
+for _name in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_name}", _Loader.as_typed)
+
+
+class ConfigFiles(sdk.OpenStackConfig):
+    def _load_config_file(self) -> Any:
+        return _first_file("OS_CLIENT_CONFIG_FILE", sdk.CONFIG_FILES)
+
+    def _load_secure_file(self) -> Any:
+        return _first_file("OS_CLIENT_SECURE_FILE", sdk.SECURE_FILES)
+
+
+def _first_file(variable: str, usual: list[str]) -> tuple[str | None, Any]:
+    for path in [os.environ.get(variable, ""), *usual]:
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            return path, _read(path)
+    return None, None
+
+
+def _read(path: str) -> Any:
+    def broken(problem: object, line: int = 1, column: int = 1, hint: str = "") -> TrueupError:
+        # No excerpt: the line may hold a password.
+        return TrueupError(Diagnostic(f"{Path(path).name} cannot be read: {problem}", Span(path, line, column), hint))
+
+    text, warnings = respaced(decode(Path(path).read_bytes(), path), path)
+    for warning in warnings:
+        log.warning("%s: %s", warning.span, warning.message)
+    try:
+        content = json.loads(text) if path.endswith(".json") else yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
+        raise broken(error.problem, line, column, likely_cause(text, line)) from None
+    except json.JSONDecodeError as error:
+        hint = stray_cause(text, error.lineno) or json_cause(text, error.lineno)
+        raise broken(error.msg, error.lineno, error.colno, hint) from None
+    except yaml.YAMLError:
+        found = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, found.start() if found else 0) + 1
+        raise broken("YAML does not allow a control character", line, hint=stray_cause(text, line)) from None
+    clouds: Any = content.get("clouds", {}) if isinstance(content, dict) else content and [content]
+    if clouds and not (isinstance(clouds, dict) and all(isinstance(each, dict) for each in clouds.values())):
+        raise broken("`clouds` must map each cloud's name to its settings")
+    for name, settings in (clouds or {}).items():
+        if "auth" in settings and settings["auth"] is None:
+            del settings["auth"]
+        if not isinstance(settings.get("auth", {}), dict):
+            raise broken(f"`auth` of {name} must be a map", hint="Each of its lines needs a space after the colon.")
+        if str(settings.get("verify")).lower() in ("true", "false"):
+            settings["verify"] = str(settings["verify"]).lower() == "true"
+    return content
