@@ -150,4 +150,22 @@ def types(name: str | None, as_json: bool) -> None:
         stack_text.show_type(out(), name, found[name])
 
 
-COMMANDS = (list_stacks, show, output, events, history, drift, types)
+@verb(
+    "completion",
+    "Print the script that completes commands in a shell.",
+    "completion bash > ~/.local/share/bash-completion/completions/trueup",
+    "completion zsh > ~/.zfunc/_trueup",
+    "completion fish > ~/.config/fish/completions/trueup.fish",
+)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that makes Tab complete commands, stacks, addresses, outputs and types.
+
+    Save it where your shell looks, or load it for now: eval "$(trueup completion bash)".
+    """
+    from trueup.cli.completion import script
+
+    out().write(script(click.get_current_context().find_root().command, shell))
+
+
+COMMANDS = (list_stacks, show, output, events, history, drift, types, completion)

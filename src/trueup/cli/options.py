@@ -3,11 +3,16 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 F = TypeVar("F", bound=Callable[..., Any])
 Given = dict[str, Any]
@@ -24,6 +29,14 @@ class Status(IntEnum):
 
 
 class Verbs(click.Group):
+    def main(self, *arguments: Any, **named: Any) -> Any:
+        if not (instruction := os.environ.get("_TRUEUP_COMPLETE")):
+            return super().main(*arguments, **named)
+        from trueup.cli.completion import answer
+
+        sys.stdout.write(answer(self, instruction))
+        return Status.DONE
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -35,7 +48,20 @@ class Verbs(click.Group):
 
 
 class Verb(click.Command):
-    """An option whose metavar ends in `...` takes several words, and may be repeated too."""
+    """An option whose metavar ends in `...` takes several words, and may be repeated too.
+
+    A parameter is completed by its name or metavar: see `completion`.
+    """
+
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        for parameter in self.params:
+            parameter.shell_complete = partial(_offers, parameter)  # type: ignore[method-assign]
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        if (greedy := ctx.meta.get("greedy")) and not incomplete.startswith("-"):
+            return _offers(greedy, ctx, incomplete)
+        return super().shell_complete(ctx, incomplete)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for place, word in enumerate(args, 1):
@@ -52,13 +78,22 @@ class Verb(click.Command):
             elif word.startswith("-"):
                 greedy = word if metavars.get(word, "").endswith("...") else ""
                 value = next(words, None) if word in metavars else None
-                spelt += [word] if value is None else [word, value]
+                # An option that still lacks its value would make click forget the arguments that completion needs.
+                if value is not None or not (ctx.resilient_parsing and word in metavars):
+                    spelt += [word] if value is None else [word, value]
             elif greedy and not (unfilled and _could_be(unfilled[0], word)):
                 spelt += [greedy, word]
             else:
                 spelt.append(word)
                 greedy, unfilled = "", unfilled[1:]
+        ctx.meta["greedy"] = next((option for option in options if greedy in option.opts), None)
         return super().parse_args(ctx, spelt)
+
+
+def _offers(parameter: click.Parameter, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+    from trueup.cli.completion import offers
+
+    return offers(ctx, parameter, incomplete)
 
 
 def _could_be(argument: str | None, word: str) -> bool:

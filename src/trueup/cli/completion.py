@@ -1,0 +1,159 @@
+"""Shell completion, on click's protocol. It reads the state, reaches no cloud, and is silent when anything fails."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+from click import shell_completion
+from click.shell_completion import CompletionItem, split_arg_string
+
+from trueup.cli.screen import safe
+
+if TYPE_CHECKING:
+    from trueup.stacks import Session
+
+VARIABLE = "_TRUEUP_COMPLETE"
+PATIENCE = 3
+"""Seconds to wait for a state that is locked or far away."""
+
+Offer = Callable[["Session", click.Context], Iterable[str]]
+
+
+class _Bash(shell_completion.BashComplete):
+    """click's script takes `a[0]` for a glob and quotes nothing, and bash cuts `OS::Nova` and `--state=x` in pieces."""
+
+    source_template = """\
+%(complete_func)s() {
+    local IFS=$'\\n' kind value
+    COMPREPLY=()
+    while IFS=, read -r kind value; do
+        case $kind,${COMP_WORDS[COMP_CWORD]} in
+            file,*) compopt -o default ;;
+            plain,\\'*) COMPREPLY+=("$value") ;;
+            plain,\\"*) COMPREPLY+=("${value//\\"/\\\\\\"}") ;;
+            plain,*) printf -v value %%q "$value" && COMPREPLY+=("$value") ;;
+        esac
+    done < <(COMP_LINE=$COMP_LINE COMP_POINT=$COMP_POINT \\
+        env COMP_WORDS="${COMP_WORDS[*]}" COMP_CWORD="$COMP_CWORD" %(complete_var)s=bash_complete "${1/#\\~/$HOME}")
+}
+complete -F %(complete_func)s %(prog_name)s
+"""
+    _kept = 0
+    """How much of the word bash leaves standing."""
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        if not os.environ.get("COMP_LINE"):
+            return super().get_completion_args()
+        line = os.environ["COMP_LINE"][: int(os.environ["COMP_POINT"])]
+        _, *words, last = split_arg_string(line + "\0")  # The NUL makes a word of nothing.
+        last = last.removesuffix("\0")
+        value = last.partition("=")[2] if last.startswith("-") else last
+        is_quoted = line.count("'") % 2 or re.sub(r"\\.", "", line).count('"') % 2
+        self._kept = 0 if is_quoted else max(value.rfind(":"), value.rfind("=")) + 1
+        return words, last
+
+    def format_completion(self, item: CompletionItem) -> str:
+        return f"{item.type},{item.value[self._kept :]}"
+
+
+SHELLS = {"bash": _Bash, "zsh": shell_completion.ZshComplete, "fish": shell_completion.FishComplete}
+
+
+def script(group: click.Command, shell: str) -> str:
+    return SHELLS[shell](group, {}, "trueup", VARIABLE).source()
+
+
+def answer(group: click.Command, instruction: str) -> str:
+    """To the shell's question, such as `bash_complete`."""
+    shell, _, wanted = instruction.partition("_")
+    answers: list[str] = []
+
+    def work() -> None:
+        with suppress(Exception):
+            asked = SHELLS[shell](group, {}, "trueup", VARIABLE)
+            answers.append(asked.source() if wanted == "source" else asked.complete() + "\n")
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(PATIENCE)
+    return "".join(answers)
+
+
+def _session() -> "Session":
+    """From the whole line, since --state and --sandbox may stand after the cursor."""
+    from trueup import stacks
+
+    words = split_arg_string(os.environ.get("COMP_LINE") or os.environ["COMP_WORDS"])
+    places = [
+        word.removeprefix("--state=")
+        for before, word in zip(["", *words], words, strict=False)
+        if before == "--state" or word.startswith("--state=")
+    ]
+    place = os.path.expandvars(places[-1]) if places else ""
+    return stacks.Session(place or stacks.default_state(sandbox="--sandbox" in words))
+
+
+def _stacks(session: "Session", context: click.Context) -> Iterable[str]:
+    from trueup import stacks
+
+    return (stack.name for stack in stacks.list_stacks(session))
+
+
+def _stacks_to_copy(session: "Session", context: click.Context) -> Iterable[str]:
+    return _stacks(type(session)(context.params["source"]), context)
+
+
+def _addresses(session: "Session", context: click.Context) -> Iterable[str]:
+    from trueup import stacks
+
+    details = stacks.show(session, context.params["stack"])
+    return sorted({*(each.address for each in details.resources), *(each.key for each in details.objects)})
+
+
+def _outputs(session: "Session", context: click.Context) -> Iterable[str]:
+    from trueup import stacks
+
+    return stacks.outputs(session, context.params["stack"])
+
+
+def _revisions(session: "Session", context: click.Context) -> Iterable[str]:
+    from trueup import stacks
+
+    return (str(each.number) for each in stacks.history(session, context.params["stack"]))
+
+
+def _types(session: "Session", context: click.Context) -> Iterable[str]:
+    from trueup import stacks
+
+    return stacks.describe_types()
+
+
+# By a parameter's name, or by its command's and its own.
+_OFFERS: dict[str, Offer] = {
+    "stack": _stacks,
+    "copy names": _stacks_to_copy,
+    "revision": _revisions,
+    "output name": _outputs,
+    "types name": _types,
+    **dict.fromkeys(["address", "old", "new", "replace", "repair", "allow_data_loss"], _addresses),
+}
+_FILES = ("PATH", "FILE", "PLACE", "FROM", "TO", "FOLDER")
+
+
+def offers(context: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:
+    # After `--replace a`, the next word is another address unless it looks like the argument that is still due.
+    greedy = context.meta.get("greedy") if isinstance(parameter, click.Argument) else None
+    if greedy and parameter.name != "stack" and (found := offers(context, greedy, start)):
+        return found
+    if offer := _OFFERS.get(f"{context.command.name} {parameter.name}") or _OFFERS.get(str(parameter.name)):
+        with suppress(Exception):
+            words = offer(_session(), context)
+            return [CompletionItem(word) for word in words if word.startswith(start) and safe(word) == word]
+        return []
+    if (parameter.metavar or str(parameter.name)).upper().strip("[.]") in _FILES:
+        return [CompletionItem(start, type="file")]
+    return parameter.type.shell_complete(context, parameter, start)
