@@ -4,6 +4,8 @@ import os
 import posixpath
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from trueup.languages.files import Files
 from trueup.languages.terraform import hcl
 from trueup.languages.terraform.declarations import Module, Variable
@@ -15,6 +17,12 @@ from trueup.model.values import UNKNOWN, Value
 
 _PREFIX = "TF_VAR_"
 _PROVIDER_DEFAULTS = ("OS_FLAVOR_ID", "OS_FLAVOR_NAME", "OS_IMAGE_ID", "OS_IMAGE_NAME", "OS_POOL_NAME")
+
+
+class _Plain(Struct):
+    """A value that a program gave, which is no text to be parsed."""
+
+    value: Value
 
 
 def accepted(variable: Variable, value: Value, span: Span) -> Value:
@@ -37,7 +45,7 @@ def keep_environment(module: Module, files: Files) -> None:
 def root_values(module: Module, files: Files, problems: list[Diagnostic], *, validating: bool) -> dict[str, Value]:
     """By `var.NAME`. A variable whose value is missing or wrong is Unknown."""
     inputs, names = files.inputs, module.names("var.")
-    given: dict[str, str | Attribute] = {
+    given: dict[str, str | Attribute | _Plain] = {
         name: inputs.variables[_PREFIX + name] for name in names if _PREFIX + name in inputs.variables
     }
     for attribute in _from_files(module.folder, files, problems):
@@ -46,8 +54,8 @@ def root_values(module: Module, files: Files, problems: list[Diagnostic], *, val
             # With no position, since the line that would be shown may hold a password.
             message = f"{attribute.span.file} sets {attribute.name}, and no such variable is declared"
             problems.append(Diagnostic(message, None, did_you_mean(attribute.name, names), "warning"))
-    for name, text in inputs.parameters.items():
-        given[name] = text
+    for name, value in inputs.parameters.items():
+        given[name] = value if isinstance(value, str) else _Plain(value)
         if name not in names:
             problems.append(Diagnostic(f"no variable {name} is declared", None, did_you_mean(name, names)))
     values = {}
@@ -76,13 +84,15 @@ def _from_files(folder: str, files: Files, problems: list[Diagnostic]) -> Iterat
         yield from attributes_of(file.body).values()
 
 
-def _value(variable: Variable, given: str | Attribute | None, validating: bool) -> Value:
+def _value(variable: Variable, given: str | Attribute | _Plain | None, validating: bool) -> Value:
     name = variable.name.removeprefix("var.")
     if given is None:
         if not variable.has_default and not validating:
             hint = f"Pass --var {name}=VALUE or --var-file FILE, or set {_PREFIX}{name}."
             raise TrueupError(Diagnostic(f"{variable.name} has no value", variable.span, hint))
         return mark(variable.default if variable.has_default else UNKNOWN, variable.sensitive)
+    if isinstance(given, _Plain):
+        return accepted(variable, hcl.from_plain(given.value), variable.span)
     if isinstance(given, str) and variable.is_text:
         return accepted(variable, given, variable.span)
     try:

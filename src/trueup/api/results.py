@@ -1,0 +1,231 @@
+"""What the API returns and raises. It is public: spelt out here, so that no change to the model can alter it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from trueup import stacks
+from trueup.model import diagnostics, records, steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """An error, a warning or a note, with its place if it has one."""
+
+    severity: Literal["error", "warning", "note"]
+    message: str
+    hint: str | None = None
+    address: str | None = None
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}" if self.file else None
+        address = None if self.message.startswith(self.address or "") else self.address
+        return ": ".join(filter(None, [place, address, self.message])) + (f" ({self.hint})" if self.hint else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One change to one object. A replacement is a create and a delete at the same address."""
+
+    action: str
+    """create, update, delete, release (it stays in the cloud) or mark (it follows a move)."""
+    address: str
+    kind: str
+    id: str | None
+    """As it was when the step was planned."""
+    fields: tuple[str, ...]
+    """The names of those that it sets."""
+    reason: str | None
+    replacing: bool
+    interrupts: str | None
+    """The server that it stops, or takes a disk or NIC from."""
+    loses_data: str | None
+
+    def __str__(self) -> str:
+        notes = [self.interrupts and f"interrupts {self.interrupts}", self.loses_data and f"LOSES {self.loses_data}"]
+        return "; ".join(filter(None, [f"{self.action} {self.kind} {self.address}", *notes]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What an apply would do. `Stack.apply` takes it, and then does just that or nothing."""
+
+    stack: str
+    steps: tuple[Step, ...]
+    losses: Mapping[str, str]
+    """Each address that needs consent, with what it would lose."""
+    deferred: tuple[str, ...]
+    """Resources that can be planned only once these steps have run."""
+    diagnostics: tuple[Diagnostic, ...]
+    _save: Callable[[str], None] = field(repr=False, compare=False)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.steps or self.deferred)
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.steps), *(f"later: {each}" for each in self.deferred)]) or "no changes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A step's progress."""
+
+    phase: str
+    """started, waiting, done, failed or skipped."""
+    action: str
+    address: str
+    kind: str
+    id: str | None
+    message: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """An apply or a destroy that did all that it had to."""
+
+    steps: tuple[Step, ...]
+    outputs: Mapping[str, Any]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+class TrueupError(Exception):
+    """A failure that the user can act on: a faulty template, a refused login, a stack that is in use."""
+
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class DataLossRefused(TrueupError):
+    """The data guard stopped a run before its first change, or before a later round."""
+
+    losses: Mapping[str, str]
+    """Each address that lacks consent, with what it would lose."""
+
+
+class ApplyFailed(TrueupError):
+    """A step of an apply or a destroy failed. What was done stays done, and the next apply or destroy carries on."""
+
+    done: tuple[Step, ...]
+    failed: tuple[Step, ...]
+    skipped: tuple[Step, ...]
+
+
+class _Outputs(Mapping[str, Any]):
+    """A secret is given to whoever asks for it by name, and stays out of the repr."""
+
+    def __init__(self, stored: dict[str, records.StoredOutput]) -> None:
+        self._stored = stored
+
+    def __getitem__(self, name: str) -> Any:
+        return self._stored[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stored)
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __repr__(self) -> str:
+        shown = (f"{name!r}: {'<secret>' if each.secret else repr(each.value)}" for name, each in self._stored.items())
+        return "{" + ", ".join(shown) + "}"
+
+
+def of_outputs(stored: dict[str, records.StoredOutput]) -> Mapping[str, Any]:
+    return _Outputs(stored)
+
+
+def of_diagnostics(found: Iterable[diagnostics.Diagnostic]) -> tuple[Diagnostic, ...]:
+    converted = (
+        Diagnostic(
+            severity=each.severity,
+            message=each.message,
+            hint=each.hint or None,
+            address=each.address or None,
+            file=each.span.file if each.span else None,
+            line=each.span.line if each.span else None,
+            column=each.span.column if each.span else None,
+        )
+        for each in found
+    )
+    return tuple(dict.fromkeys(converted))
+
+
+def _of_steps(found: Iterable[steps.Step]) -> tuple[Step, ...]:
+    return tuple(
+        Step(
+            action=step.action,
+            address=step.key,
+            kind=step.kind,
+            id=step.physical_id or None,
+            fields=() if step.action == "delete" else tuple(change.field for change in step.changes),
+            reason=step.reason or None,
+            replacing=step.replacing,
+            interrupts=step.interrupts or None,
+            loses_data=step.loses_data or None,
+        )
+        for step in found
+    )
+
+
+def of_plan(planned: stacks.Planned) -> Plan:
+    plan = planned.plan
+    return Plan(
+        stack=plan.stack,
+        steps=_of_steps(plan.work),
+        losses=plan.losses,
+        deferred=tuple(plan.deferred),
+        diagnostics=of_diagnostics(plan.diagnostics),
+        _save=lambda path: planned.save(path),  # A bound method would let dataclasses.asdict copy the secrets.
+    )
+
+
+def of_event(event: records.Event) -> Event:
+    return Event(
+        phase=event.phase,
+        action=event.action,
+        address=event.key,
+        kind=event.kind,
+        id=event.physical_id or None,
+        message=event.message or None,
+    )
+
+
+def of_outcome(outcome: stacks.Outcome, said: list[diagnostics.Diagnostic]) -> Result:
+    """Raises ApplyFailed unless it succeeded."""
+    if outcome.succeeded:
+        lacking = [
+            diagnostics.Diagnostic(f"the output {name} has no value: {each.error}", severity="warning")
+            for name, each in outcome.outputs.items()
+            if each.error
+        ]
+        outputs = of_outputs(outcome.outputs)
+        return Result(steps=_of_steps(outcome.done), outputs=outputs, diagnostics=of_diagnostics([*said, *lacking]))
+    found = of_diagnostics(outcome.errors)
+    error = ApplyFailed(_text(found) or "the run was stopped")
+    error.diagnostics = found
+    error.done, error.failed, error.skipped = map(_of_steps, (outcome.done, outcome.failed, outcome.skipped))
+    raise error
+
+
+def _text(found: Iterable[Diagnostic]) -> str:
+    return "\n".join(str(each) for each in found if each.severity == "error")
+
+
+@contextmanager
+def public_errors() -> Iterator[None]:
+    try:
+        yield
+    except diagnostics.TrueupError as inner:
+        found = of_diagnostics(inner.diagnostics)
+        if isinstance(inner, stacks.DataLossRefused):
+            found = found[:-1]  # The last one names a flag of the command line.
+            error: TrueupError = DataLossRefused(f"{_text(found)}\nTo consent: allow_data_loss={list(inner.losses)}")
+            vars(error)["losses"] = inner.losses
+        else:
+            error = TrueupError(_text(found))
+        error.diagnostics = found
+        raise error from None

@@ -1,0 +1,90 @@
+"""Running a use case inside someone else's program."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from trueup import stacks
+from trueup.model.diagnostics import TrueupError
+
+if TYPE_CHECKING:
+    from trueup.sandbox import Sandbox
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_sandboxes: dict[str, tuple["Sandbox", int]] = {}
+"""By file, with the number of calls that use each. Calls side by side share one, so none ends it under another."""
+_sandboxes_lock = threading.Lock()
+
+
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    @functools.wraps(function, assigned=("__module__", "__doc__", "__annotations__"))
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        work = function(*arguments, **named)
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            run: Callable[[Coroutine[Any, Any, T]], T] = _here
+        else:
+            run = _in_thread
+        return run(work)
+
+    call.__name__ = function.__name__.removesuffix("_async")
+    call.__qualname__ = function.__qualname__.removesuffix("_async")
+    return call
+
+
+def _here(work: Coroutine[Any, Any, T]) -> T:
+    # With a factory, the thread's current loop stays as the caller left it.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        return runner.run(work)
+
+
+def _in_thread(work: Coroutine[Any, Any, T]) -> T:
+    """This thread has a loop running already, as a notebook has."""
+    loop, ended = asyncio.new_event_loop(), Future[None]()
+    task = loop.create_task(work)
+
+    def run() -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(asyncio.wait([task]))
+        finally:
+            ended.set_result(None)
+
+    threading.Thread(target=run, name="trueup").start()
+    try:
+        ended.result()
+    except BaseException:
+        # An interrupted call must not go on changing the cloud unseen.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(task.cancel)
+        ended.result()
+        raise
+    return task.result()
+
+
+@contextmanager
+def sandbox_login() -> Iterator[stacks.Login]:
+    from trueup.sandbox import Sandbox, SandboxError
+
+    path = str(stacks.data_folder() / "sandbox.db")
+    with _sandboxes_lock:
+        try:
+            sandbox, users = _sandboxes.get(path) or (Sandbox(path=path).start(), 0)
+        except SandboxError as error:
+            raise TrueupError(str(error)) from error
+        _sandboxes[path] = sandbox, users + 1
+    try:
+        yield stacks.Login(settings=sandbox.cloud_config(), isolated=True, known_as="sandbox")
+    finally:
+        with _sandboxes_lock:
+            if users := _sandboxes.pop(path)[1] - 1:
+                _sandboxes[path] = sandbox, users
+            else:
+                sandbox.stop()

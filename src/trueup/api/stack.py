@@ -1,0 +1,193 @@
+"""A stack, as a Python program sees it."""
+
+import inspect
+import json
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from trueup import stacks
+from trueup.api import results
+from trueup.api.results import Diagnostic, Event, Plan, Result, public_errors
+from trueup.api.running import blocking, sandbox_login
+from trueup.model import diagnostics, records
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+Names = str | Iterable[str]
+
+
+def validate(
+    template: Path, *, parameters: Mapping[str, object] | None = None, environments: Paths = (), var_files: Paths = ()
+) -> tuple[Diagnostic, ...]:
+    """Check a template, with no cloud. Returns its warnings and notes, and raises TrueupError with all its errors."""
+    source = _source(os.fspath(template), parameters, environments, var_files)
+    with public_errors():
+        return results.of_diagnostics(stacks.validate(source))
+
+
+class Stack:
+    """A stack's name, with its cloud and its state. Making one reaches neither.
+
+    `cloud` is a name in clouds.yaml; without it, OS_CLOUD and the OS_* variables count. `sandbox` takes the built-in
+    practice cloud instead. `state` is a file or a postgresql:// URL; by default it is the command line's.
+    """
+
+    def __init__(
+        self, name: str, *, cloud: str | None = None, sandbox: bool = False, state: Path | None = None
+    ) -> None:
+        if cloud and sandbox:
+            raise ValueError("cloud and sandbox each name a cloud. Give only one.")
+        self._name, self._cloud, self._sandbox = name, cloud or None, sandbox
+        self._state = os.fspath(state or stacks.default_state(sandbox=sandbox))
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        # Not the state, whose URL may hold a password.
+        return f"Stack({self._name!r}, {'sandbox=True' if self._sandbox else f'cloud={self._cloud!r}'})"
+
+    async def plan_async(
+        self,
+        template: Path | None = None,
+        *,
+        parameters: Mapping[str, object] | None = None,
+        environments: Paths = (),
+        var_files: Paths = (),
+        replace: Names = (),
+    ) -> Plan:
+        """What `apply` would do. Nothing is changed. Without a template, the stack's last one and its values count."""
+        source = _source(template, parameters, environments, var_files)
+        with self._session() as session:
+            return results.of_plan(await stacks.plan(session, self._name, source, _options(replace)))
+
+    async def apply_async(
+        self,
+        template: Path | Plan | None = None,
+        *,
+        parameters: Mapping[str, object] | None = None,
+        environments: Paths = (),
+        var_files: Paths = (),
+        replace: Names = (),
+        allow_data_loss: Names = (),
+        on_event: Callable[[Event], object] | None = None,
+    ) -> Result:
+        """Bring the cloud into line with a template, or run a Plan if nothing has changed since it was made.
+
+        Raises DataLossRefused for a loss that no glob in `allow_data_loss` covers, and ApplyFailed if a step fails.
+        """
+        if not isinstance(template, Plan):
+            source, options = _source(template, parameters, environments, var_files), _options(replace)
+            return await self._run(
+                lambda session, approval: stacks.apply(session, self._name, source, options, approval),
+                allow_data_loss,
+                on_event,
+            )
+        if parameters or environments or var_files or replace:
+            raise ValueError("A plan has its own template, values and options. Give those to plan().")
+        if template.stack != self._name:
+            raise ValueError(f"This is a plan for stack {template.stack}, not {self._name}.")
+        with tempfile.TemporaryDirectory(prefix="trueup-") as folder, public_errors():
+            template._save(path := os.path.join(folder, "plan"))
+            return await self._run(
+                lambda session, approval: stacks.apply_saved(session, self._name, path, approval),
+                allow_data_loss,
+                on_event,
+            )
+
+    async def destroy_async(
+        self, *, allow_data_loss: Names = (), keep_data: bool = False, on_event: Callable[[Event], object] | None = None
+    ) -> Result:
+        """Delete all that the stack made, and then the stack. With `keep_data`, its volumes stay. Raises as `apply`."""
+        options = stacks.Options(keep_data=keep_data)
+        return await self._run(
+            lambda session, approval: stacks.destroy(session, self._name, options, approval), allow_data_loss, on_event
+        )
+
+    plan = blocking(plan_async)
+    apply = blocking(apply_async)
+    destroy = blocking(destroy_async)
+
+    def outputs(self) -> Mapping[str, Any]:
+        """As the last apply left them. This reads only the state. The repr hides secrets, and `[name]` gives them."""
+        with public_errors():
+            return results.of_outputs(stacks.outputs(stacks.Session(self._state), self._name))
+
+    @contextmanager
+    def _session(self) -> Iterator[stacks.Session]:
+        with public_errors(), sandbox_login() if self._sandbox else nullcontext(stacks.Login(self._cloud)) as login:
+            yield stacks.Session(self._state, login)
+
+    async def _run(
+        self,
+        use_case: Callable[[stacks.Session, stacks.Approval], Awaitable[stacks.Outcome]],
+        allow_data_loss: Names,
+        on_event: Callable[[Event], object] | None,
+    ) -> Result:
+        if on_event is not None and (inspect.iscoroutinefunction(on_event) or not callable(on_event)):
+            raise TypeError("on_event takes a plain function. For a coroutine, pass an asyncio.Queue's put_nowait.")
+        said: list[diagnostics.Diagnostic] = []
+        faults: list[Exception] = []
+
+        def tell(event: records.Event) -> None:
+            """The caller's own fault must not pass for a step's: the run winds down, and then it is raised."""
+            if on_event and not faults:
+                try:
+                    on_event(results.of_event(event))
+                except Exception as fault:
+                    faults.append(fault)
+                    approval.stop.set()
+
+        approval = stacks.Approval(
+            allow_data_loss=_names(allow_data_loss, "allow_data_loss"),
+            show=lambda plan: said.extend(plan.diagnostics),
+            on_event=tell,
+        )
+        with self._session() as session:
+            outcome = await use_case(session, approval)
+        if faults:
+            raise faults[0]
+        return results.of_outcome(outcome, said)
+
+
+def _names(given: Names, what: str) -> list[str]:
+    """Taken letter by letter, the one glob "cache*" would hold "*", which is consent to lose everything."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{what} takes addresses, as a string or a list of strings.")
+    return names
+
+
+def _options(replace: Names) -> stacks.Options:
+    return stacks.Options(replace=_names(replace, "replace"))
+
+
+def _paths(given: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _source(
+    template: Path | None, parameters: Mapping[str, object] | None, environments: Paths, var_files: Paths
+) -> stacks.Source:
+    values = {name: _plain(name, value) for name, value in (parameters or {}).items()}
+    path = None if template is None else os.fspath(template)
+    return stacks.Source(path, values, _paths(environments), _paths(var_files))
+
+
+def _plain(name: str, value: object) -> Any:
+    """A copy as the state will give it back."""
+
+    def other(item: object) -> object:
+        if isinstance(item, Mapping):
+            return dict(item)
+        return sorted(item) if isinstance(item, set | frozenset) else os.fspath(item)  # type: ignore[call-overload]
+
+    try:
+        return json.loads(json.dumps(value, default=other, allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError):
+        # The value is not repeated: it may be a secret.
+        raise TypeError(f"parameter {name} can hold only text, finite numbers, bools, None, lists and dicts.") from None
