@@ -1,11 +1,8 @@
 import io
 import json
-import shlex
 
 import pytest
 
-from trueup.cli import main
-from trueup.cli import trueup as group
 from trueup.sandbox import Fault
 
 
@@ -250,13 +247,3 @@ def test_a_mistake_is_status_1_with_a_message(trueup, line):
     ran = trueup(line)
     assert (ran.status, ran.out) == (1, "")
     assert ran.err.startswith("error: " if line else "Usage: ") and "hunter2" not in ran.err
-
-
-@pytest.mark.parametrize("name", group.commands)
-def test_every_help_has_examples_that_parse(name, capsys):
-    assert main([name, "--help"]) == 0
-    examples = capsys.readouterr().out.partition("Example")[2].splitlines()[1:]
-    assert examples
-    for example in examples:
-        _, verb, *words = shlex.split(example.partition(" > ")[0])
-        group.commands[verb].make_context(verb, words)

@@ -53,9 +53,14 @@ def test_every_command_is_placed():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_help_has_an_example_of_its_command(name, capsys):
+def test_every_help_has_examples_that_parse(name, capsys):
     assert main([*name.split(), "--help"]) == 0
-    assert f"\n    trueup {name}" in capsys.readouterr().out.partition("Example")[2]
+    examples = capsys.readouterr().out.partition("Example")[2].replace("\\\n", "").splitlines()[1:]
+    assert examples
+    for example in examples:
+        start, _, rest = re.split(" [>|] ", example)[0].partition(f"trueup {name}")
+        assert not start.strip()
+        COMMANDS[name].make_context(name, shlex.split(rest))
 
 
 def test_every_reading_command_prints_json(trueup, cloud):
