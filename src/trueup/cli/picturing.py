@@ -1,5 +1,72 @@
 """The command that draws a stack or a plan."""
 
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from trueup.cli import options
+from trueup.cli.options import verb
+from trueup.cli.screen import err, out
+
+unfolding = click.option("--unfold", is_flag=True, help="Show each member of a group, however alike.")
+_ASKS_FOR_A_PLAN = ("parameters", "environments", "var_files", "skip_provisioners", "replace", "repair", "no_interrupt")
+
+
+@verb(
+    "graph",
+    "Draw a stack or a plan.",
+    "graph db > db.mmd",
+    "graph db server.yaml --format dot > plan.dot",
+    "graph db --plan db.plan --json",
+)
+@click.argument("stack")
+@click.argument("path", required=False)
+@options.values
+@options.planning
+@click.option("--plan", "plan_file", metavar="FILE", help="Draw a plan that `plan --out` saved.")
+@click.option("--format", "language", type=click.Choice(["mermaid", "dot"]), help="Default: mermaid.")
+@unfolding
+@options.as_json
+@options.cloud
+def graph(stack: str, path: str | None, plan_file: str | None, language: str | None, **given: Any) -> None:
+    """Draw a stack's servers, disks and networks as Mermaid or DOT. Nothing is changed.
+
+    With only STACK, it draws what the state holds, and needs no cloud. With PATH, values or a saved plan, it draws
+    what apply would do.
+    """
+    from trueup import stacks
+    from trueup.cli import sessions
+    from trueup.cli.diagnostics import show_diagnostics
+    from trueup.cli.interrupts import Interrupts
+    from trueup.cli.pictures import graphs
+    from trueup.cli.plan_text import folded_diagnostics
+    from trueup.stacks import picturing
+
+    is_plan = path is not None or any(given[name] for name in _ASKS_FOR_A_PLAN)
+    if given["as_json"] and language:
+        raise click.UsageError("--json and --format each name a format. Give only one.")
+    if plan_file is not None and is_plan:
+        raise click.UsageError("A saved plan holds its template, values and options. Give --plan without them.")
+    if plan_file is not None:
+        with sessions.online(given) as session:
+            picture = Interrupts().run(picturing.of_saved(session, stack, plan_file))
+    elif is_plan:
+        with sessions.online(given) as session:
+            planning = stacks.plan(session, stack, sessions.source_of(path, given), sessions.options_of(given))
+            planned = Interrupts().run(planning)
+        show_diagnostics(err(), folded_diagnostics(planned.plan.diagnostics, given["unfold"]))
+        picture = picturing.of_plan(planned.planning)
+    else:
+        picture = picturing.of_stack(sessions.offline(given), stack)
+
+    if given["as_json"]:
+        out().json(graphs.as_document(picture))
+        return
+    drawn = graphs.laid_out(picture, given["unfold"])
+    text = graphs.dot(drawn) if language == "dot" else graphs.mermaid(drawn)
+    out().write(text)
+    if language != "dot":
+        show_diagnostics(err(), graphs.mermaid_warnings(drawn, text))
+
+
+COMMANDS = (graph,)

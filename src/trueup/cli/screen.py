@@ -1,5 +1,6 @@
 """The one way that text reaches the user. Whatever passes through loses its power over the terminal."""
 
+import io
 import json
 import os
 import re
@@ -22,8 +23,13 @@ STYLES = {
     "alarm": "1;31",
     "caution": "1;33",
 }
-# Control characters, those that reorder or break a line, and halves of a surrogate pair.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, those that reorder or break a line, invisible ones, and halves of a surrogate pair.
+# The joiners U+200C and U+200D stay, since Persian and other scripts are spelt with them.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff"
+    "\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
+)
+_NARROWEST_COLUMN = 28
 
 
 def safe(text: str) -> str:
@@ -40,17 +46,29 @@ def cells(text: str) -> int:
 
 
 def clip(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: max(width - 3, 1)] + "..."
+    """Safe text of at most that many columns."""
+    text = safe(text)
+    if cells(text) <= width:
+        return text
+    text = text[: max(width - 3, 1)]
+    while len(text) > 1 and cells(text) > width - 3:
+        text = text[:-1]
+    return text + "..."
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def _pair(part: Part) -> tuple[str, str]:
+    return (part, "") if isinstance(part, str) else part
+
+
 class Screen:
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
         self.is_terminal = stream.isatty()
+        self.wraps = self.is_terminal
         self.can_draw = self.is_terminal and os.environ.get("TERM") != "dumb"
         self.has_color = self.can_draw and not os.environ.get("NO_COLOR")
         self.width = 80
@@ -63,7 +81,7 @@ class Screen:
     def styled(self, *parts: Part) -> str:
         pieces = []
         for part in parts:
-            text, style = (part, "") if isinstance(part, str) else part
+            text, style = _pair(part)
             pieces.append(f"\x1b[{STYLES[style]}m{safe(text)}\x1b[0m" if style and self.has_color else safe(text))
         return "".join(pieces)
 
@@ -74,39 +92,78 @@ class Screen:
         self.write(self.styled(*parts).rstrip(" ") + "\n")
 
     def prose(self, lead: Part, text: str, style: str = "", hang: int | None = None) -> None:
-        """A paragraph. It is wrapped only for a terminal, so that a log keeps one line for each message."""
-        lead_width = cells(safe(lead if isinstance(lead, str) else lead[0]))
-        hang = lead_width if hang is None else hang
-        for number, paragraph in enumerate(text.splitlines() or [""]):
-            taken = hang if number else lead_width
-            lines = [" " * taken + paragraph]
-            if self.is_terminal and paragraph.strip():
-                lines = textwrap.wrap(
-                    safe(paragraph),
-                    self.width,
-                    initial_indent=" " * taken,
-                    subsequent_indent=" " * hang,
-                    break_long_words=False,
-                    break_on_hyphens=False,
-                )
-            self.line(" " * hang if number else lead, (lines[0][taken:], style))
-            for rest in lines[1:]:
-                self.line((rest, style))
+        """A paragraph. It is wrapped only for a terminal, so that a log keeps one line for each message.
+
+        Its own line breaks become spaces, or a name that has one could pass for a line of ours.
+        """
+        taken = cells(safe(_pair(lead)[0]))
+        text = " ".join(filter(None, (line.strip() for line in text.split("\n")))) if "\n" in text else text
+        first = " " * taken + text
+        rest: list[str] = []
+        if self.wraps and text.strip(" "):
+            first, *rest = textwrap.wrap(
+                safe(text),
+                self.width,
+                initial_indent=" " * taken,
+                subsequent_indent=" " * (taken if hang is None else hang),
+                break_long_words=False,
+                break_on_hyphens=False,
+            ) or [first]
+        self.line(lead, (first[taken:], style))
+        for line in rest:
+            self.line((line, style))
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Part]], indent: str = "") -> None:
-        """Columns that line up, and are never cut short: an id must survive being copied."""
+        """Columns that line up, and are never cut short: an id must survive being copied.
+
+        What a terminal has no room for goes on the next line.
+        """
         lines: list[Sequence[Part]] = [[(heading, "bold") for heading in headings]] if headings else []
         lines += rows
-        sizes = [[cells(safe(part if isinstance(part, str) else part[0])) for part in line] for line in lines]
+        sizes = [[cells(safe(_pair(part)[0])) for part in line] for line in lines]
         widths = [max(column) for column in zip(*sizes, strict=True)]
         for line, line_sizes in zip(lines, sizes, strict=True):
             padded: list[Part] = [indent]
+            start = len(indent)
             for part, size, width in zip(line, line_sizes, widths, strict=True):
+                if self.wraps and size and start + size > self.width:
+                    padded, start = self._overflow(padded, start, part, len(indent) + 4), len(indent) + 4
+                    if not padded:
+                        continue
                 padded += [part if size else "", " " * (width - size + 2)]
+                start += width + 2
+            if padded:
+                self.line(*padded)
+
+    def _overflow(self, padded: list[Part], start: int, part: Part, hang: int) -> list[Part]:
+        """Ends the line, and returns the start of the next: nothing, if the cell was wrapped and is written."""
+        text, style = _pair(part)
+        words = textwrap.wrap(safe(text), max(self.width - start, 1), break_long_words=False, break_on_hyphens=False)
+        if self.width - start >= _NARROWEST_COLUMN and words and max(map(cells, words)) <= self.width - start:
+            for number, piece in enumerate(words):
+                self.line(*([" " * start] if number or not padded else padded), (piece, style))
+            return []
+        if any(_pair(each)[0].strip() for each in padded):
             self.line(*padded)
+        if cells(safe(text)) <= self.width - hang:
+            return [" " * hang]
+        self.prose(" " * hang, safe(text), style)
+        return []
 
     def json(self, document: Any) -> None:
         self.write(json.dumps(document, indent=2) + "\n")
+
+
+class Transcript(Screen):
+    """Keeps what a terminal of that width would show, as lines of safe text and styles, for another format."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(io.StringIO())
+        self.width, self.wraps = width, True
+        self.lines: list[list[tuple[str, str]]] = []
+
+    def line(self, *parts: Part) -> None:
+        self.lines.append([(safe(text), style) for text, style in map(_pair, parts)])
 
 
 def out() -> Screen:

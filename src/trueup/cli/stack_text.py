@@ -66,7 +66,11 @@ def show_outputs(screen: Screen, outputs: dict[str, StoredOutput], heading: bool
     if heading:
         screen.line(("Outputs", "bold"))
     for name, output in outputs.items():
-        screen.line("  " * heading, name, (" = ", "dim"), "(secret)" if output.secret else brief(output.value, {}))
+        indent, text = "  " * heading, "(secret)" if output.secret else brief(output.value, {})
+        if screen.wraps and isinstance(output.value, list | dict):
+            screen.prose(f"{indent}{name} = ", text, hang=len(indent) + 4)
+        else:  # Text stays on one line, to be copied.
+            screen.line(indent, name, (" = ", "dim"), text)
 
 
 def show_bare(screen: Screen, output: StoredOutput) -> None:

@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from msgspec import Struct
+
 from trueup.cli.screen import clip
 from trueup.model.values import Secret, Unknown, Value
 
@@ -19,8 +21,21 @@ _MIME_BOUNDARY = re.compile(r"={15}\w+==")
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
+class Named(Struct, frozen=True):
+    """An id, by the name that it is shown as."""
+
+    name: str
+
+
+def without_boundaries(text: str) -> str:
+    """A MIME boundary changes with the content, and would crowd out the real change."""
+    return _MIME_BOUNDARY.sub("BOUNDARY", text)
+
+
 def brief(value: Value, labels: Labels) -> str:
     """On one line."""
+    if isinstance(value, Named):
+        return value.name
     if isinstance(value, Secret):
         return "(secret)"
     if isinstance(value, Unknown):
@@ -80,8 +95,7 @@ def _members(before: Value, after: Value, labels: Labels) -> list[str]:
 
 
 def _changed_lines(before: str, after: str, width: int) -> list[str]:
-    # A MIME boundary changes with the content, and would crowd out the real change.
-    masked = _MIME_BOUNDARY.sub("BOUNDARY", before), _MIME_BOUNDARY.sub("BOUNDARY", after)
+    masked = without_boundaries(before), without_boundaries(after)
     old, new = (text.expandtabs(4).splitlines() for text in (masked if masked[0] != masked[1] else (before, after)))
     lines: list[str] = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
