@@ -49,6 +49,18 @@ def test_a_hundred_nested_members_take_a_few_lines_everywhere(ok, write, home):
     assert len(ok("graph s t.yaml").splitlines()) < 16
 
 
+def test_a_group_that_changes_in_batches_folds_with_its_pauses(ok, write):
+    def apply(count, size):
+        group = resource("Heat::ResourceGroup", count=count, resource_def=volume(size, name="d%index%"))
+        policy = {"rolling_update": {"max_batch_size": 1, "pause_time": 0.001}}
+        write("t.yaml", {"web": group | {"update_policy": policy}})
+        return [head for head in heads(ok("apply s t.yaml -y --allow-data-loss *")) if "batch_create" not in head]
+
+    assert apply(5, 1) == ["+ create web.{0-4}  5 volumes", "+ create web.rolling_update-{1-4}  4 values"]
+    assert apply(5, 2) == ["~ update web.{0-4}  5 volumes", "~ update web.rolling_update-{1-4}  4 values"]
+    assert sorted(apply(0, 2)) == ["- delete web.rolling_update-{1-4}  4 values", "- delete web.{0-4}  5 volumes"]
+
+
 def test_terraform_members_fold_as_they_come_change_and_go(ok, home):
     (home / "main.tf").write_text(TERRAFORM)
     kind = "openstack_blockstorage_volume_v3"

@@ -21,7 +21,8 @@ Indexes = tuple[str, ...]
 
 FEWEST = 4
 """Fewer than these are as quick to read unfolded."""
-_INDEX = re.compile(r'(?<=\[)(\d{1,9}|"(?:[^"\\]|\\.)*")(?=\])|(?<=\.)(\d{1,9})(?=[./]|$)', re.ASCII)
+# After a hyphen too, as in the numbered pauses between a group's batches.
+_INDEX = re.compile(r'(?<=\[)(\d{1,9}|"(?:[^"\\]|\\.)*")(?=\])|(?<=[.-])(\d{1,9})(?=[./]|$)', re.ASCII)
 _NUMBER = re.compile(r"([0-9]{1,9})")
 _TITLE_WIDTH = 48
 
@@ -80,7 +81,7 @@ def fold(items: Iterable[tuple[str, T]], unfold: bool = False) -> list[Fold[T]]:
 
 
 def is_member(address: str) -> bool:
-    return bool(_INDEX.search(address))
+    return bool(_split(address)[1])
 
 
 def map_texts(value: Value, change: Callable[[str], Value]) -> Value:
@@ -108,7 +109,7 @@ def _put_together(value: Value, texts: list[str]) -> Value:
 
 def _split(address: str) -> tuple[tuple[str, ...], Indexes]:
     """The text around its indexes, and those."""
-    pieces = _INDEX.split(address)
+    pieces = _INDEX.split(address) if "." in address or "[" in address else [address]
     return tuple(pieces[::3]), tuple(a or b for a, b in zip(pieces[1::3], pieces[2::3], strict=True))
 
 
