@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test test-postgresql lint lock
 
 setup: $(READY)
 
@@ -17,6 +17,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n 4
+
+# Needs PostgreSQL's server programs.
+test-postgresql: $(READY)
+	$(BIN)/pytest -q -n 4 --postgresql tests/state tests/crashes
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -69,6 +69,15 @@ def test_nothing_is_overwritten_unasked_or_under_a_run(ends, copy):
     assert found == wanted | {"kept": before["kept"]}
 
 
+def test_a_stack_that_a_server_has_only_accepted_counts_too(ends, copy):
+    for place, id in zip(ends, ("new", "old"), strict=True):
+        with closing(Store(place)) as store:
+            store.documents.put(Note(id=id, project="p1", parent="p1/queued"))
+    assert "already has the stack p1/queued" in copy(*ends, status=1)
+    copy(*ends, "--stack", "p1/queued", "--replace")
+    assert held(ends[1]) == {"documents": [Note(id="new", project="p1", parent="p1/queued")]}
+
+
 def test_a_copy_that_fails_at_its_end_leaves_the_target_as_it_was(ends, copy, monkeypatch):
     with closing(Store(ends[1])) as target:
         target.save_stack(stack_record("web", "another"))

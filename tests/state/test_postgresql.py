@@ -16,8 +16,8 @@ from trueup.state import STATE_TIMING, LeaseLost, StackHeld, StateError, Store
 
 @pytest.fixture
 def state_place(database_url, monkeypatch):
-    for name, value in QUICK_LEASES.items():
-        monkeypatch.setattr(STATE_TIMING, name, value)
+    for name in ("lease", "renewal", "poll"):
+        monkeypatch.setattr(STATE_TIMING, name, QUICK_LEASES[name])
     return database_url
 
 
@@ -209,6 +209,13 @@ def test_a_transaction_is_not_repeated_on_what_has_changed(store, state_place, m
             with cut_at(0, monkeypatch, lambda: rival.documents.put(theirs)):
                 store.documents.find(Note)
     assert store.documents.find(Note) == [theirs]
+
+
+def test_sealing_that_is_cut_off_gives_way_to_another_process(store, state_place, monkeypatch):
+    before = contents(fill(store))
+    monkeypatch.setenv("TRUEUP_STATE_KEY", "key")
+    with cut_at(10, monkeypatch, lambda: Store(state_place).close()), closing(Store(state_place)) as sealed:
+        assert (sealed.is_sealed, contents(sealed)) == (True, before)
 
 
 def test_an_error_that_is_swallowed_still_fails_its_transaction(store):

@@ -125,7 +125,7 @@ for _ in range(20):
 
 def test_processes_that_find_a_state_new_make_and_seal_it_once_and_take_turns(state_place, monkeypatch):
     monkeypatch.setenv("TRUEUP_STATE_KEY", "key")
-    with spawn(COUNTER, state_place) as counters:
+    with spawn(COUNTER, state_place, timing={}) as counters:
         assert counters.wait() == 0
     with closing(Store(state_place)) as store:
         assert (store.is_sealed, len(store.documents.get(Note, "count").text)) == (True, 100)

@@ -47,7 +47,8 @@ class Server:
             if _AS_OWNER:
                 for path in (self.folder, self.folder / "password"):
                     shutil.chown(path, "postgres")
-            options = ["--username=trueup", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale"]
+            # Tests connect thousands of times, and SCRAM is slow on purpose.
+            options = ["--username=trueup", "--pwfile=password", "--auth=md5", "--no-sync", "--no-locale"]
             command = [self._bin / "initdb", *options, "--encoding=UTF8", "data"]
             subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **_AS_OWNER)
             with socket.create_server(("127.0.0.1", 0)) as probe:

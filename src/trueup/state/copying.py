@@ -39,7 +39,8 @@ class _Stack(NamedTuple):
     id: str
     name: str
     space: str
-    body: bytes
+    body: bytes | None
+    """None for one that a server has accepted and not begun. It is only documents, one with its name as parent."""
 
 
 class _Document(NamedTuple):
@@ -67,7 +68,10 @@ def _insert(tables: Tables, statement: str, rows: Iterable[Row]) -> None:
 
 
 def _stacks(tables: Tables) -> list[_Stack]:
-    return [_Stack(*row) for row in _plain_rows(tables, "SELECT id, name, space, body FROM stacks ORDER BY name")]
+    query = """SELECT id, name, space, body FROM stacks UNION ALL SELECT id, parent, project, NULL FROM documents
+        WHERE substr(parent, 1, length(project) + 1) = project || '/' AND id NOT IN (SELECT id FROM stacks)
+        ORDER BY name"""
+    return [_Stack(*row) for row in _plain_rows(tables, query)]
 
 
 def _documents(tables: Tables) -> list[_Document]:
@@ -125,7 +129,8 @@ def _write(target: Tables, snapshot: _Snapshot, replaced: list[_Stack]) -> None:
         target.db.execute(documents.DROP, document.family, document.id)
     for stack in replaced:
         target.db.execute("DELETE FROM stacks WHERE id = ?", stack.id)
-    _insert(target, "INSERT INTO stacks (id, name, space, body) VALUES (?, ?, ?, ?)", snapshot.stacks)
+    begun = [stack for stack in snapshot.stacks if stack.body]
+    _insert(target, "INSERT INTO stacks (id, name, space, body) VALUES (?, ?, ?, ?)", begun)
     for table, (columns, _) in _PARTS.items():
         marks = ", ".join("?" for _ in columns.split(","))
         _insert(target, f"INSERT INTO {table} ({columns}) VALUES ({marks})", snapshot.parts[table])

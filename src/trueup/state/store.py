@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from trueup.model.inputs import Inputs
 from trueup.model.records import Event, Record, ResourceRecord, Revision, StackRecord
 from trueup.state.database import Lease
 from trueup.state.documents import DocumentTable
+from trueup.state.errors import Overtaken
 from trueup.state.tables import Tables
 
 _PUT_STACK = """INSERT INTO stacks (id, name, body, space) VALUES (?, ?, ?, ?)
@@ -27,8 +28,8 @@ class Store:
         self._leases: dict[str, Lease] = {}
         self.label, self.space = tables.db.label, ""
         try:
-            if create and tables.wants_sealing:
-                with tables.rewriting():
+            while create and tables.wants_sealing:
+                with suppress(Overtaken), tables.rewriting():
                     pass
         except BaseException:
             self.close()
