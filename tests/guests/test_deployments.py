@@ -1,4 +1,6 @@
+import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
 import pytest
@@ -8,9 +10,15 @@ from support.stack import Stack, ref, resource, server, summary
 from trueup.executor import PACING
 from trueup.model.guests import Assignment, Config, Deployment, Handle, Mailbox
 from trueup.service import software
+from trueup.stacks.planning import subject
+from trueup.stacks.recorded import switch_power
 from trueup.stacks.session import opened
 
-INPUTS = [{"name": "word", "default": "hello"}, {"name": "disk", "default": "vdb", "replace_on_change": True}]
+INPUTS = [
+    {"name": "unset"},
+    {"name": "word", "default": "hello"},
+    {"name": "disk", "default": "vdb", "replace_on_change": True},
+]
 OUTPUTS = [{"name": "result"}, {"name": "trouble", "error_output": True}]
 ALL = ["CREATE", "UPDATE", "DELETE"]
 
@@ -52,7 +60,7 @@ def test_a_deployment_runs_at_create_update_and_delete(heard, sandbox):
         results = {"deploy_stdout": "out", "deploy_stderr": None, "deploy_status_code": 0}
         assert run.outputs() == {"result": "one", "all": results}
     assert (config["group"], config["config"]) == ("script", "echo $word")
-    wanted = {"word": "hello", "extra": 7, "deploy_action": "CREATE", "deploy_server_id": heard.ids["app"]}
+    wanted = {"unset": "", "word": "hello", "extra": 7, "deploy_action": "CREATE", "deploy_server_id": heard.ids["app"]}
     assert config["values"].items() >= (wanted | {"deploy_resource_name": "deploy"}).items()
     assert heard.apply().done == []
     assert agent.fresh() == []
@@ -220,6 +228,29 @@ def test_a_hidden_input_reaches_the_guest_and_nothing_else(heard, sandbox):
         told = repr([run.error(), heard.events])
     assert values["word"] == "swordfish"
     assert ("swordfish" in told, values["deploy_signal_id"][-20:] in told) == (False, False)
+    whole["resources"]["copy"] = resource("Heat::Value", value=attr("deploy", "deploy_stderr"))
+    with Running(heard, whole) as run:
+        agent.run(deploy_stderr="word=swordfish")
+        run.outputs()
+    whole["resources"]["second"] = whole["resources"]["copy"]
+    assert "swordfish" not in repr(heard.plan(whole))
+
+
+def test_it_runs_before_its_server_is_suspended_and_after_it_wakes(heard, sandbox):
+    async def switch(awake):
+        with opened(heard.session, create=True) as store:
+            async with subject(heard.session, store, heard.name, None) as it:
+                return await switch_power(it, heard.approval(), lambda resources: None, awake=awake)
+
+    agent = made(heard, sandbox, template(actions=["CREATE", "SUSPEND", "RESUME"]))
+    with ThreadPoolExecutor(1) as pool:
+        for action, status in (("SUSPEND", "SUSPENDED"), ("RESUME", "ACTIVE")):
+            run = pool.submit(asyncio.run, switch(action == "RESUME"))
+            config = agent.take()
+            assert (config["values"]["deploy_action"], heard.get("servers", "app")["status"]) == (action, "ACTIVE")
+            agent.answer(config)
+            assert (run.result(20), heard.get("servers", "app")["status"]) == ([], status)
+    assert not heard.plan().has_changes
 
 
 def test_faults_are_found_in_the_plan(heard):

@@ -16,6 +16,9 @@ from trueup.model.values import Json, Value
 CREDENTIAL_PREFIX = "guest-"
 CREDENTIAL_PARAMETER = "credential"
 IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
+LOGS = ("deploy_stdout", "deploy_stderr")
+RESULTS = (*LOGS, "deploy_status_code")
+"""What every deployment has as outputs."""
 
 
 class Callee(Document, kw_only=True):

@@ -9,6 +9,7 @@ from trueup.model.guests import (
     COMPLETE,
     FAILED,
     IN_PROGRESS,
+    RESULTS,
     Callee,
     Config,
     Deployment,
@@ -24,7 +25,6 @@ from trueup.service.software import Refused
 MAX_BYTES = 2**20
 """Of one signal, and of all those that a handle holds. An agent cuts its answer to a little less."""
 _MAX_DEPTH = 32
-_RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _LENIENT_KEYS = ("id", "status", "reason", "data")
 _STRICT_KEYS = ("UniqueId", "Status", "Reason", "Data")
 
@@ -72,7 +72,7 @@ def _conclude(documents: Documents, deployment: Deployment, body: Json) -> None:
     faults = {each["name"]: body[each["name"]] for each in answered if each.get("error_output")}
     if (code := body.get("deploy_status_code")) and str(code) != "0":
         faults = {"deploy_status_code": f"Deployment exited with non-zero status code: {code}"} | faults
-    outputs = {name: body.get(name) for name in (*(each["name"] for each in answered), *_RESULTS)}
+    outputs = {name: body.get(name) for name in (*(each["name"] for each in answered), *RESULTS)}
     deployment.output_values = (deployment.output_values or {}) | outputs
     deployment.status = FAILED if faults else COMPLETE
     deployment.status_reason = ", ".join(f"{name} : {why}" for name, why in faults.items()) or "Outputs received"

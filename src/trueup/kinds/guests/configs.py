@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from trueup.kinds.guests.deriving import without_blanks
+from trueup.kinds.guests.deriving import without_nulls
 from trueup.model.guests import Config
 from trueup.model.kind import Job, Kind
 
@@ -24,8 +24,8 @@ def _publish(job: Job) -> None:
         name=name,
         group=value.get("group"),
         config=value["config"],
-        inputs=[without_blanks(each) for each in value.get("inputs") or []],
-        outputs=[without_blanks(each) for each in value.get("outputs") or []],
+        inputs=[without_nulls(each) for each in value.get("inputs") or []],
+        outputs=[without_nulls(each) for each in value.get("outputs") or []],
         options=value.get("options"),
     )
     job.documents.put(structs.replace(config, created_at=old.created_at) if old else config)

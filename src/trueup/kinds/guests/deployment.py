@@ -106,10 +106,13 @@ def _offer(job: Job, deployment: Deployment, action: str, wanted: str) -> None:
 
 
 def _failure(job: Job, deployment: Deployment) -> StepError:
-    """A part of a secret would not be recognised and concealed, so what is cut must come from a script without any."""
+    """A secret is concealed only where it is whole, and only in a run that has read the template."""
     stderr = str((deployment.output_values or {}).get("deploy_stderr") or "").strip()
-    if len(stderr) > _LONGEST_STDERR:
-        stderr = "" if job.record.secret else f"...{stderr[-_LONGEST_STDERR:]}"
+    is_long = len(stderr) > _LONGEST_STDERR
+    if job.record.secret and (is_long or deployment.action not in ("CREATE", "UPDATE")):
+        stderr = ""
+    elif is_long:
+        stderr = f"...{stderr[-_LONGEST_STDERR:]}"
     message = f"Deployment to server failed: {deployment.status_reason}" + f"; it wrote: {stderr}" * bool(stderr)
     return StepError(message, hint="The same command runs it again.")
 
@@ -184,6 +187,7 @@ async def _power(job: Job, awake: bool) -> None:
     action, deployment = "RESUME" if awake else "SUSPEND", job.documents.get(Deployment, job.id)
     if deployment is None or not deployment.is_made or deployment.is_suspended != awake:
         return
+    job.fields = job.record.fields
     if runs := action in actions_of(deployment.source, job.fields["actions"]):
         with _editing(job) as deployment:
             _offer(job, deployment, action, action)

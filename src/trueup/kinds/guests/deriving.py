@@ -21,19 +21,17 @@ def actions_of(source: Json, stated: Value) -> Value:
         raise StepError("a config of the group `component` must have `configs`, each with `actions`") from None
 
 
-def without_blanks(channel: Json) -> Json:
-    """An input or an output as agents see it."""
+def without_nulls(channel: Json) -> Json:
+    """An input or an output as agents see it. They would hand a null to a script as the word None."""
     return {
-        name: value
-        for name, value in channel.items()
-        if value is not None and (value is not False or name != "replace_on_change")
+        name: "" if value is None else value for name, value in channel.items() if value or name != "replace_on_change"
     }
 
 
 def _inputs(source: Json, values: Json) -> list[Json]:
     declared = [
-        without_blanks(each) | {"value": values.get(each["name"], each.get("default"))}
-        for each in source.get("inputs") or []
+        each | {"value": values.get(each["name"], each.get("default"))}
+        for each in map(without_nulls, source.get("inputs") or [])
     ]
     names = {each["name"] for each in declared}
     return declared + [{"name": name, "type": "String", "value": v} for name, v in values.items() if name not in names]
@@ -83,6 +81,6 @@ def derive(deployment: Deployment, fields: Json, listener: str, id: str = "") ->
         group=source.get("group") or UNGROUPED,
         config=config,
         inputs=inputs,
-        outputs=[without_blanks(each) for each in source.get("outputs") or []],
+        outputs=[without_nulls(each) for each in source.get("outputs") or []],
         options=source.get("options") or {},
     )

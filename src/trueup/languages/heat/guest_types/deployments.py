@@ -15,11 +15,10 @@ from trueup.languages.heat.operands import Fault, hidden, select
 from trueup.languages.heat.schema import Schema, list_of, map_of, string
 from trueup.languages.heat.types import Attribute, Context, ResourceType
 from trueup.model.diagnostics import did_you_mean
-from trueup.model.guests import digest
+from trueup.model.guests import LOGS, RESULTS, digest
 from trueup.model.objects import Object, Resource
 from trueup.model.values import UNKNOWN, Json, Unknown, Value, has_secret, is_known, reveal, unknown_from
 
-_RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _SHARED: Schema = {
     "config": string(),
     "input_values": map_of(),
@@ -117,23 +116,26 @@ def _is(value: Value, word: str) -> Value:
 def _output(name: str, context: Context) -> Value:
     fields = stated_now(context)
     outputs = select(reveal(_own_config(context, fields.get("config"))), ["outputs"], UNKNOWN) or []
-    if name not in _RESULTS and is_known(outputs) and name not in (declared := [each["name"] for each in outputs]):
-        hint = did_you_mean(name, [*_RESULTS, *declared]) or "Declare it among the `outputs` of its config."
+    if name not in RESULTS and is_known(outputs) and name not in (declared := [each["name"] for each in outputs]):
+        hint = did_you_mean(name, [*RESULTS, *declared]) or "Declare it among the `outputs` of its config."
         raise Fault(f"{context.name} has no output {name!r}", hint=hint)
     actions = reveal(fields.get("actions"))
     if is_awaited(context) and (not is_known(actions) or "UPDATE" in actions):
         return Unknown(frozenset([context.key()]))
-    return context.live("outputs", name)
+    # Agents log every input along with what the script printed.
+    is_secret = name in LOGS and has_secret(fields)
+    return hidden(context.live("outputs", name)) if is_secret else context.live("outputs", name)
 
 
 def _show(context: Context) -> Value:
     fields = stated_now(context)
-    return {
+    shown = {
         "id": context.id(),
         "server_id": fields.get("server"),
         "input_values": fields.get("input_values") or {},
         "output_values": Unknown(frozenset([context.key()])) if is_awaited(context) else context.live("outputs"),
     }
+    return hidden(shown) if has_secret(fields) else shown
 
 
 class _Attributes(dict[str, Attribute]):
@@ -144,7 +146,7 @@ class _Attributes(dict[str, Attribute]):
 
 
 def _deployment_type(more: Schema) -> ResourceType:
-    attributes = _Attributes({name: partial(_output, name) for name in _RESULTS}, show=_show)
+    attributes = _Attributes({name: partial(_output, name) for name in RESULTS}, show=_show)
     return ResourceType(
         properties={"server": string(required=True), **_SHARED, **more}, lower=_lower, attributes=attributes
     )
@@ -156,7 +158,7 @@ class DeploymentGroup(ResourceGroup):
     member_type = "OS::Heat::SoftwareDeployment"
     schema: ClassVar[Schema] = {"servers": map_of(required=True), **_SHARED}
     update_policies: ClassVar[Schema] = {"rolling_update": map_of(BATCHES), "batch_create": map_of(BATCHES)}
-    attributes: tuple[str, ...] = tuple(f"{name}s" for name in _RESULTS)
+    attributes: tuple[str, ...] = tuple(f"{name}s" for name in RESULTS)
 
     def _members(self) -> Iterator[Resource]:
         servers = self.properties()["servers"]
