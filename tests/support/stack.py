@@ -124,7 +124,7 @@ class Stack:
 
     @property
     def ids(self):
-        return {each.key: each.id for each in stacks.show(self.session, self.name).objects}
+        return {each.key: each.id for each in stacks.show(self.session, self.name).objects} if self.exists else {}
 
     def call(self, method, path, body=None, **options):
         """A stranger's call. The path tells the service, and the reply comes unwrapped."""
@@ -136,7 +136,7 @@ class Stack:
     def get(self, collection, key):
         """By key or by id; None if it is gone."""
         try:
-            return self.call("GET", f"/{collection}/{self.ids.get(key, key) if self.exists else key}")
+            return self.call("GET", f"/{collection}/{self.ids.get(key, key)}")
         except Refused as refusal:
             if refusal.status != 404:
                 raise
@@ -185,7 +185,7 @@ class Stack:
         until(lambda: ids.get(volume, volume) not in self.disks(server))
 
     def remove(self, collection, key):
-        id = self.ids.get(key, key) if self.exists else key
+        id = self.ids.get(key, key)
         self.call("DELETE", f"/{collection}/{id}")
         self.wait(collection, id, None)
 

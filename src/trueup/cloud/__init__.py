@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from trueup.cloud.login import Login
 from trueup.cloud.timing import TIMING
 
@@ -22,7 +24,7 @@ async def connect(login: Login) -> AsyncIterator["Client"]:
     from trueup.cloud.identity import Identity
     from trueup.cloud.settings import resolve
 
-    identity = Identity(resolve(login))
+    identity = Identity(structs.replace(login.acting(), login=login) if login.acting else resolve(login))
     try:
         # Importing aiohttp reads the system's certificates, which can happen while the login is under way.
         await asyncio.gather(identity.log_in(), asyncio.to_thread(importlib.import_module, "aiohttp"))

@@ -1,6 +1,7 @@
 """The token and the catalog, and how to reach the cloud: TLS and proxies."""
 
 import asyncio
+import logging
 import os
 import re
 import ssl
@@ -21,6 +22,8 @@ from trueup.model.cloud import CloudError, Service
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.records import Place
 from trueup.version import VERSION
+
+log = logging.getLogger("trueup.cloud")
 
 USER_AGENT = f"trueup/{VERSION}"
 CERTIFICATE_HINT = "If the cloud has its own certificate authority, name its file as cacert or OS_CACERT."
@@ -64,6 +67,7 @@ class Identity:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.before_write = settings.login.before_write
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             verify, self._cert = settings.region.get_requests_verify_args()
@@ -142,9 +146,11 @@ class Identity:
             try:
                 headers = await asyncio.to_thread(self._session.get_auth_headers)
                 self.headers = dict(headers or {})
+                log.debug("identity login: done")
                 return
             except (keystone_errors.ClientException, OSError, ValueError) as error:
                 failure, patience, retry_after = self._judge(error)
+                log.debug("identity login: %s", failure.status or "no reply")
                 pause = backoff.pause(patience, retry_after) if patience else None
                 if pause is None:
                     raise failure from error
@@ -152,7 +158,7 @@ class Identity:
 
     def _judge(self, error: Exception) -> tuple[CloudError, float, float | None]:
         """The error to show, how long to go on trying first, and the pause that the cloud asked for."""
-        what = f"the login at {self._settings.auth_url}"
+        what = f"the login at {re.sub('//[^/]*@', '//', self._settings.auth_url)}"
         if isinstance(error, keystone_errors.DiscoveryFailure) and isinstance(error.__context__, Exception):
             error = error.__context__
         response = getattr(error, "response", None)

@@ -1,5 +1,8 @@
 """How the caller says which cloud to use."""
 
+from collections.abc import Callable
+from typing import Any
+
 from msgspec import Struct
 
 from trueup.model.values import Json
@@ -20,6 +23,10 @@ class Login(Struct):
     """Stands for the auth URL in `place`, for a cloud whose address changes between runs."""
     allowed_urls: list[str] | None = None
     """If set, an upload's source, and each redirect, must be a URL under one of these."""
+    acting: Callable[[], Any] | None = None
+    """Gives the `Settings` under which a service acts for a user. Then no other setting is read."""
+    before_write: Callable[[], None] = lambda: None
+    """Called just before each request that may change something. It raises to hold the request back."""
 
     def __repr__(self) -> str:
         return f"Login(cloud={self.cloud!r}, ...)"

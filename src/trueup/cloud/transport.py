@@ -65,6 +65,8 @@ class Transport:
         backoff, renewals, may_have_acted = Backoff(), 0, False
         while True:
             async with self._limiter.slot(method == "GET"):
+                if method != "GET":
+                    self._identity.before_write()
                 proof, narrowings = self._identity.headers, self._limiter.narrowings
                 outcome = await self._attempt(what, method, url, {**headers, **proof}, body)
                 if isinstance(outcome, Reply) or not outcome.patience:
@@ -120,8 +122,9 @@ class Transport:
             ):
                 reply = Reply(response.status, response.headers, await response.read())
         except (aiohttp.ClientError, OSError) as error:
-            log.debug("%s: %r", what, error)
-            return _judge_silence(what, url, error)
+            setback = _judge_silence(what, url, error)
+            log.debug("%s", setback.error)  # The exception's repr holds the request's headers, token and all.
+            return setback
         log.debug("%s: %s %s", what, reply.status, reply.request_id)
         return _judge_reply(what, method, reply)
 

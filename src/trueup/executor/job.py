@@ -1,9 +1,10 @@
 """What a kind is handed while its step runs. Implements `model.kind.Job`."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from trueup.executor.journal import Journal, event_of
 from trueup.executor.pacing import PACING
@@ -31,6 +32,9 @@ class Run(Struct, kw_only=True):
     unavailable: list[str] = []
     on_unavailable: Callable[[list[str]], None] = lambda servers: None
     """Told, before a server is interrupted and after it is back, which ones are down."""
+    pause: Callable[[Step], Awaitable[None]] | None = None
+    give_up: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, the steps that only wait, with nothing under way in the cloud, end as skipped."""
 
 
 class RunningJob:

@@ -142,7 +142,21 @@ async def _mark(job: RunningJob, kind: Kind, work: Work) -> None:
         await _persist(lambda: set_mark(job, job.mark if job.step.action == "mark" else None))
 
 
-_OPERATIONS = {"create": _create, "update": _update, "delete": _delete, "release": _mark, "mark": _mark}
+async def _power(job: RunningJob, kind: Kind, work: Work) -> None:
+    job.run.journal.write(event=event_of(job.step, "started"))
+    if power := kind.power:
+        await _persist(lambda: power(job, job.step.action == "wake"))
+
+
+_OPERATIONS = {
+    "create": _create,
+    "update": _update,
+    "delete": _delete,
+    "release": _mark,
+    "mark": _mark,
+    "suspend": _power,
+    "wake": _power,
+}
 
 
 async def perform(run: Run, step: Step, riders: list[Step]) -> None:

@@ -21,6 +21,10 @@ class Result(Struct):
     errors: list[Diagnostic] = []
 
 
+def _only_waits(step: Step) -> bool:
+    return step.action == "gate" or not (KINDS[step.kind].collection or KINDS[step.kind].link)
+
+
 class _Scheduler:
     def __init__(self, run: Run, steps: list[Step], max_unavailable: int | None, stop: asyncio.Event) -> None:
         self.run, self.max_unavailable, self.stop = run, max_unavailable, stop
@@ -44,6 +48,7 @@ class _Scheduler:
         self.queued: deque[Step] = deque()
 
     async def run_all(self) -> Result:
+        abandoning = asyncio.create_task(self._abandon_waits())
         try:
             while self.ready or self.running or self.queued:
                 while self.ready:
@@ -54,18 +59,25 @@ class _Scheduler:
                     # An outage waits for another, as when two servers swap a volume. There is no other way on.
                     self._consider(self.queued.popleft(), must=True)
         finally:
+            abandoning.cancel()
             for task in self.running:
                 task.cancel()
             await asyncio.gather(*self.running, return_exceptions=True)
         return self.result
 
+    async def _abandon_waits(self) -> None:
+        await self.run.give_up.wait()
+        for task, step in self.running.items():
+            if _only_waits(step):
+                task.cancel()
+
     def _consider(self, step: Step, *, must: bool = False) -> None:
         begins_outage = bool(step.interrupts) and step.outage not in self.outages and self.max_unavailable is not None
         if not self.succeeded.issuperset(step.after):
             self._skip(step, "a step that it needs did not succeed")
-        elif step.action == "gate":
+        elif step.action == "gate" and not (step.pause and self.run.pause):
             self._end(step, succeeded=True)
-        elif self.stop.is_set():
+        elif self.stop.is_set() or (self.run.give_up.is_set() and _only_waits(step)):
             self._skip(step, "the run was stopped")
         elif begins_outage and self.broken:
             self._skip(step, "another server's change failed, so no more are interrupted")
@@ -80,6 +92,8 @@ class _Scheduler:
             self.running[task] = step
 
     async def _perform(self, step: Step) -> None:
+        if step.pause and self.run.pause:
+            return await self.run.pause(step)
         riders = [each for each in self.riders[step.id] if self._can_ride(each, step)]
         if not step.lock:
             return await perform(self.run, step, riders)
@@ -90,14 +104,16 @@ class _Scheduler:
         return all(other in self.succeeded for other in rider.after if other in host.follows)
 
     def _collect(self, task: asyncio.Task[None]) -> None:
-        step, error = self.running.pop(task), task.exception()
-        if error is None:
-            self.result.done.append(step)
+        step = self.running.pop(task)
+        if task.cancelled():
+            return self._skip(step, "the run was stopped")
+        if (error := task.exception()) is None:
+            self.result.done += [step] * (step.action != "gate")
         elif isinstance(error, TrueupError) and not isinstance(error, StateError):
             self._fail(step, error)
         else:
             raise error
-        self._end(step, succeeded=error is None)
+        return self._end(step, succeeded=error is None)
 
     def _fail(self, step: Step, error: TrueupError) -> None:
         conceal = self.run.director.conceal

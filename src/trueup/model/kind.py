@@ -160,6 +160,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     delete: Operation
     snapshot: Callable[[Job, str], Awaitable[None]] | None = None
     """Takes a copy with that name."""
+    power: Callable[[Job, bool], Awaitable[None]] | None = None
+    """Suspends it, or with True wakes it."""
     set_mark: Callable[[Job, Mark | None], Awaitable[None]] | None = None
     find: Callable[[Cloud, Record, Mark], Awaitable[list[Json]]] | None = None
     """What a create that got no reply has made."""

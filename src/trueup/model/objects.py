@@ -72,6 +72,10 @@ class Resource(Struct, kw_only=True):
     """What the tree shows as its id. By default, that of the object whose key is the address."""
     deferred: bool = False
     """Its objects or members depend on an unknown, so it waits for a later round."""
+    is_watched: bool = False
+    """Gates stand before and after its steps, at which a run may pause."""
+    forbids: frozenset[str] = frozenset()
+    """Of `update` and `replace`: what no plan may do to it."""
     memory: Json = {}
     """JSON that the language gets back from `Known.memory` in later runs. It is stored after `Program.outputs`."""
 

@@ -77,6 +77,7 @@ class ResourceRecord(Struct, kw_only=True, omit_defaults=True):
     action: str = "create"
     status: Literal["in_progress", "complete", "failed"] = "complete"
     reason: str = ""
+    is_watched: bool = False
     memory: Json = {}
 
 

@@ -8,7 +8,7 @@ from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Change, Output
 from trueup.model.values import Value
 
-Action = Literal["create", "update", "delete", "release", "mark", "gate"]
+Action = Literal["create", "update", "delete", "release", "mark", "suspend", "wake", "gate"]
 """`release` unmarks an object and leaves it in the cloud. `mark` follows a move. A `gate` only orders others."""
 
 
@@ -50,6 +50,8 @@ class Step(Struct, kw_only=True):
     """Steps with the same lock run one at a time."""
     outage: str = ""
     """The server that it concerns, which counts as unavailable from its first interruption until its last step."""
+    pause: Literal["", "before", "after"] = ""
+    """For a gate: where it stands by a watched resource's steps."""
 
 
 class Drift(Struct, kw_only=True):

@@ -8,7 +8,7 @@ from trueup.model.records import ASSUMED, Record
 from trueup.model.steps import Drift, FieldChange
 from trueup.model.values import Unknown, id_of, is_known
 from trueup.planner.comparing import compare, is_disruptive, keep_applied
-from trueup.planner.entry import Entry, references
+from trueup.planner.entry import Entry, Options, references
 from trueup.planner.resolving import resolve, validate
 from trueup.planner.world import World, live_of
 
@@ -37,8 +37,12 @@ def names_exactly(globs: list[str], key: str) -> bool:
     return is_covered(key, [glob for glob in globs if "/" in glob or "/" not in key.rpartition("]")[2]])
 
 
+def is_named_for_replacement(options: Options, key: str) -> bool:
+    return key in options.unhealthy or names_exactly(options.replace, key)
+
+
 def _is_asked(world: World, entry: Entry) -> bool:
-    return names_exactly(world.options.replace, entry.key) and entry.key not in world.options.replaced
+    return is_named_for_replacement(world.options, entry.key) and entry.key not in world.options.replaced
 
 
 def _resolve(world: World, entry: Entry, record: Record | None) -> None:

@@ -10,7 +10,7 @@ from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, is_known, map_leaves, reveal
 from trueup.model.work import Work
 from trueup.planner.comparing import compare, keep_applied, last_applied
-from trueup.planner.deciding import names_exactly
+from trueup.planner.deciding import is_named_for_replacement
 from trueup.planner.entry import Entry
 from trueup.planner.planning import Planning
 from trueup.planner.resolving import resolve, validate
@@ -37,11 +37,10 @@ class Direction:
         return records, [record.token for record in self.removals.forgotten]
 
     def requested_replacements(self) -> dict[str, str]:
-        globs, entries = self.world.options.replace, self.world.entries
         return {
-            key: e.record.token if e.record else ""
-            for key, e in entries.items()
-            if e.is_new and names_exactly(globs, key)
+            key: entry.record.token if entry.record else ""
+            for key, entry in self.world.entries.items()
+            if entry.is_new and is_named_for_replacement(self.world.options, key)
         }
 
     def prepare(self, step: Step, riders: list[Step]) -> Work:
@@ -179,6 +178,7 @@ class Direction:
                     parent=resource.parent,
                     depends_on=sorted(resource.depends_on),
                     physical_id=id if isinstance(id, str) else "",
+                    is_watched=resource.is_watched,
                     memory=reveal(memory),
                 )
             )

@@ -13,6 +13,8 @@ from trueup.model.values import UNKNOWN, Json, Unknown, Value, leaves
 
 class Options(Struct, kw_only=True):
     replace: list[str] = []
+    unhealthy: list[str] = []
+    """Keys to replace if the template still has them."""
     replaced: list[str] = []
     """Keys that an earlier round, or an unfinished run, has made anew. `replace` no longer applies to them."""
     repair: list[str] = []

@@ -12,6 +12,7 @@ from trueup.model.values import Json, Unknown, Value, leaves
 from trueup.planner.deciding import shifting_bases
 from trueup.planner.entry import Doomed, Entry, references
 from trueup.planner.graph import CycleError, Graph, Strength
+from trueup.planner.pausing import Pauses, watched
 from trueup.planner.removing import Removals
 from trueup.planner.stepping import doomed_step, entry_step, host_of, mark_step, step_id
 from trueup.planner.world import World
@@ -44,7 +45,10 @@ class Ordering:
         self.world, self.removals = world, removals
         self.active = [entry for entry in world.entries.values() if entry.has_step]
         self.doomed_by_id = {each.record.id: each for each in removals.doomed if not each.kind.link}
+        self.watched = watched(world)
         self.hosts = {entry.key: host for entry in self.active if (host := host_of(world, entry))}
+        if self.watched:  # A pause belongs to one resource, so no other's call may do its work.
+            self.hosts = {key: host for key, host in self.hosts.items() if host.resource is world.entries[key].resource}
         self.steps = {each.step_id: doomed_step(world, each) for each in removals.doomed}
         self.steps |= {step_id(entry): entry_step(world, entry) for entry in self.active}
         moved = [e for e in world.entries.values() if e.action in ("", "update") and e.record and e.record.marked_as]
@@ -53,10 +57,11 @@ class Ordering:
         self.graph = Graph()
         for id in self.steps:
             self.graph.node(id)
+        self.pauses = Pauses(world, self.steps, self.graph)
 
     def run(self) -> tuple[list[Step], list[Step]]:
         """The steps of this round, in order, and those that must wait for a later one."""
-        if not self.steps:
+        if not self.steps and not self.watched:
             return [], []
         self._by_resources()
         self._by_references()
@@ -68,6 +73,7 @@ class Ordering:
         self._take_turns()
         self._hand_over()
         self._queue_by_lock()
+        self.pauses.enclose(self.watched)
         try:
             return self._write_out(self.graph.sort())
         except CycleError as cycle:
@@ -103,7 +109,10 @@ class Ordering:
             for id, is_own in own[address]:
                 for other in needed if is_own else ():
                     self.graph.edge(id, other)
-            if after := [id for id, _ in own[address]] or needed:
+            after = [id for id, _ in own[address]] or needed
+            if address in self.watched:
+                after = [self.pauses.stand_by(resource, self.done, after)]
+            if after:
                 self.done[address] = self._gate(f"done {address}", address, after, Strength.NEEDED)
 
     def _sources(self, entry: Entry) -> Iterable[Entry]:

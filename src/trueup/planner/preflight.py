@@ -8,6 +8,7 @@ from trueup.kinds import quotas
 from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import Diagnostic, did_you_mean
 from trueup.model.kind import Draft, Finding, Kind, Tag
+from trueup.model.records import ResourceRecord
 from trueup.model.steps import Step
 from trueup.model.values import Json
 from trueup.planner.deciding import draft_of, names_exactly
@@ -50,11 +51,28 @@ def check(world: World, removals: Removals, steps: list[Step]) -> None:
     _check_single_holders(world)
     _check_quotas(world, [entry for entry in world.entries.values() if entry.has_step and step_id(entry) in by_id])
     _check_options(world, steps)
+    _check_forbidden(world, steps)
     for question, denied in world.sight.denied.items():
         what = f"{question.subject} {question.text}".strip()
         world.report(
             Diagnostic(f"a check was skipped, since {what} could not be read: {denied.reason}", severity="note")
         )
+
+
+def _is_made(resource: ResourceRecord | None) -> bool:
+    return resource is not None and (resource.action != "create" or resource.status == "complete")
+
+
+def _check_forbidden(world: World, steps: list[Step]) -> None:
+    """Any change inside a resource that stays is an update of it."""
+    restricted = {a: r for a, r in world.resources.items() if r.forbids and _is_made(world.tree.get(a))}
+    for step in steps if restricted else ():
+        for address in world.lineage(step.resource) if step.action not in ("gate", "mark") else ():
+            main = world.entries.get(address)
+            action = "replace" if main and main.action == "replace" else "update"
+            if (resource := restricted.get(address)) and action in resource.forbids:
+                message = f"this would {action} it, which its restricted actions forbid"
+                world.report(Diagnostic(message, resource.span, address=address))
 
 
 def _doomed_draft(world: World, doomed: Doomed) -> Draft:

@@ -1,7 +1,7 @@
 """The planner's answers to a program's questions. Implements `model.program.Known`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -90,6 +90,13 @@ class World:
     @property
     def names_settled(self) -> bool:
         return all(self.names.get(name, {}) == found for name, found in self.names_used.items())
+
+    def lineage(self, address: str) -> Iterator[str]:
+        """A resource and those that hold it, whether or not the template still has them."""
+        while address:
+            yield address
+            resource = self.resources.get(address) or self.tree.get(address)
+            address = resource.parent if resource else ""
 
     def entry_of(self, reference: Value) -> Entry | None:
         if isinstance(reference, Unknown):

@@ -2,8 +2,7 @@
 
 from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import TrueupError
-from trueup.model.steps import Plan
-from trueup.planner import Options
+from trueup.planner import Options, Planning
 from trueup.stacks import saved
 from trueup.stacks.planning import Round, Subject, plan_round, subject
 from trueup.stacks.running import Recorder
@@ -12,16 +11,18 @@ from trueup.stacks.sources import inputs_for, with_excerpts
 from trueup.state import StateError
 
 
-def _unconsented(plan: Plan, approval: Approval, given: dict[str, str]) -> dict[str, str]:
+def _unconsented(planning: Planning, approval: Approval, given: dict[str, str]) -> dict[str, str]:
+    if approval.guard:
+        return approval.guard(planning)
     return {
         key: loss
-        for key, loss in plan.losses.items()
+        for key, loss in planning.plan.losses.items()
         if key not in given and not is_covered(key, approval.allow_data_loss)
     }
 
 
-def _is_approved(plan: Plan, approval: Approval) -> bool:
-    losses = _unconsented(plan, approval, {})
+def _is_approved(planning: Planning, approval: Approval) -> bool:
+    plan, losses = planning.plan, _unconsented(planning, approval, {})
     if losses and approval.consent is None:
         raise DataLossRefused(losses)
     if plan.has_changes and not approval.confirm(plan):
@@ -31,10 +32,10 @@ def _is_approved(plan: Plan, approval: Approval) -> bool:
     return True
 
 
-async def _run(it: Subject, round: Round, options: Options, approval: Approval, *, once: bool = False) -> Outcome:
+async def run_rounds(it: Subject, round: Round, options: Options, approval: Approval, *, once: bool = False) -> Outcome:
     plan = round.planning.plan
     approval.show(plan)
-    if not _is_approved(plan, approval):
+    if not _is_approved(round.planning, approval):
         return Outcome(declined=True)
     consented, recorder = plan.losses, Recorder(it, plan.has_changes)
     try:
@@ -47,7 +48,7 @@ async def _run(it: Subject, round: Round, options: Options, approval: Approval, 
                 )
             round = await plan_round(it, options)
             approval.show(plan := round.planning.plan)
-            if losses := _unconsented(plan, approval, consented):
+            if losses := _unconsented(round.planning, approval, consented):
                 raise DataLossRefused(losses)
             await recorder.run(round, approval)
     except TrueupError as error:
@@ -71,7 +72,7 @@ async def apply(
     options = options or Options()
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
-            return await _run(it, await plan_round(it, options), options, approval or Approval())
+            return await run_rounds(it, await plan_round(it, options), options, approval or Approval())
 
 
 async def apply_saved(session: Session, name: str, path: str, approval: Approval | None = None) -> Outcome:
@@ -83,7 +84,7 @@ async def apply_saved(session: Session, name: str, path: str, approval: Approval
         async with subject(session, store, name, plan.inputs, id=plan.stack_id) as it:
             round = await plan_round(it, plan.options)
             saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))
-            return await _run(it, round, plan.options, approval or Approval(), once=True)
+            return await run_rounds(it, round, plan.options, approval or Approval(), once=True)
 
 
 async def rollback(
@@ -108,7 +109,7 @@ async def rollback(
             which = "earlier revision that was applied in full" if revision is None else f"revision {revision}"
             raise TrueupError(f"stack {name} has no {which}", hint=f"`trueup history {name}` lists its revisions.")
         async with subject(session, store, name, inputs) as it:
-            return await _run(it, await plan_round(it, options), options, approval or Approval())
+            return await run_rounds(it, await plan_round(it, options), options, approval or Approval())
 
 
 async def destroy(
@@ -118,4 +119,4 @@ async def destroy(
     options = options or Options()
     with locked(session, name) as (store, _):
         async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
-            return await _run(it, await plan_round(it, options), options, approval or Approval())
+            return await run_rounds(it, await plan_round(it, options), options, approval or Approval())

@@ -6,57 +6,25 @@ from itertools import count
 
 from msgspec import structs
 
-from trueup.executor import Journal, Run, execute
 from trueup.kinds import KINDS
 from trueup.model.addresses import is_within, moved, part_key
 from trueup.model.diagnostics import TrueupError, did_you_mean
 from trueup.model.marks import stack_mark
-from trueup.model.observed import Observed
 from trueup.model.records import Record
-from trueup.model.steps import Action, Step
-from trueup.model.work import Work
+from trueup.model.steps import Action
 from trueup.planner.ledger import move_all, rekeyed, within
 from trueup.planner.parts import entry_trait
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import Subject, subject
+from trueup.stacks.recorded import run_as_recorded, step_on
 from trueup.stacks.session import Approval, Session, Source, locked
 from trueup.stacks.sources import inputs_for
 
 _PART = re.compile(r"(?P<resource>.+)/(?P<part>[a-z_]+\d*)(@(?P<entry>[1-9]\d*))?")
 
 
-class _Marker:
-    """Implements `model.work.Director` for steps that need no template."""
-
-    def __init__(self, records: list[Record]) -> None:
-        self._records = {record.token: record for record in records}
-
-    async def prepare(self, step: Step, riders: list[Step]) -> Work:
-        record = self._records[step.id]
-        return Work(record=record, outcome=structs.replace(record, marked_as="") if step.action == "mark" else None)
-
-    def finished(self, step: Step, record: Record) -> None:
-        self._records[step.id] = record
-
-    def conceal(self, text: str) -> str:
-        return text
-
-
 async def write_marks(it: Subject, records: list[Record], action: Action) -> None:
-    steps = [
-        Step(id=r.token, action=action, key=r.key, resource=r.resource, kind=r.kind, physical_id=r.id) for r in records
-    ]
-    approval = Approval()
-    run = Run(
-        cloud=it.cloud,
-        stack=it.info,
-        documents=it.store.documents,
-        journal=Journal(it.store, it.stack.id, it.store.records(it.stack.id), approval.on_event),
-        sight=Observed(it.cloud.project_id),
-        director=_Marker(records),
-        stack_mark=stack_mark(it.stack.name),
-    )
-    if errors := (await execute(run, steps, None, approval.stop)).errors:
+    if errors := await run_as_recorded(it, records, [step_on(record, action) for record in records], Approval()):
         raise TrueupError(*errors)
 
 

@@ -18,6 +18,7 @@ from trueup.model.observed import Observed
 from trueup.model.program import Program, StackInfo
 from trueup.model.records import Place, Record, StackRecord
 from trueup.model.steps import Drift, Plan
+from trueup.model.text import script_warnings
 from trueup.model.values import UNKNOWN
 from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
@@ -53,6 +54,8 @@ class Round(Struct):
 class Planned(Struct):
     plan: Plan
     _saved: saved.SavedPlan
+    planning: Planning
+    """For `stacks.picturing`. It holds secrets in the clear."""
 
     def save(self, path: str) -> None:
         """Write a file for `apply_saved`. It holds the template and its values."""
@@ -66,7 +69,7 @@ def validate(source: Source) -> list[Diagnostic]:
         program = languages.load(inputs, validating=True)
         stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN, UNKNOWN)
         world, _ = Planner(program, stack, [], {}, Observed(UNKNOWN), Options()).evaluate()
-    diagnostics = with_excerpts(world.diagnostics, inputs, world.conceal)
+    diagnostics = with_excerpts([*world.diagnostics, *script_warnings(inputs)], inputs, world.conceal)
     if errors_in(diagnostics):
         raise TrueupError(*diagnostics)
     return diagnostics
@@ -92,7 +95,7 @@ async def subject(
         program = languages.load(inputs) if inputs else None
         speaker = program or (languages.load(login_from, validating=True) if login_from else None)
         login = structs.replace(session.login, defaults=speaker.directives.login) if speaker else session.login
-        async with connect(login) as cloud:
+        async with connect(structs.replace(login, before_write=store.check_lease)) as cloud:
             stack = store.stack(name) or StackRecord(
                 id=id or str(uuid.uuid4()), name=name, place=cloud.place, created_at=time.time()
             )
@@ -110,13 +113,13 @@ def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:
 
 async def plan_round(subject: Subject, options: Options) -> Round:
     """Raises if the plan has errors."""
-    round = await _draft_round(subject, options)
+    round = await draft_round(subject, options)
     if errors_in(diagnostics := round.planning.plan.diagnostics):
         raise TrueupError(*diagnostics)
     return round
 
 
-async def _draft_round(subject: Subject, options: Options) -> Round:
+async def draft_round(subject: Subject, options: Options) -> Round:
     stack, observer = subject.stack, Observer(subject.cloud, stack_mark(subject.stack.name))
     stored = subject.store.records(stack.id)
     records = await observer.observe(stored)
@@ -129,7 +132,8 @@ async def _draft_round(subject: Subject, options: Options) -> Round:
     planning, _ = await observer.settle(planner.run, lambda result: result[1])
     plan = planning.plan
     if subject.store.stack(stack.name) is None:
-        await refuse_duplicates(subject.cloud, plan, str(subject.store.label))
+        await refuse_duplicates(subject.cloud, plan, "the service" if subject.store.space else subject.store.label)
+    plan.diagnostics += script_warnings(subject.inputs) if subject.inputs else []
     plan.diagnostics = with_excerpts(plan.diagnostics, subject.inputs, planning.world.conceal)
     return Round(planning, observer, stored)
 
@@ -142,7 +146,8 @@ async def plan(session: Session, name: str, source: Source | None = None, option
         inputs = inputs_for(store, name, source or Source())
         async with subject(session, store, name, inputs) as it:
             round = await plan_round(it, options)
-            return Planned(round.planning.plan, saved.describe(it.stack, inputs, options, round.planning, round.stored))
+            described = saved.describe(it.stack, inputs, options, round.planning, round.stored)
+            return Planned(round.planning.plan, described, round.planning)
 
 
 async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnostic]]:
@@ -150,5 +155,5 @@ async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnost
     check_name(name)
     with opened(session) as store:
         async with subject(session, store, name, inputs_for(store, name, Source())) as it:
-            plan = (await _draft_round(it, Options())).planning.plan
+            plan = (await draft_round(it, Options())).planning.plan
             return plan.drift, [each for each in plan.diagnostics if each.severity != "note"]

@@ -123,7 +123,10 @@ class Recorder:
             stack_mark=round.observer.stack_mark,
             unavailable=it.stack.unavailable,
             on_unavailable=self._note_unavailable,
+            pause=approval.pause,
+            give_up=approval.give_up,
         )
+        approval.on_round(round.planning)
         result = await execute(run, plan.steps, approval.max_unavailable if it.program else None, approval.stop)
         outcome = self.outcome
         outcome.done += result.done

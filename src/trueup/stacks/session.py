@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from trueup.cloud import Login
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.records import Event, StackRecord, StoredOutput
 from trueup.model.steps import Plan, Step
+from trueup.model.values import Value
+from trueup.planner import Planning
 from trueup.state import Store, open_store
 
 _STACK_NAME = re.compile(r"\w[\w.-]{0,127}")
@@ -41,7 +43,7 @@ class Source(Struct):
     """A template and its values. Without a path, the stack's last ones apply, under any that are given here."""
 
     path: str | None = None
-    parameters: dict[str, str] = {}
+    parameters: dict[str, Value] = {}
     environments: list[str] = []
     var_files: list[str] = []
     skip_provisioners: bool = False
@@ -61,6 +63,14 @@ class Approval(Struct, kw_only=True):
     on_event: Callable[[Event], None] = lambda event: None
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     """Once it is set, no more steps start."""
+    give_up: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, no step waits any longer for a pause, a delay or a guest."""
+    guard: Callable[[Planning], dict[str, str]] | None = None
+    """A round's losses that lack consent. It stands in for `allow_data_loss`."""
+    on_round: Callable[[Planning], None] = lambda planning: None
+    """Called when a round is about to run."""
+    pause: Callable[[Step], Awaitable[None]] | None = None
+    """Awaited at the gates of a watched resource."""
 
 
 class Outcome(Struct, kw_only=True):

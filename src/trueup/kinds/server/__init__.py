@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trueup.kinds.collections import SERVERS
-from trueup.kinds.server import boot, changes, checks, fields, retire
+from trueup.kinds.server import boot, changes, checks, fields, power, retire
 from trueup.kinds.server_calls import is_calm, is_on_local_disk, listed_volumes
 from trueup.model.kind import Kind, Tag, Usage
 from trueup.model.records import Record
@@ -54,6 +54,7 @@ SERVER = Kind(
     resume=changes.resume,
     delete=retire.delete,
     snapshot=retire.take_image,
+    power=power.switch,
     set_mark=changes.set_mark,
     find=boot.find,
     read=fields.read,

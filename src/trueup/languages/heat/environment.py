@@ -21,6 +21,8 @@ _SECTIONS = (
     "encrypted_param_names",
     "event_sinks",
 )
+HOOKS = tuple(f"{moment}-{action}" for moment in ("pre", "post") for action in ("create", "update", "delete"))
+_CHOICES = {"hooks": HOOKS, "restricted_actions": ("update", "replace")}
 _STRATEGIES = ("overwrite", "merge", "deep_merge")
 
 
@@ -56,7 +58,8 @@ def load_environment(files: Files, declared: dict[str, Parameter]) -> Environmen
                     if strategies.setdefault(name, strategy) != strategy:
                         reader.error(f"an earlier environment gave {name} another merge strategy", node.span)
                     _set(values, name, node, strategy, declared.get(name), reader)
-        _register(environment.registry, reader.entries(sections.get("resource_registry"), "the registry"), path, reader)
+        registered = reader.entries(sections.get("resource_registry"), "the registry")
+        _register(environment.registry, registered, path, reader, may_pause=files.inputs.is_confined)
         names = reader.items(sections.get("encrypted_param_names"), "encrypted_param_names")
         environment.hidden.update(str(name.value) for name in names)
         if (sinks := sections.get("event_sinks")) and sinks.value:
@@ -112,25 +115,39 @@ def _merged_maps(old: dict[str, Value], new: dict[str, Value], deep: bool) -> di
     return merged
 
 
-def _register(registry: Registry, entries: dict[str, Node], path: str, reader: Reader) -> None:
+def _register(registry: Registry, entries: dict[str, Node], path: str, reader: Reader, may_pause: bool) -> None:
     base = entries.get("base_url")
     origin = template_path(path, base.value).rstrip("/") + "/" if base and isinstance(base.value, str) else path
     for name, node in entries.items():
         if name == "resources":
-            _register_resources(registry.resources, reader.entries(node, "resources"), origin, reader)
+            _register_resources(registry.resources, reader.entries(node, "resources"), origin, reader, may_pause)
         elif name != "base_url":
             _map_type(registry.types, name, node, origin, reader)
 
 
-def _register_resources(table: dict[str, Any], entries: dict[str, Node], origin: str, reader: Reader) -> None:
+def _choices(section: str, node: Node, reader: Reader, may_pause: bool) -> list[str]:
+    if section == "hooks" and node.value and not may_pause:
+        reader.error(
+            "hooks need `trueup serve`, where they can be cleared", node.span, "Here, review the plan instead."
+        )
+    allowed, nodes = _CHOICES[section], node.value if isinstance(node.value, list) else [node] * bool(node.value)
+    for each in nodes:
+        if each.value not in allowed:
+            hint = did_you_mean(each.plain(), allowed)
+            reader.error(f"{section} must be among {', '.join(allowed)}", each.span, hint)
+    return [each.value for each in nodes if each.value in allowed]
+
+
+def _register_resources(
+    table: dict[str, Any], entries: dict[str, Node], origin: str, reader: Reader, may_pause: bool
+) -> None:
     for name, node in entries.items():
-        if name in ("hooks", "restricted_actions") and not isinstance(node.value, dict):
-            if node.value:
-                reader.error(f"{name} are not supported", node.span, "Review the plan before you apply it instead.")
+        if name in _CHOICES and not isinstance(node.value, dict):
+            table[name] = _choices(name, node, reader, may_pause)
         elif isinstance(node.value, dict):
             if not isinstance(table.get(name), dict):
                 table[name] = {}
-            _register_resources(table[name], node.value, origin, reader)
+            _register_resources(table[name], node.value, origin, reader, may_pause)
         else:
             _map_type(table, name, node, origin, reader)
 

@@ -62,6 +62,7 @@ class Instance:
         """Its condition, or that of a stack above it, is unknown."""
         self.is_external = False
         self.removal = Removal.DELETE
+        self.hooks = place.registry.listed(self.name, "hooks") if place.registry.resources else frozenset()
         self._stated = Cell(self.run, self._evaluate_properties)
 
     def report(self, diagnostic: Diagnostic) -> None:
@@ -155,6 +156,11 @@ class Instance:
         parent = self.place.parent
         if more.get("deferred"):
             more["memory"] = self.known.memory(self.address)
+        if self.place.registry.resources:
+            more |= {
+                "is_watched": bool(self.hooks),
+                "forbids": self.place.registry.listed(self.name, "restricted_actions"),
+            }
         return Resource(
             address=self.address,
             type=self.type_name,
@@ -247,6 +253,8 @@ class Leaf(Instance):
             self.error(f"external_id must be a string, not {shown(value)}", span)
         elif isinstance(text, Unknown):
             view.id = text
+        elif collection == "*":
+            view.id, view.live = text, {"id": text}
         elif not isinstance(found := self.known.named(collection, text), Unknown):
             if len(found) == 1:
                 view.id, view.live = found[0]["id"], found[0]
@@ -256,6 +264,8 @@ class Leaf(Instance):
         return view
 
     def reference(self) -> Value:
+        if self.type.collection == "*" and (view := self.external()):
+            return view.id
         return self.type.reference(Context(self)) if self.ready else UNKNOWN
 
     def attribute_names(self) -> Iterable[str]:

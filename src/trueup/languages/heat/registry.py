@@ -80,6 +80,12 @@ class Registry(Struct, frozen=True):
                 elif name.startswith(prefix) and name != target:
                     yield entry, target[:-1] + name[len(prefix) :] if target.endswith("*") else target
 
+    def listed(self, resource: str, section: str) -> frozenset[str]:
+        """A resource's `hooks` or `restricted_actions`, from every pattern that matches its name."""
+        tables = (table for pattern, table in self.resources.items() if fnmatchcase(resource, pattern))
+        lists = (table.get(section) for table in tables if isinstance(table, dict))
+        return frozenset(each for found in lists if isinstance(found, list) for each in found)
+
     def below(self, resource: str, entry: str = "") -> "Registry":
         """The registry inside a nested stack. It lacks the entry that led there, so a template can wrap its type."""
         if not self.resources and entry not in self.types:

@@ -1,0 +1,66 @@
+"""The whole API: its routes, and how a failure becomes a reply in Heat's form."""
+
+import logging
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from trueup.model.cloud import CloudError
+from trueup.model.diagnostics import TrueupError
+from trueup.server import access, catalog, changing, locating, previews, resources, software, stacks, watching, wording
+from trueup.server.access import REQUEST_ID
+from trueup.server.bodies import origin_of
+from trueup.server.exchange import DOCUMENTS, LIMITS, ApiError, reply
+from trueup.service.context import Refusal, StateError
+
+log = logging.getLogger("trueup.server")
+MODULES = (catalog, software, previews, stacks, changing, resources, locating)
+"""Each has `routes`. The first that matches a request answers it."""
+_STATUSES = {"EntityNotFound": 404, "ActionInProgress": 409, "StackExists": 409}
+
+
+def _api_error(request: web.Request, error: Exception) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, Refusal):
+        return ApiError(_STATUSES.get(error.type, 400), error.type, str(error))
+    if isinstance(error, web.HTTPRequestEntityTooLarge):
+        limit = request.app[LIMITS].request_bytes
+        return ApiError(413, "RequestLimitExceeded", f"Request limit exceeded: a body may have {limit} bytes.")
+    if isinstance(error, web.HTTPException):
+        return ApiError(error.status, type(error).__name__, f"{error.reason}: {request.method} {request.path}")
+    if isinstance(error, StateError) or (isinstance(error, CloudError) and not error.is_refusal):
+        log.error("a service does not answer", extra={"request": request[REQUEST_ID], "error": str(error)})
+        what = "The service's database" if isinstance(error, StateError) else "A service of the cloud"
+        return ApiError(503, "ServiceUnavailable", f"{what} does not answer. Try again later.")
+    if isinstance(error, TrueupError):
+        return wording.api_error(error)
+    if isinstance(error, ConnectionError | web.RequestPayloadError):
+        return ApiError(400, "HTTPBadRequest", "The request's body could not be read.")
+    log.error("a request broke", exc_info=error, extra={"request": request[REQUEST_ID]})
+    return ApiError(500, "InternalError", f"Internal error. The operator's log has it under {request[REQUEST_ID]}.")
+
+
+@web.middleware
+async def _in_heats_form(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Exception as error:
+        return _api_error(request, error).reply()
+
+
+async def _versions(request: web.Request) -> web.Response:
+    version = {"id": "v1.0", "status": "CURRENT", "links": [{"rel": "self", "href": f"{origin_of(request)}/v1/"}]}
+    return reply({"versions": [version]}, 300 if request.path == "/" else 200)
+
+
+def application(gate: access.Gate) -> web.Application:
+    service = gate.service
+    middlewares = [watching.recorder(service), _in_heats_form, access.admit]
+    app = web.Application(middlewares=middlewares, client_max_size=service.limits.request_bytes)
+    app[access.GATE], app[DOCUMENTS], app[LIMITS] = gate, service.documents, service.limits
+    app.add_routes(web.get(path, _versions) for path in ("/", "/v1", "/v1/"))
+    watching.add_routes(app, service)
+    for module in MODULES:
+        app.add_routes(module.routes)
+    return app

@@ -1,0 +1,103 @@
+"""The routes that create, update and delete a stack, and act on it."""
+
+from aiohttp import web
+
+from trueup.model.values import Value
+from trueup.server.access import asking
+from trueup.server.bodies import Links
+from trueup.server.exchange import ApiError, bad_request, body_of, flag, reply
+from trueup.server.listing import whole_number
+from trueup.server.locating import STACK, STACKS, stack_of
+from trueup.service import accepting
+from trueup.service.accepting import Wish
+from trueup.service.records import Action
+
+routes = web.RouteTableDef()
+_MOST_TAGS, _LONGEST_TAG = 100, 80
+_LONGEST_TIMEOUT_MINS = 366 * 24 * 60
+_ACTIONS: dict[str, Action] = {"suspend": "SUSPEND", "resume": "RESUME", "check": "CHECK"}
+_CANCELS = {"cancel_update": True, "cancel_without_rollback": False}
+
+
+def unsupported(what: str, instead: str) -> ApiError:
+    return ApiError(501, "NotSupported", f"{what} is not supported. {instead}")
+
+
+def _tags(given: Value) -> list[str]:
+    tags = [each for each in given.split(",") if each] if isinstance(given, str) else given
+    if not isinstance(tags, list) or len(tags) > _MOST_TAGS:
+        raise bad_request(f"Invalid tags: they must be a list of at most {_MOST_TAGS}, or text with commas.")
+    for tag in tags:
+        if not isinstance(tag, str) or "," in tag or len(tag) > _LONGEST_TAG:
+            raise bad_request(f"Invalid tag: it must be text of at most {_LONGEST_TAG} characters, with no comma.")
+    return list(dict.fromkeys(tags))
+
+
+async def wish_of(request: web.Request) -> Wish:
+    body = await body_of(request)
+    if body.get("adopt_stack_data"):
+        raise unsupported("Stack Adopt", "The operator can take a stack over with `trueup adopt`.")
+    wish = Wish(body=body, is_patch=request.method == "PATCH")
+    if body.get("tags") is not None:
+        wish.tags = _tags(body["tags"])
+    elif not wish.is_patch:
+        wish.tags = []
+    if body.get("timeout_mins") is not None:
+        wish.timeout_mins = min(whole_number(body["timeout_mins"], "timeout_mins"), _LONGEST_TIMEOUT_MINS) or None
+    if body.get("disable_rollback") is not None:
+        wish.disable_rollback = flag(body["disable_rollback"], "disable_rollback")
+    return wish
+
+
+@routes.post(STACKS)
+async def create(request: web.Request) -> web.Response:
+    wish = await wish_of(request)
+    if "stack_name" not in wish.body:
+        raise bad_request("No stack name specified")
+    stack, links = await accepting.create(asking(request), wish.body["stack_name"], wish), Links(request)
+    body = {"stack": {"id": stack.id, "links": [links.link("self", stack.name, stack.id)]}}
+    return reply(body, 201, Location=links.url(stack.name, stack.id))
+
+
+@routes.put(STACK)
+@routes.patch(STACK)
+async def update(request: web.Request) -> web.Response:
+    wish = await wish_of(request)
+    await accepting.update(asking(request), stack_of(request).as_root("Updating"), wish)
+    return web.Response(status=202)
+
+
+@routes.delete(STACK)
+async def delete(request: web.Request) -> web.Response:
+    await accepting.delete(asking(request), stack_of(request).as_root("Deleting"))
+    return web.Response(status=204)
+
+
+@routes.post(STACK + "/actions")
+async def act(request: web.Request) -> web.Response:
+    body = await body_of(request)
+    stack = stack_of(request).as_root("Acting on")
+    if len(body) != 1:
+        raise bad_request("Multiple actions specified" if body else "No action specified")
+    [name] = body
+    if name in _ACTIONS:
+        await accepting.act(asking(request), stack, _ACTIONS[name])
+    elif name in _CANCELS:
+        await accepting.cancel(asking(request), stack, rollback=_CANCELS[name])
+    else:
+        raise bad_request(f"Invalid action {name} specified")
+    return reply(None)
+
+
+@routes.route("*", STACK + "/{what:abandon|export|snapshots}{more:(?:/.*)?}")
+async def missing(request: web.Request) -> web.Response:
+    stack_of(request)
+    if request.match_info["what"] == "snapshots":
+        raise unsupported("Stack Snapshot", "Take snapshots or backups of the volumes with Cinder.")
+    instead = "To keep a stack's objects, give them `deletion_policy: Retain`, and then delete it."
+    raise unsupported(f"Stack {request.match_info['what'].title()}", instead)
+
+
+@routes.get("/v1/{project}/services")
+async def services(request: web.Request) -> web.Response:
+    raise unsupported("Listing engines", "See /healthz and /metrics.")

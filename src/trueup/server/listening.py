@@ -1,0 +1,40 @@
+"""Running the API, or a worker's health routes, on a socket until told to stop."""
+
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from trueup.model.diagnostics import TrueupError
+
+_BACKLOG = 1024
+_LAST_REQUESTS_SECONDS = 10
+
+
+def url_of(listening: socket.socket, tls: ssl.SSLContext | None) -> str:
+    host, port, *_ = listening.getsockname()
+    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def tls_context(certificate: str, key: str | None) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        hint = "Both must be PEM files, and the key must have no passphrase."
+        reason = getattr(error, "reason", None) or error.strerror
+        raise TrueupError(f"cannot use {certificate} and its key: {reason}", hint=hint) from None
+    return context
+
+
+@asynccontextmanager
+async def answering(app: web.Application, listening: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_LAST_REQUESTS_SECONDS)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listening, ssl_context=tls, backlog=_BACKLOG).start()
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,236 @@
+"""Taking a request to change a stack: check it, record it, and hand it to the dispatcher."""
+
+import logging
+import re
+import time
+import uuid
+from collections.abc import Callable
+
+from msgspec import Struct, structs
+
+from trueup.cloud.keystone import Caller
+from trueup.model.diagnostics import TrueupError
+from trueup.model.inputs import Inputs
+from trueup.model.values import Json
+from trueup.planner import Planning
+from trueup.service import guard, history
+from trueup.service.actions import options_for
+from trueup.service.context import Dispatcher, Refusal, Service, no_such
+from trueup.service.records import Action, Operation, Served, Submission, name_key
+from trueup.service.running import seconds_allowed
+from trueup.service.templates import inputs_from, summary
+from trueup.stacks.planning import plan_round, subject
+
+log = logging.getLogger("trueup.service")
+_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
+_TRUST_MARGIN = 86400
+
+
+class Request(Struct, kw_only=True):
+    """Who asks, and of which service."""
+
+    service: Service
+    dispatcher: Dispatcher
+    caller: Caller
+    listener: str
+
+
+class Wish(Struct, kw_only=True):
+    """A create or an update. None leaves a setting as it is."""
+
+    body: Json
+    is_patch: bool = False
+    tags: list[str] | None = None
+    timeout_mins: int | None = None
+    disable_rollback: bool | None = None
+
+
+class Proposal(Struct):
+    """A stack as it would be, with its new template and its last."""
+
+    stack: Served
+    inputs: Inputs
+    last: Inputs | None
+
+
+async def propose(request: Request, stack: Served, wish: Wish) -> Proposal:
+    submission = request.service.documents.get(Submission, stack.id)
+    last = submission.inputs if submission else None
+    inputs = await inputs_from(wish.body, request.service.limits, last if wish.is_patch else None)
+    shown = summary(inputs, stack.name, stack.id, stack.project)
+    settings = {name: getattr(wish, name) for name in ("tags", "timeout_mins", "disable_rollback")}
+    given = {name: value for name, value in settings.items() if value is not None}
+    return Proposal(
+        structs.replace(stack, description=shown.description, parameters=shown.parameters, **given), inputs, last
+    )
+
+
+async def plan(request: Request, proposal: Proposal) -> Planning:
+    """As the caller, and with no write. Raises if the plan has errors."""
+    service, stack = request.service, proposal.stack
+    store = service.store.within(stack.project)
+    session = service.session(service.keystone.login_as(request.caller), request.listener)
+    async with subject(session, store, stack.name, proposal.inputs, id=stack.id) as it:
+        return (await plan_round(it, options_for(store, stack))).planning
+
+
+def blank_stack(request: Request, name: object, id: str) -> Served:
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        rule = "it starts with a letter, has only letters, digits, '_', '.' and '-', and is at most 255 long"
+        raise Refusal("StackValidationFailed", f"Invalid stack name {name}: {rule}.")
+    project = request.caller.project_id
+    key = name_key(project, name)
+    stack = Served(
+        id=id, project=project, parent=key, name=name, owner=request.caller.user_name, created_at=time.time()
+    )
+    _check_room(request.service, stack)
+    return stack
+
+
+def _check_room(service: Service, stack: Served) -> None:
+    if service.documents.find(Served, parent=stack.parent):
+        raise Refusal("StackExists", f"The Stack ({stack.name}) already exists.")
+
+
+async def create(request: Request, name: object, wish: Wish) -> Served:
+    service = request.service
+    proposal = await propose(request, blank_stack(request, name, str(uuid.uuid4())), wish)
+    stack = proposal.stack
+    await plan(request, proposal)
+
+    def admit(operation: Operation) -> Served:
+        _check_room(service, stack)
+        if (
+            sum(not each.deleted_at for each in service.documents.find(Served, project=stack.project))
+            >= service.limits.stacks
+        ):
+            message = f"Request limit exceeded: a project may have {service.limits.stacks} stacks."
+            raise Refusal("RequestLimitExceeded", message)
+        _submit(service, proposal)
+        return stack
+
+    await _accept(request, stack, "CREATE", admit, key=stack.project)
+    return stack
+
+
+def _submit(service: Service, proposal: Proposal) -> None:
+    stack = proposal.stack
+    service.documents.put(Submission(id=stack.id, project=stack.project, parent=stack.id, inputs=proposal.inputs))
+
+
+def _check_updatable(stack: Served) -> None:
+    if stack.action in ("DELETE", "SUSPEND"):
+        state = "deleting" if stack.action == "DELETE" else "suspended"
+        raise Refusal("NotSupported", f"Updating a stack when it is {state} is not supported.")
+    if stack.status == "IN_PROGRESS" and stack.action not in ("CREATE", "UPDATE"):
+        raise _busy(stack)
+
+
+def _busy(stack: Served) -> Refusal:
+    return Refusal("ActionInProgress", f"Stack {stack.name} already has an action ({stack.action}) in progress.")
+
+
+def _latest(service: Service, stack: Served) -> Served:
+    if (latest := service.documents.get(Served, stack.id)) and not latest.deleted_at:
+        return latest
+    raise no_such("Stack", stack.name)
+
+
+async def check_update(request: Request, stack: Served, wish: Wish) -> tuple[Proposal, Planning]:
+    _check_updatable(stack)
+    proposal = await propose(request, stack, wish)
+    planning = await plan(request, proposal)
+    if losses := guard.losses_of_update(planning, proposal.stack.tags):
+        raise Refusal("DataLossRefused", guard.refusal_of(losses))
+    return proposal, planning
+
+
+async def update(request: Request, stack: Served, wish: Wish) -> None:
+    """It supersedes a create or an update that is under way."""
+    service = request.service
+    proposal, _ = await check_update(request, stack, wish)
+
+    def admit(operation: Operation) -> Served:
+        latest = _latest(service, stack)
+        if latest.operation != stack.operation:  # What was checked, and what a PATCH built on, is out of date.
+            raise _busy(latest)
+        _check_updatable(latest)
+        operation.undo = proposal.last
+        operation.older = [record.token for record in service.store.records(stack.id)]
+        _submit(service, proposal)
+        return structs.replace(proposal.stack, status=latest.status, updated_at=time.time())
+
+    await _accept(request, proposal.stack, "UPDATE", admit)
+
+
+async def delete(request: Request, stack: Served) -> None:
+    if (stack.action, stack.status) != ("DELETE", "IN_PROGRESS"):
+        await _accept(request, stack, "DELETE", lambda operation: _latest(request.service, stack))
+
+
+async def act(request: Request, stack: Served, action: Action) -> None:
+    """Suspend, resume or check."""
+
+    def admit(operation: Operation) -> Served:
+        latest = _latest(request.service, stack)
+        if latest.status == "IN_PROGRESS":
+            raise _busy(latest)
+        if latest.action == "DELETE":
+            raise Refusal("NotSupported", f"{action.title()} of a stack that is deleting is not supported.")
+        return structs.replace(latest, updated_at=time.time())
+
+    await _accept(request, stack, action, admit)
+
+
+async def cancel(request: Request, stack: Served, *, rollback: bool) -> None:
+    documents = request.service.documents
+
+    def admit(operation: Operation) -> Served:
+        latest = _latest(request.service, stack)
+        allowed = ("UPDATE",) if rollback else ("CREATE", "UPDATE")
+        running = documents.get(Operation, latest.operation)
+        if not running or latest.status != "IN_PROGRESS" or latest.action not in allowed:
+            state = f"{latest.action}_{latest.status}"
+            raise Refusal("NotSupported", f"Cancelling update when stack is {state} is not supported.")
+        operation.undo, operation.older, operation.is_cancel = running.undo, running.older, not rollback
+        operation.action = "ROLLBACK" if rollback else latest.action
+        return latest
+
+    await _accept(request, stack, "ROLLBACK", admit)
+
+
+async def _accept(
+    request: Request, stack: Served, action: Action, admit: Callable[[Operation], Served], key: str = ""
+) -> None:
+    """`admit` runs in the transaction that records the operation. It raises, or gives the stack as it is to be."""
+    service, now, seconds = request.service, time.time(), seconds_allowed(stack)
+    trust = await service.keystone.entrust(request.caller, now + 2 * seconds + _TRUST_MARGIN)
+    operation = Operation(
+        id=str(uuid.uuid4()),
+        project=stack.project,
+        parent=stack.id,
+        action=action,
+        accepted_at=now,
+        deadline=now + seconds,
+        listener=request.listener,
+        trust=trust,
+        token="" if trust else request.caller.token,
+    )
+    try:
+        with service.documents.exclusively(key or stack.id):
+            stack = admit(operation)
+            superseded = stack.operation if stack.status == "IN_PROGRESS" else ""
+            stack.operation = operation.id
+            service.documents.put(operation, stack)
+            if not operation.is_cancel:
+                history.set_stack(service.documents, stack, operation.action, "IN_PROGRESS")
+    except Refusal:
+        if trust:
+            await service.keystone.end_trust(trust)
+        raise
+    try:
+        await request.dispatcher.start(operation.id)
+        if superseded:
+            await request.dispatcher.cancel(superseded)
+    except TrueupError as error:  # It is recorded, so a sweep will find it.
+        log.warning("dispatch failed", extra={"operation": operation.id, "error": str(error)})

@@ -1,0 +1,103 @@
+"""What each kind of operation does to a stack that it holds. Each raises TrueupError, or returns why it failed."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from trueup.model.records import Event
+from trueup.planner import Options, Planning
+from trueup.planner.entry import Entry
+from trueup.service import guard
+from trueup.service.records import Action, Node, Operation, Served, Submission
+from trueup.service.tracking import Tracker
+from trueup.stacks import Approval, DataLossRefused, Session
+from trueup.stacks.applying import run_rounds
+from trueup.stacks.planning import draft_round, plan_round, subject
+from trueup.stacks.recorded import switch_power
+from trueup.state import Store
+
+
+class Task(Struct, kw_only=True):
+    store: Store
+    session: Session
+    stack: Served
+    operation: Operation
+    tracker: Tracker
+    approval: Approval
+
+
+def options_for(store: Store, stack: Served) -> Options:
+    return Options(
+        unhealthy=[node.address for node in store.documents.find(Node, parent=stack.id) if node.is_unhealthy]
+    )
+
+
+def _losses(task: Task, planning: Planning) -> dict[str, str]:
+    if task.operation.action == "DELETE":
+        return {}
+    if task.operation.action == "ROLLBACK":
+        return guard.losses_of_rollback(planning, task.stack.tags, task.operation.older)
+    guard.refuse_swaps(planning)
+    return guard.losses_of_update(planning, task.stack.tags)
+
+
+async def _converge(task: Task) -> str:
+    store, stack, operation, tracker, approval = task.store, task.stack, task.operation, task.tracker, task.approval
+    submission = store.documents.get(Submission, stack.id)
+    assert submission
+    inputs = {"DELETE": None, "ROLLBACK": operation.undo}.get(operation.action, submission.inputs)
+
+    def on_event(event: Event) -> None:
+        tracker.on_event(event)
+        if event.phase == "failed":  # A guest that will now never call must not keep the stack waiting.
+            approval.give_up.set()
+
+    approval.on_round, approval.on_event, approval.pause = tracker.on_round, on_event, tracker.pause
+    approval.guard = lambda planning: _losses(task, planning)
+    options = options_for(store, stack) if operation.action == "UPDATE" else Options()
+    try:
+        async with subject(task.session, store, stack.name, inputs, id=stack.id) as it:
+            outcome = await run_rounds(it, await plan_round(it, options), options, approval)
+    except DataLossRefused as refused:
+        return guard.refusal_of(refused.losses)
+    if not outcome.succeeded or approval.give_up.is_set():
+        return tracker.first_failure or "; ".join(error.message for error in outcome.errors) or "It was stopped"
+    tracker.complete()
+    return ""
+
+
+async def _switch_power(task: Task) -> str:
+    store, stack, tracker = task.store, task.stack, task.tracker
+    task.approval.on_event = tracker.on_event
+    async with subject(task.session, store, stack.name, None, id=stack.id) as it:
+        await switch_power(it, task.approval, tracker.expect, awake=task.operation.action == "RESUME")
+    if not tracker.first_failure and not task.approval.stop.is_set():
+        tracker.report({})
+    return tracker.first_failure
+
+
+def _ailment(entry: Entry) -> str:
+    if entry.record and entry.live is None:
+        return f"its {entry.kind.noun} is gone"
+    signs = (sign(entry.live) for sign in (entry.kind.absence, entry.kind.trouble) if sign and entry.live)
+    return next((f"its {entry.kind.noun} {sign}" for sign in signs if sign), "")
+
+
+async def _check(task: Task) -> str:
+    submission = task.store.documents.get(Submission, task.stack.id)
+    assert submission
+    async with subject(task.session, task.store, task.stack.name, submission.inputs, id=task.stack.id) as it:
+        entries = (await draft_round(it, Options())).planning.world.entries.values()
+    task.tracker.report({entry.resource.address: ailment for entry in entries if (ailment := _ailment(entry))})
+    return task.tracker.first_failure
+
+
+ACTIONS: dict[Action, Callable[[Task], Awaitable[str]]] = {
+    "CREATE": _converge,
+    "UPDATE": _converge,
+    "DELETE": _converge,
+    "ROLLBACK": _converge,
+    "SUSPEND": _switch_power,
+    "RESUME": _switch_power,
+    "CHECK": _check,
+}

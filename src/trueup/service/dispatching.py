@@ -1,0 +1,68 @@
+"""Running operations in this process, and seeing that none that was accepted is ever forgotten."""
+
+import asyncio
+import logging
+import time
+
+from trueup.model.diagnostics import TrueupError
+from trueup.service.context import PACING, Dispatcher, Service
+from trueup.service.records import Happening, Node, Operation, Served
+from trueup.service.running import perform
+
+log = logging.getLogger("trueup.service")
+KEEP_DELETED_SECONDS = 7 * 86400
+_PURGE_SECONDS = 3600
+
+
+class InProcess:
+    """Implements `Dispatcher`. What a process leaves unfinished, the next one's first sweep takes up."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def start(self, operation: str) -> None:
+        if operation not in self._tasks:
+            task = self._tasks[operation] = asyncio.create_task(self._persist(operation))
+            task.add_done_callback(lambda _: self._tasks.pop(operation))
+
+    async def cancel(self, operation: str) -> None:
+        if (task := self._tasks.get(operation)) and not task.cancelling():
+            task.cancel()
+
+    async def _persist(self, operation: str) -> None:
+        while True:
+            try:
+                return await perform(self._service, operation)
+            except TrueupError as error:
+                log.warning("operation interrupted", extra={"operation": operation, "error": str(error)})
+            await asyncio.sleep(PACING.retry)
+
+    async def drain(self, seconds: float) -> None:
+        """Give the running operations that long to end, and leave the rest for the next start."""
+        if self._tasks:
+            await asyncio.wait(self._tasks.values(), timeout=seconds)
+        for operation in self._tasks:
+            await self.cancel(operation)
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+
+async def sweep(service: Service, dispatcher: Dispatcher) -> None:
+    """For ever. A process may die between accepting an operation and dispatching it."""
+    purged_at = 0.0
+    while True:
+        try:
+            for operation in service.documents.find(Operation):
+                await dispatcher.start(operation.id)
+            if time.time() > purged_at + _PURGE_SECONDS:
+                purge(service, (purged_at := time.time()) - KEEP_DELETED_SECONDS)
+        except TrueupError as error:
+            log.warning("sweep failed", extra={"error": str(error)})
+        await asyncio.sleep(PACING.sweep)
+
+
+def purge(service: Service, before: float) -> None:
+    documents = service.documents
+    for stack in documents.find(Served, parent=""):
+        if stack.deleted_at and stack.deleted_at < before:
+            documents.drop(stack, *documents.find(Happening, parent=stack.id), *documents.find(Node, parent=stack.id))

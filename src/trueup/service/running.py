@@ -1,0 +1,164 @@
+"""Carrying out one accepted operation, in whichever process, as often as it takes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+
+from msgspec import structs
+
+from trueup.cloud.login import Login
+from trueup.model.diagnostics import Diagnostic, TrueupError
+from trueup.service import guests, history
+from trueup.service.actions import ACTIONS, Task
+from trueup.service.context import PACING, Service
+from trueup.service.records import Operation, Pause, Served, Submission
+from trueup.service.templates import summary
+from trueup.service.tracking import Tracker
+from trueup.stacks import Approval
+from trueup.state import StackHeld, StateError, Store
+
+log = logging.getLogger("trueup.service")
+DEFAULT_MINUTES = 60
+
+
+def seconds_allowed(stack: Served) -> float:
+    return 60 * (stack.timeout_mins or DEFAULT_MINUTES)
+
+
+async def perform(service: Service, id: str) -> None:
+    """Returns once nothing is left of the operation. After a StateError or a cancellation, call it again.
+
+    Cancelling lets the cloud's steps end first, for a few seconds. That is how it is superseded, or handed on.
+    """
+    if not (operation := service.documents.get(Operation, id)):
+        return
+    store = service.store.within(operation.project)
+    earlier = [each.id for each in service.documents.find(Operation, parent=operation.parent) if each.id != id]
+    async with _held(store, operation) as stack:
+        # This one is still the latest, and whoever ran the others has let go.
+        ended = [*earlier, id] if stack else [id]
+        with service.metrics.running.track_inprogress():
+            while (operation := store.documents.get(Operation, id)) and (stack := _is_current(store, operation)):
+                await _attempt(service, store, stack, operation)
+    for each in ended:
+        await _clear_away(service, each)
+
+
+def _is_current(store: Store, operation: Operation) -> Served | None:
+    stack = store.documents.get(Served, operation.parent)
+    return stack if stack and stack.operation == operation.id and stack.status == "IN_PROGRESS" else None
+
+
+@asynccontextmanager
+async def _held(store: Store, operation: Operation) -> AsyncIterator[Served | None]:
+    """The stack once it is ours alone, or None if by then the operation is not wanted any more."""
+    with ExitStack() as holding:
+        while stack := _is_current(store, operation):
+            with suppress(StackHeld):
+                holding.enter_context(store.lock(stack.name, wait=False))
+                break
+            await asyncio.sleep(PACING.poll)
+        yield stack and _is_current(store, operation)
+
+
+async def _clear_away(service: Service, id: str) -> None:
+    if not (operation := service.documents.get(Operation, id)):
+        return
+    service.documents.drop(operation)
+    if operation.trust:
+        try:
+            await service.keystone.end_trust(operation.trust)
+        except TrueupError as error:
+            log.warning("a trust is left to expire", extra={"operation": id, "error": str(error)})
+
+
+async def _login(service: Service, operation: Operation) -> Login:
+    if operation.trust:
+        return service.keystone.login_through(operation.trust)
+    if caller := await service.keystone.check(operation.token):
+        return service.keystone.login_as(caller)
+    raise TrueupError("the caller's token has run out, and Keystone gave no trust for it")
+
+
+async def _attempt(service: Service, store: Store, stack: Served, operation: Operation) -> None:
+    facts = {"operation": operation.id, "stack": stack.id, "project": stack.project, "action": operation.action}
+    log.info("operation started", extra=facts)
+    tracker = Tracker(store.documents, stack, operation)
+    try:
+        if operation.is_cancel:
+            failure = f"Stack {operation.action} cancelled"
+        else:
+            session = service.session(await _login(service, operation), operation.listener)
+            task = Task(
+                store=store, session=session, stack=stack, operation=operation, tracker=tracker, approval=Approval()
+            )
+            failure = await _supervise(task)
+    except StateError:
+        raise
+    except TrueupError as error:
+        failure = "; ".join(_told(each) for each in error.diagnostics if each.severity == "error")
+    except Exception:
+        log.exception("operation broke", extra=facts)
+        failure = f"Internal error. The operator's log has it under {operation.id}"
+    with store.documents.exclusively(stack.id):
+        if not (current := _is_current(store, operation)):
+            return
+        if failure:
+            tracker.abort(failure)
+        _conclude(store, current, operation, failure)
+    status = "FAILED" if failure else "COMPLETE"
+    service.metrics.ended.labels(operation.action, status).inc()
+    log.info("operation ended", extra=facts | {"status": status})
+
+
+def _told(problem: Diagnostic) -> str:
+    return ": ".join(filter(None, [problem.address, problem.message])) + f" ({problem.hint})" * bool(problem.hint)
+
+
+async def _supervise(task: Task) -> str:
+    """Run the action until it ends, its time is up, or it is superseded or cancelled."""
+    if time.time() >= task.operation.deadline:
+        return "Timed out"
+    work = asyncio.ensure_future(ACTIONS[task.operation.action](task))
+    try:
+        while (left := task.operation.deadline - time.time()) > 0 and _is_current(task.store, task.operation):
+            await asyncio.wait([work], timeout=min(left, PACING.watch))
+            if work.done():
+                return work.result()
+        return "Timed out"
+    finally:
+        if not work.done():
+            await _wind_down(task.approval, work)
+
+
+async def _wind_down(approval: Approval, work: asyncio.Future[str]) -> None:
+    approval.stop.set()
+    approval.give_up.set()
+    try:
+        await asyncio.wait([work], timeout=PACING.wind_down)
+    finally:
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+
+
+def _conclude(store: Store, stack: Served, operation: Operation, failure: str) -> None:
+    documents, action = store.documents, operation.action
+    documents.drop(*documents.find(Pause, parent=stack.id))
+    if action == "DELETE" and not failure:
+        stack.deleted_at, stack.parent = time.time(), ""
+        documents.drop(*documents.find(Submission, parent=stack.id))
+        guests.purge(documents, stack.id)
+    if action == "ROLLBACK" and operation.undo:
+        shown = summary(operation.undo, stack.name, stack.id, stack.project)
+        stack.description, stack.parameters = shown.description, shown.parameters
+        documents.put(Submission(id=stack.id, project=stack.project, parent=stack.id, inputs=operation.undo))
+    history.set_stack(documents, stack, action, "FAILED" if failure else "COMPLETE", failure)
+    if failure and action in ("CREATE", "UPDATE") and not stack.disable_rollback and not operation.is_cancel:
+        now = time.time()
+        documents.put(
+            structs.replace(operation, action="ROLLBACK", accepted_at=now, deadline=now + seconds_allowed(stack))
+        )
+        history.set_stack(documents, stack, "ROLLBACK", "IN_PROGRESS")
+    history.trim(documents, stack)

@@ -1,0 +1,22 @@
+import pytest
+from support.heat import Heat, serving
+from support.people import people  # noqa: F401
+
+from trueup.service.context import PACING
+from trueup.service.limits import Limits
+
+
+@pytest.fixture
+def limits(image_url):
+    return Limits(allowed_urls=(image_url,))
+
+
+@pytest.fixture
+def heat(stack, people, limits, monkeypatch):  # noqa: F811
+    """The member's client. Afterwards its stacks are deleted, and `stack` checks that nothing is left."""
+    for name, seconds in {"poll": 0.01, "wind_down": 2, "retry": 0.05}.items():
+        monkeypatch.setattr(PACING, name, seconds)
+    with serving(stack.session.state, people.service.config, limits=limits) as url:
+        client = Heat(url, people.member)
+        yield client
+        client.delete_all()

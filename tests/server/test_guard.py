@@ -1,0 +1,70 @@
+"""The data guard over the API, where the request itself is the consent."""
+
+import pytest
+from support.heat import template
+from support.stack import ref, resource, root_disk, server, volume
+
+CONSENT = {"tags": "allow-data-loss"}
+
+
+def refused(heat, stack, served, resources, **more):
+    """The reason, once it is clear that nothing has changed."""
+    before, ids, events = stack.inventory(), heat.ids(served), heat.events(served)
+    for path in (f"{served}/preview", served):
+        status, type, message = heat.refusal("PUT", path, heat.body(resources, **more))
+        assert (status, type) == (400, "DataLossRefused")
+    assert (stack.inventory(), heat.ids(served), heat.events(served)) == (before, ids, events)
+    assert "allow-data-loss" in message
+    return message
+
+
+def test_deleting_a_volume_needs_the_tag(heat, stack):
+    served = heat.create({"disk": volume()})
+    disk = heat.ids(served)["disk"]
+    assert "disk would lose" in refused(heat, stack, served, {})
+    heat("PATCH", f"{served}/resources/disk", {"mark_unhealthy": True})
+    refused(heat, stack, served, {"disk": volume()})
+    heat.update(served, {}, **CONSENT)
+    assert stack.get("volumes", disk) is None
+
+
+def test_a_local_disk_goes_only_with_its_server(heat, stack):
+    served = heat.create({"app": server()})
+    app = heat.ids(served)["app"]
+    for change in ({"image": "ubuntu"}, {"user_data": "anew"}):
+        assert "local root disk" in refused(heat, stack, served, {"app": server(**change)})
+    heat.update(served, {})
+    assert stack.get("servers", app) is None
+
+
+def test_a_server_takes_its_own_disks_along_and_no_other(heat, stack):
+    attachment = resource("Cinder::VolumeAttachment", instance_uuid=ref("app"), volume_id=ref("data"))
+    served = heat.create({"app": server(disks=[root_disk()]), "data": volume(), "link": attachment})
+    ids = heat.ids(served)
+    [root] = set(stack.disks(ids["app"])) - {ids["data"]}
+    assert "app/" not in refused(heat, stack, served, {})
+    heat.update(served, {"data": volume()})
+    assert (stack.get("volumes", root), stack.get("volumes", ids["data"])["status"]) == (None, "available")
+
+
+@pytest.mark.parametrize("count", [1, {"get_attr": ["size", "output"]}], ids=["stated", "computed"])
+def test_scaling_down_is_consent_for_the_members_that_go(heat, stack, count):
+    def members(count, size, inside):
+        group = resource("Heat::ResourceGroup", count=count, resource_def={"type": "member.yaml"})
+        resources = {"size": resource("Heat::TestResource", value=size, update_replace=True), "group": group}
+        return {"resources": resources, "files": {"member.yaml": template(inside)}}
+
+    served = heat.create(**members(2, "2", {"disk": volume()}))
+    group = heat.nested(served, "group")
+    kept, lost = (heat.ids(heat.nested(group, name))["disk"] for name in "01")
+    assert "group.1" not in refused(heat, stack, served, **members(1, "2", {}))
+    heat.update(served, **members(count, "1", {"disk": volume()}))
+    assert (stack.get("volumes", kept)["status"], stack.get("volumes", lost)) == ("available", None)
+    refused(heat, stack, served, {})
+
+
+def test_a_patch_keeps_the_tag_and_a_put_drops_it(heat, stack):
+    served = heat.create({"a": volume(), "b": volume()}, **CONSENT)
+    heat("PATCH", served, heat.body({"a": volume()}))
+    heat.wait(served, "UPDATE_COMPLETE")
+    refused(heat, stack, served, {})

@@ -1,0 +1,51 @@
+"""The users that a service deals with. On a real cloud, TRUEUP_TEST_OPERATOR names the entry that may make them."""
+
+import os
+import uuid
+from contextlib import ExitStack
+from functools import cached_property
+
+import pytest
+from support.api import Api
+
+
+class People:
+    """`reader` may only read the member's project. `service` and `neighbour` are members of projects of their own."""
+
+    def __init__(self, member, sandbox, made):
+        self.member, self._sandbox, self._made = member, sandbox, made
+
+    reader = cached_property(lambda self: self._person("reader"))
+    service = cached_property(lambda self: self._person("service"))
+    neighbour = cached_property(lambda self: self._person("neighbour"))
+
+    @cached_property
+    def _operator(self):
+        from openstack.config import OpenStackConfig
+
+        return Api(OpenStackConfig().get_one(os.environ["TRUEUP_TEST_OPERATOR"]).config)
+
+    def _make(self, kind, **fields):
+        body = {kind: {"name": f"test-{uuid.uuid4().hex}", "domain_id": "default", **fields}}
+        id = self._operator("identity", "POST", f"/{kind}s", body)[kind]["id"]
+        self._made.callback(self._operator, "identity", "DELETE", f"/{kind}s/{id}")
+        return id
+
+    def _person(self, name):
+        if self._sandbox:
+            return Api(self._sandbox.cloud_config(name))
+        project = self.member.project_id if name == "reader" else self._make("project")
+        user = self._make("user", password=(password := uuid.uuid4().hex))
+        [role] = self._operator("identity", "GET", f"/roles?name={'reader' if name == 'reader' else 'member'}")["roles"]
+        self._operator("identity", "PUT", f"/projects/{project}/users/{user}/roles/{role['id']}")
+        auth = {"auth_url": self.member.config["auth"]["auth_url"], "user_id": user, "password": password}
+        return Api(self.member.config | {"auth": auth | {"project_id": project}})
+
+
+@pytest.fixture
+def people(request, api):
+    is_real = request.config.getoption("--cloud")
+    if is_real and "TRUEUP_TEST_OPERATOR" not in os.environ:
+        pytest.skip("needs TRUEUP_TEST_OPERATOR")
+    with ExitStack() as made:
+        yield People(api, None if is_real else request.getfixturevalue("sandbox"), made)
