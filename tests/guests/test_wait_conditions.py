@@ -8,6 +8,7 @@ from support.guests import Running, call, curl, listener, user_data
 from support.stack import ref, resource, server, summary
 
 from trueup import stacks
+from trueup.model.guests import purge
 from trueup.model.values import UNKNOWN
 from trueup.service import guests
 from trueup.stacks.session import opened
@@ -131,7 +132,7 @@ def test_bad_and_oversized_signals_store_nothing(heard):
         assert not guests.signal(store.documents, id, "nothing", {})
         signal = {"status": "SUCCESS", "reason": "Signal 2 received", "data": re.sub(r"\w+$", "(secret)", url)}
         assert guests.metadata(store.documents, id, "a", heard.ids["a"]) == {"1": signal}
-        guests.purge(store.documents, id)
+        purge(store.documents, id)
     assert call(url)[0] == 401
 
 

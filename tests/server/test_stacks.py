@@ -1,5 +1,6 @@
 """A stack's life over Heat's API."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from support.api import until
 from support.heat import template
 from support.stack import ref, resource, server, volume
 
+from trueup import stacks
+from trueup.model.diagnostics import TrueupError
 from trueup.service import running
 
 CASES = Path(__file__).parent.parent / "acceptance/cases"
@@ -236,3 +239,15 @@ def test_a_bad_request_changes_nothing(heat):
     ]
     assert [(*each[:3], heat.refusal(*each[:3])[0]) for each in bad] == bad
     assert (heat.names(), heat.events(stack)) == ([name_of(stack)], events)
+
+
+def test_the_operator_reads_and_mends_a_served_stack_from_the_command_line(heat, stack):
+    served = heat.create({"disk": volume()}, name="web")
+    disk, name = heat.ids(served)["disk"], f"{heat.api.project_id}/web"
+    assert [each.name for each in stacks.list_stacks(stack.session)] == [name]
+    assert [each.id for each in stacks.show(stack.session, name).objects] == [disk]
+    with pytest.raises(TrueupError, match="cannot be the name"):
+        asyncio.run(stacks.destroy(stack.session, name))
+    asyncio.run(stacks.move(stack.session, name, "disk", "renamed"))
+    heat.update(served, {"renamed": volume()})
+    assert heat.ids(served) == {"renamed": disk}

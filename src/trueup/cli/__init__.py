@@ -77,11 +77,12 @@ def _run(arguments: Sequence[str] | None) -> int:
         err().line("Stopped.")
     except Exception as error:
         from trueup.cli.diagnostics import show_diagnostics
+        from trueup.cli.plan_text import folded_diagnostics
         from trueup.model.diagnostics import TrueupError
         from trueup.stacks import DataLossRefused
 
         if not isinstance(error, TrueupError):
             raise
-        show_diagnostics(err(), error.diagnostics)
+        show_diagnostics(err(), folded_diagnostics(error.diagnostics, "--unfold" in (arguments or sys.argv)))
         return Status.REFUSED if isinstance(error, DataLossRefused) else Status.ERROR
     return Status.ERROR

@@ -27,6 +27,7 @@ _SETTLED = ("parameters", "environments", "var_files", "skip_provisioners", "rep
 @options.pacing
 @click.option("--plan", "plan_file", metavar="FILE", help="Run a plan that `plan --out` saved.")
 @listening.options
+@options.unfolding
 @options.cloud
 def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> Status:
     """Show the plan, ask, and bring the cloud into line with the template.
@@ -56,6 +57,7 @@ def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> 
 @options.consent
 @click.option("--keep-data", is_flag=True, help="Leave the volumes in the cloud.")
 @listening.options
+@options.unfolding
 @options.cloud
 def destroy(stack: str, **given: Any) -> Status:
     """Delete all that a stack made, and then the stack. Volumes and local disks need consent."""
@@ -75,6 +77,7 @@ def destroy(stack: str, **given: Any) -> Status:
 @options.planning
 @options.pacing
 @listening.options
+@options.unfolding
 @options.cloud
 def rollback(stack: str, revision: int | None, **given: Any) -> Status:
     """Apply an earlier template and values, through the same plan and data guard as apply.

@@ -10,7 +10,7 @@ from trueup.cli.diagnostics import show_diagnostics
 from trueup.cli.interrupts import Interrupts
 from trueup.cli.listening import for_guests
 from trueup.cli.options import Given, Status
-from trueup.cli.plan_text import show_plan, show_summary
+from trueup.cli.plan_text import folded_diagnostics, present
 from trueup.cli.progress import Progress, duration
 from trueup.cli.screen import counted, err, out
 from trueup.cli.sessions import online
@@ -21,16 +21,6 @@ from trueup.model.records import Event
 from trueup.model.steps import Plan
 
 UseCase = Callable[[stacks.Session, stacks.Approval], Coroutine[Any, Any, stacks.Outcome]]
-
-
-def present(plan: Plan, destroying: bool = False) -> None:
-    show_plan(out(), plan)
-    if plan.diagnostics:
-        show_diagnostics(screen := err(), plan.diagnostics)
-        if screen.is_terminal:
-            screen.line()
-    if plan.has_changes or not destroying:
-        show_summary(out(), plan)
 
 
 def ask(question: str, style: str) -> str:
@@ -78,7 +68,7 @@ class Conversation:
         if self._progress.total:
             out().line()
         self._progress.total += len(plan.work)
-        present(plan, self._destroying)
+        present(plan, self._destroying, self._given["unfold"])
         sys.stdout.flush()
 
     def _confirm(self, plan: Plan) -> bool:
@@ -111,6 +101,7 @@ class Conversation:
 
     def _wind_down(self) -> None:
         self._approval.stop.set()
+        self._approval.give_up.set()
         self._progress.is_stopping = True
         self._progress.say(("Stopping: no more steps will start. Ctrl-C again exits at once.", "caution"))
 
@@ -133,7 +124,7 @@ class Conversation:
         if self._progress.ended and screen.is_terminal:
             screen.line()
         if not outcome.succeeded:
-            show_diagnostics(screen, outcome.errors)
+            show_diagnostics(screen, folded_diagnostics(outcome.errors, self._given["unfold"]))
             counts = f"{len(outcome.done)} done, {len(outcome.failed)} failed, {len(outcome.skipped)} not started"
             verdict = ("Stopped: ", "caution") if outcome.stopped else ("Failed: ", "alarm")
             screen.prose(verdict, f"{counts}. {self._how_to_resume()}", hang=0)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _URL_CHARACTERS = frozenset("-._~:/[]%")
 
 
-def _address(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, int] | None:
+def parse_address(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, int] | None:
     if text is None:
         return None
     host, _, port = text.rpartition(":")
@@ -26,7 +26,7 @@ def _address(context: click.Context, option: click.Parameter, text: str | None) 
     return host.removeprefix("[").removesuffix("]"), int(port)
 
 
-def _base_url(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+def parse_base_url(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
     """Guests paste it into shell commands, so it holds nothing that a shell would read."""
     if text is None:
         return None
@@ -44,9 +44,11 @@ def _base_url(context: click.Context, option: click.Parameter, text: str | None)
 def options(function: F) -> F:
     declared: list[Callable[[Any], Any]] = [
         click.option(
-            "--listen-url", metavar="URL", callback=_base_url, help="Where guests reach --listen, if that differs."
+            "--listen-url", metavar="URL", callback=parse_base_url, help="Where guests reach --listen, if that differs."
         ),
-        click.option("--listen", metavar="HOST:PORT", callback=_address, help="Take calls from guests during the run."),
+        click.option(
+            "--listen", metavar="HOST:PORT", callback=parse_address, help="Take calls from guests during the run."
+        ),
     ]
     for option in declared:
         function = option(function)
@@ -64,7 +66,7 @@ def _joined(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int) -> socket.socket:
     from trueup.model.diagnostics import TrueupError
 
     try:
@@ -88,7 +90,7 @@ async def for_guests(session: "Session", given: Given) -> AsyncIterator[None]:
     host, port = given["listen"]
     if not host.strip("0.:") and not given["listen_url"]:
         raise click.UsageError(f"No guest can call {host}. Add --listen-url with the address that they see.")
-    with _bind(host, port) as bound, ExitStack() as held:
+    with bind(host, port) as bound, ExitStack() as held:
         session.listener = given["listen_url"] or f"http://{_joined(host, bound.getsockname()[1])}"
         # At the first call, so that a run that is refused leaves no state file behind.
         documents = cache(lambda: held.enter_context(opened(session, create=True)).documents)

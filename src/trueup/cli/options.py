@@ -139,6 +139,7 @@ def _several(name: str, metavar: str, help: str) -> Callable[[F], F]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+unfolding = click.option("--unfold", is_flag=True, help="Show each member of a group, however alike.")
 values = _all(
     click.option(
         "-P",

@@ -8,7 +8,6 @@ from trueup.cli import options
 from trueup.cli.options import verb
 from trueup.cli.screen import err, out
 
-unfolding = click.option("--unfold", is_flag=True, help="Show each member of a group, however alike.")
 _ASKS_FOR_A_PLAN = ("parameters", "environments", "var_files", "skip_provisioners", "replace", "repair", "no_interrupt")
 
 
@@ -25,7 +24,7 @@ _ASKS_FOR_A_PLAN = ("parameters", "environments", "var_files", "skip_provisioner
 @options.planning
 @click.option("--plan", "plan_file", metavar="FILE", help="Draw a plan that `plan --out` saved.")
 @click.option("--format", "language", type=click.Choice(["mermaid", "dot"]), help="Default: mermaid.")
-@unfolding
+@options.unfolding
 @options.as_json
 @options.cloud
 def graph(stack: str, path: str | None, plan_file: str | None, language: str | None, **given: Any) -> None:

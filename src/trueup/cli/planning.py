@@ -9,7 +9,6 @@ import click
 
 from trueup.cli import options
 from trueup.cli.options import Status, plain_apply, verb
-from trueup.cli.picturing import unfolding
 from trueup.cli.screen import err, out
 
 
@@ -84,7 +83,7 @@ def validate(path: str, as_json: bool, **given: Any) -> Status:
 @click.option("--out", "out_file", metavar="FILE", help="Save the plan for `apply --plan`.")
 @click.option("--html", "html_file", metavar="FILE", help="Also write the plan as a web page.")
 @click.option("--markdown", is_flag=True, help="Print Markdown for a pull request comment.")
-@unfolding
+@options.unfolding
 @click.option("--detailed-exitcode", is_flag=True, help="Exit with 2 if there are changes.")
 @options.as_json
 @options.cloud

@@ -48,11 +48,14 @@ def _shared_options(function: Callable[..., Any]) -> Callable[..., Any]:
     "--listen",
     metavar="HOST:PORT",
     default="127.0.0.1:8004",
-    callback=listening._address,
+    callback=listening.parse_address,
     help="Default: 127.0.0.1:8004.",
 )
 @click.option(
-    "--public-url", metavar="URL", callback=listening._base_url, help="How clients and guests reach it, without /v1."
+    "--public-url",
+    metavar="URL",
+    callback=listening.parse_base_url,
+    help="How clients and guests reach it, without /v1.",
 )
 @click.option("--writer-role", metavar="ROLE", multiple=True, help="Who may write. Default: member, _member_, admin.")
 @_number("--max-request-bytes", _POSITIVE, 4 * 2**20, "In one request.")
@@ -86,7 +89,9 @@ def serve(**given: Any) -> None:
     "Run the operations that `serve` accepts.",
     "worker --temporal localhost:7233 --state postgresql:///trueup",
 )
-@click.option("--listen", metavar="HOST:PORT", callback=listening._address, help="Answer /healthz and /metrics here.")
+@click.option(
+    "--listen", metavar="HOST:PORT", callback=listening.parse_address, help="Answer /healthz and /metrics here."
+)
 @_shared_options
 @options.cloud
 def worker(**given: Any) -> None:
@@ -141,7 +146,7 @@ def _run(given: Given, **more: Any) -> None:
     with ExitStack() as running:
         setup = Setup(
             session=stacks.Session(offline(given).state, stacks.Login(given["os_cloud"] or None)),
-            socket=running.enter_context(listening._bind(*given["listen"])) if given["listen"] else None,
+            socket=running.enter_context(listening.bind(*given["listen"])) if given["listen"] else None,
             tls=tls_context(given["tls_cert"], given["tls_key"]) if given["tls_cert"] else None,
             drain_seconds=given["drain_seconds"],
             is_practice=given["sandbox"],

@@ -17,7 +17,7 @@ from trueup.model.values import Json
 
 class Client:
     def __init__(self, identity: Identity) -> None:
-        self._allowed_urls = identity._settings.login.allowed_urls
+        self._allowed_urls = identity.allowed_urls
         self.place = identity.place
         self._identity = identity
         self._session = new_session(identity.reply_timeout)

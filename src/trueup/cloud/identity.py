@@ -67,7 +67,7 @@ class Identity:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.before_write = settings.login.before_write
+        self.before_write, self.allowed_urls = settings.login.before_write, settings.login.allowed_urls
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             verify, self._cert = settings.region.get_requests_verify_args()

@@ -152,3 +152,13 @@ def _with_text_keys(value: Value) -> Value:
     if isinstance(value, dict):
         return {str(key): _with_text_keys(item) for key, item in value.items()}
     return [_with_text_keys(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def purge(documents: Documents, stack_id: str) -> None:
+    """Drop all that a stack shared with its guests, which ends every credential."""
+    deployments = documents.find(Deployment, parent=stack_id)
+    others: list[Document] = [
+        each for type_ in (Handle, Mailbox, Config) for each in documents.find(type_, parent=stack_id)
+    ]
+    if deployments or others:
+        documents.drop(*deployments, *map(assignment_of, deployments), *others)

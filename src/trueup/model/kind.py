@@ -13,7 +13,7 @@ from trueup.model.marks import Mark
 from trueup.model.objects import Removal
 from trueup.model.program import StackInfo
 from trueup.model.records import Record
-from trueup.model.values import Json, Value
+from trueup.model.values import Json, Unknown, Value
 
 Tag = tuple[Hashable, ...]
 Usage = dict[tuple[Service, str], int]
@@ -68,6 +68,8 @@ class Draft(Struct, kw_only=True):
     """Whether the plan deletes something that holds this, or changes the link with this identity."""
     unfinished: Peer
     """The values that an earlier run set out to give the object with this id."""
+    listener: str | Unknown
+    """As in StackInfo."""
     is_hosted: bool = False
     is_replacing: bool = False
 

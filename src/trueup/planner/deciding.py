@@ -202,6 +202,7 @@ def draft_of(world: World, entry: Entry, changed: frozenset[str]) -> Draft:
         sight=world.sight,
         peer=world.peer,
         unfinished=world.unfinished,
+        listener=world.stack.listener,
         is_replacing=entry.action == "replace",
         is_deleted=lambda id: False,
         is_released=lambda tag: False,

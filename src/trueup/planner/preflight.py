@@ -85,6 +85,7 @@ def _doomed_draft(world: World, doomed: Doomed) -> Draft:
         sight=world.sight,
         peer=lambda id: world.peer(id) or world.old_peer(id),
         unfinished=world.unfinished,
+        listener=world.stack.listener,
         is_deleted=lambda id: False,
         is_released=lambda tag: False,
     )

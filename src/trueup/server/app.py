@@ -12,6 +12,7 @@ from trueup.server.access import REQUEST_ID
 from trueup.server.bodies import origin_of
 from trueup.server.exchange import DOCUMENTS, LIMITS, ApiError, reply
 from trueup.service.context import Refusal, StateError
+from trueup.service.guests import TooMuch
 
 log = logging.getLogger("trueup.server")
 MODULES = (catalog, software, previews, stacks, changing, resources, locating)
@@ -22,6 +23,8 @@ _STATUSES = {"EntityNotFound": 404, "ActionInProgress": 409, "StackExists": 409}
 def _api_error(request: web.Request, error: Exception) -> ApiError:
     if isinstance(error, ApiError):
         return error
+    if isinstance(error, TooMuch):
+        return ApiError(413, "RequestLimitExceeded", str(error))
     if isinstance(error, Refusal):
         return ApiError(_STATUSES.get(error.type, 400), error.type, str(error))
     if isinstance(error, web.HTTPRequestEntityTooLarge):

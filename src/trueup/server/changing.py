@@ -36,7 +36,7 @@ def _tags(given: Value) -> list[str]:
 async def wish_of(request: web.Request) -> Wish:
     body = await body_of(request)
     if body.get("adopt_stack_data"):
-        raise unsupported("Stack Adopt", "The operator can take a stack over with `trueup adopt`.")
+        raise unsupported("Stack Adopt", "`trueup adopt` takes a Heat stack over, for use on the command line.")
     wish = Wish(body=body, is_patch=request.method == "PATCH")
     if body.get("tags") is not None:
         wish.tags = _tags(body["tags"])

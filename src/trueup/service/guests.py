@@ -4,7 +4,7 @@ import time
 
 import msgspec
 
-from trueup.model.documents import Document, Documents
+from trueup.model.documents import Documents
 from trueup.model.guests import (
     COMPLETE,
     FAILED,
@@ -16,7 +16,6 @@ from trueup.model.guests import (
     Handle,
     Mailbox,
     Signal,
-    assignment_of,
 )
 from trueup.model.values import Json, Value, map_leaves
 from trueup.service import software
@@ -127,15 +126,3 @@ def metadata(documents: Documents, stack_id: str, address: str, physical_id: str
         if id == physical_id if physical_id else callee.address == address:
             return metadata_of(documents, callee)
     return {}
-
-
-def purge(documents: Documents, stack_id: str) -> None:
-    """Drop all that a stack shared with its guests, which ends every credential."""
-    if not stack_id:
-        return
-    deployments = documents.find(Deployment, parent=stack_id)
-    others: list[Document] = [
-        each for type_ in (Handle, Mailbox, Config) for each in documents.find(type_, parent=stack_id)
-    ]
-    if deployments or others:
-        documents.drop(*deployments, *map(assignment_of, deployments), *others)

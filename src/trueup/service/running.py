@@ -10,7 +10,7 @@ from msgspec import structs
 
 from trueup.cloud.login import Login
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.service import guests, history
+from trueup.service import history
 from trueup.service.actions import ACTIONS, Task
 from trueup.service.context import PACING, Service
 from trueup.service.records import Operation, Pause, Served, Submission
@@ -149,7 +149,6 @@ def _conclude(store: Store, stack: Served, operation: Operation, failure: str) -
     if action == "DELETE" and not failure:
         stack.deleted_at, stack.parent = time.time(), ""
         documents.drop(*documents.find(Submission, parent=stack.id))
-        guests.purge(documents, stack.id)
     if action == "ROLLBACK" and operation.undo:
         shown = summary(operation.undo, stack.name, stack.id, stack.project)
         stack.description, stack.parameters = shown.description, shown.parameters

@@ -16,7 +16,6 @@ from trueup.model.addresses import is_within, moved
 from trueup.model.claims import Claim, Claims, Handover
 from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
 from trueup.model.marks import stack_mark
-from trueup.model.program import StackInfo
 from trueup.model.records import Record, ResourceRecord, Revision
 from trueup.model.steps import Plan
 from trueup.planner import Direction, Options, Planner, Planning
@@ -152,7 +151,7 @@ async def import_object(
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, inputs_for(store, name, source or Source())) as it:
             if store.stack(name) is None:  # Once the state has the stack, no apply would look.
-                refuse_lost_state(name, await visibly_marked(it.cloud, name), str(store.label))
+                refuse_lost_state(name, await visibly_marked(it.cloud, name), store.label)
             for record in store.records(it.stack.id):
                 if record.key == address and record.id != id and not record.retired:
                     hint = f"`trueup forget {name} {address}` lets go of that."
@@ -190,7 +189,7 @@ async def _take(
     it: Subject, claims: Claims, handover: Handover, summary: str, confirm: Confirm, marked: list[Marked] | None = None
 ) -> Takeover:
     store, stack, observer = it.store, it.stack, Observer(it.cloud, stack_mark(it.stack.name))
-    info = StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region)
+    info = it.looking().info
     stored, old = await observer.observe(store.records(stack.id)), store.resources(stack.id)
     tree = {address: ResourceRecord(address=address, type="", memory=m) for address, m in handover.memory.items()}
     tree |= {each.address: each for each in old}

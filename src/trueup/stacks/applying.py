@@ -3,8 +3,7 @@
 from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import TrueupError
 from trueup.planner import Options, Planning
-from trueup.stacks import saved
-from trueup.stacks.planning import Round, Subject, plan_round, subject
+from trueup.stacks.planning import Round, Subject, plan_again, plan_round, saved_plan, subject
 from trueup.stacks.running import Recorder
 from trueup.stacks.session import Approval, DataLossRefused, Outcome, Session, Source, check_name, locked, opened
 from trueup.stacks.sources import inputs_for, with_excerpts
@@ -77,14 +76,10 @@ async def apply(
 
 async def apply_saved(session: Session, name: str, path: str, approval: Approval | None = None) -> Outcome:
     """Run a plan that `Planned.save` wrote, unless the state or the cloud has moved since."""
-    plan = saved.read(path)
-    if plan.stack != name:
-        raise TrueupError(f"{path} is a plan for stack {plan.stack}, not {name}")
+    plan = saved_plan(name, path)
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, plan.inputs, id=plan.stack_id) as it:
-            round = await plan_round(it, plan.options)
-            saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))
-            return await run_rounds(it, round, plan.options, approval or Approval(), once=True)
+            return await run_rounds(it, await plan_again(it, plan), plan.options, approval or Approval(), once=True)
 
 
 async def rollback(

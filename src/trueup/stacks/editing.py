@@ -51,7 +51,8 @@ def _move_one(records: list[Record], record: Record, new: str) -> list[Record] |
 
 async def move(session: Session, name: str, old: str, new: str) -> list[str]:
     """Give a resource, with all that is in it, another address. Returns the new keys."""
-    with locked(session, name) as (store, stack):
+    with locked(session, name, may_be_served=True) as (store, stack):
+        name = stack.name
         records = store.records(stack.id)
         found = _within(records, old)
         main = next((record for record in found if record.key == old and not record.retired), None)
@@ -82,7 +83,8 @@ async def move(session: Session, name: str, old: str, new: str) -> list[str]:
 
 async def forget(session: Session, name: str, address: str) -> list[str]:
     """Unmark a resource's objects and drop them from the state, with the links to them. Returns their keys."""
-    with locked(session, name) as (store, stack):
+    with locked(session, name, may_be_served=True) as (store, stack):
+        name = stack.name
         _within(store.records(stack.id), address)
         async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
             records = await Observer(it.cloud, stack_mark(name)).observe(store.records(stack.id))

@@ -6,15 +6,13 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.kinds import KINDS
-from trueup.model.diagnostics import TrueupError
 from trueup.model.records import Record
 from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, leaves
 from trueup.planner import Planning
 from trueup.planner.entry import Entry
 from trueup.planner.stepping import step_id
-from trueup.stacks import saved
-from trueup.stacks.planning import plan_round, subject
+from trueup.stacks.planning import plan_again, saved_plan, subject
 from trueup.stacks.session import Session, existing_stack, opened
 
 Fate = Literal["unchanged", "create", "update", "replace", "reconnect", "delete", "release", "mark", "later", "outside"]
@@ -77,15 +75,11 @@ def of_stack(session: Session, name: str) -> Picture:
 
 
 async def of_saved(session: Session, name: str, path: str) -> Picture:
-    """A saved plan holds inputs and not steps, so this plans again, and refuses whatever `apply_saved` would."""
-    plan = saved.read(path)
-    if plan.stack != name:
-        raise TrueupError(f"{path} is a plan for stack {plan.stack}, not {name}")
+    """It refuses whatever `apply_saved` would."""
+    plan = saved_plan(name, path)
     with opened(session) as store:
         async with subject(session, store, name, plan.inputs, id=plan.stack_id) as it:
-            round = await plan_round(it, plan.options)
-            saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))
-            return of_plan(round.planning)
+            return of_plan((await plan_again(it.looking(), plan)).planning)
 
 
 def of_plan(planning: Planning) -> Picture:

@@ -19,7 +19,7 @@ from trueup.model.program import Program, StackInfo
 from trueup.model.records import Place, Record, StackRecord
 from trueup.model.steps import Drift, Plan
 from trueup.model.text import script_warnings
-from trueup.model.values import UNKNOWN
+from trueup.model.values import UNKNOWN, Unknown
 from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
 from trueup.stacks.marked import refuse_duplicates
@@ -37,12 +37,16 @@ class Subject(Struct, kw_only=True):
     stack: StackRecord
     inputs: Inputs | None
     program: Program | None
-    listener: str = ""
+    listener: str | Unknown = ""
 
     @property
     def info(self) -> StackInfo:
         stack = self.stack
         return StackInfo(stack.name, stack.id, stack.place.project_id, stack.place.region, self.listener)
+
+    def looking(self) -> "Subject":
+        """For a plan that is only shown. Whoever applies it may yet listen for guests."""
+        return structs.replace(self, listener=self.listener or UNKNOWN)
 
 
 class Round(Struct):
@@ -145,9 +149,23 @@ async def plan(session: Session, name: str, source: Source | None = None, option
     with opened(session) as store:
         inputs = inputs_for(store, name, source or Source())
         async with subject(session, store, name, inputs) as it:
-            round = await plan_round(it, options)
+            round = await plan_round(it.looking(), options)
             described = saved.describe(it.stack, inputs, options, round.planning, round.stored)
             return Planned(round.planning.plan, described, round.planning)
+
+
+def saved_plan(name: str, path: str) -> saved.SavedPlan:
+    plan = saved.read(path)
+    if plan.stack != name:
+        raise TrueupError(f"{path} is a plan for stack {plan.stack}, not {name}")
+    return plan
+
+
+async def plan_again(it: Subject, plan: saved.SavedPlan) -> Round:
+    """A saved plan holds inputs and not steps. Raises if the state or the cloud has moved since."""
+    round = await plan_round(it, plan.options)
+    saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))
+    return round
 
 
 async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnostic]]:
@@ -155,5 +173,5 @@ async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnost
     check_name(name)
     with opened(session) as store:
         async with subject(session, store, name, inputs_for(store, name, Source())) as it:
-            plan = (await draft_round(it, Options())).planning.plan
+            plan = (await draft_round(it.looking(), Options())).planning.plan
             return plan.drift, [each for each in plan.diagnostics if each.severity != "note"]

@@ -1,6 +1,6 @@
 """What the state knows. None of these reaches the cloud."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.model.values import Json
@@ -25,8 +25,9 @@ class StackDetails(Struct):
 
 
 def list_stacks(session: Session) -> list[StackRecord]:
+    """A server's stacks are named PROJECT_ID/NAME."""
     with opened(session) as store:
-        return store.stacks()
+        return [structs.replace(stack, name=name) for name, stack in store.every_stack().items()]
 
 
 def show(session: Session, name: str) -> StackDetails:

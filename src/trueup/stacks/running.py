@@ -2,11 +2,13 @@
 
 import time
 from collections import Counter
+from typing import Literal
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from trueup.executor import Journal, Result, Run, execute
 from trueup.model.diagnostics import TrueupError
+from trueup.model.guests import purge
 from trueup.model.objects import Output
 from trueup.model.records import Record, ResourceRecord, Revision, StoredOutput
 from trueup.model.steps import Step
@@ -32,31 +34,40 @@ class _Director:
         self._direction.finished(step, record)
 
 
+class _Standing(Struct, frozen=True):
+    """How far a resource that has a step has come."""
+
+    status: Literal["in_progress", "complete", "failed"]
+    reason: str = ""
+
+
 def _tree(
-    direction: Direction, old: dict[str, ResourceRecord], records: list[Record], open: dict[str, tuple[str, Step, str]]
+    direction: Direction, old: dict[str, ResourceRecord], records: list[Record], standings: dict[str, _Standing]
 ) -> list[ResourceRecord]:
     """Resources that have left the template stay in the tree for as long as they have objects."""
     current = direction.tree()
-    wanted = {record.resource for record in records} - {resource.address for resource in current}
+    leaving = {record.resource for record in records} - {resource.address for resource in current}
     for resource in old.values():
-        if resource.address in wanted and resource.parent:
-            wanted.add(resource.parent)
-    wanted -= {resource.address for resource in current}
-    tree = [*current, *(resource for resource in old.values() if resource.address in wanted)]
-    for index, resource in enumerate(tree):
-        action = old[resource.address].action if resource.address in old else "create"
-        status, step, reason = open.get(resource.address, ("complete", None, ""))
-        if step:
-            action = "delete" if resource.address in wanted else "update" if resource.address in old else "create"
-        tree[index] = structs.replace(resource, action=action, status=status, reason=reason)
-    return tree
+        if resource.address in leaving and resource.parent:
+            leaving.add(resource.parent)
+    leaving -= {resource.address for resource in current}
+
+    def updated(resource: ResourceRecord) -> ResourceRecord:
+        address = resource.address
+        action = old[address].action if address in old else "create"
+        if address in standings:
+            action = "delete" if address in leaving else "update" if address in old else "create"
+        standing = standings.get(address, _Standing("complete"))
+        return structs.replace(resource, action=action, status=standing.status, reason=standing.reason)
+
+    return [updated(each) for each in (*current, *(each for each in old.values() if each.address in leaving))]
 
 
-def _statuses(result: Result) -> dict[str, tuple[str, Step, str]]:
+def _standings(result: Result) -> dict[str, _Standing]:
     reasons = {error.address: error.message for error in result.errors}
-    statuses = {step.resource: ("complete", step, "") for step in result.done}
-    statuses |= {step.resource: ("failed", step, "it was not reached") for step in result.skipped}
-    return statuses | {step.resource: ("failed", step, reasons.get(step.key, "")) for step in result.failed}
+    standings = {step.resource: _Standing("complete") for step in result.done}
+    standings |= {step.resource: _Standing("failed", "it was not reached") for step in result.skipped}
+    return standings | {step.resource: _Standing("failed", reasons.get(step.key, "")) for step in result.failed}
 
 
 def _summary(steps: list[Step]) -> str:
@@ -109,7 +120,7 @@ class Recorder:
             it.stack.status, it.stack.reason, it.stack.updated_at = "in_progress", "", time.time()
             it.stack.replacing = direction.requested_replacements() | it.stack.replacing
             self._save(
-                _tree(direction, old, round.stored, {step.resource: ("in_progress", step, "") for step in plan.work})
+                _tree(direction, old, round.stored, {step.resource: _Standing("in_progress") for step in plan.work})
             )
         journal.write(*direction.adjustments())
         director = _Director(direction, round.observer)
@@ -136,7 +147,7 @@ class Recorder:
             if result.done:
                 round.observer.forget()
             await self._keep_outputs(direction, round.observer)
-        tree = _tree(direction, old, list(journal.records.values()), _statuses(result))
+        tree = _tree(direction, old, list(journal.records.values()), _standings(result))
         self._save(None if tree == list(old.values()) and not self.is_news else tree)
 
     async def _keep_outputs(self, direction: Direction, observer: Observer) -> None:
@@ -151,6 +162,7 @@ class Recorder:
         stack, outcome = self.subject.stack, self.outcome
         is_complete = outcome.succeeded and not reason
         if is_complete and self.subject.inputs is None:
+            purge(self.subject.store.documents, stack.id)
             self.subject.store.delete_stack(stack.id)
             return
         stack.status = "complete" if is_complete else "failed"

@@ -4,7 +4,8 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterator
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from trueup.model.values import Value
 from trueup.planner import Planning
 from trueup.state import Store, open_store
 
+_MEMBER = re.compile(r'(?<=\.)\d+(?=[./]|$)|(?<=\[)(\d+|"[^"]*")(?=\])')
+_MOST_SPELT_OUT = 5
 _STACK_NAME = re.compile(r"\w[\w.-]{0,127}")
 
 
@@ -89,12 +92,20 @@ class Outcome(Struct, kw_only=True):
         return not (self.errors or self.skipped or self.declined or self.stopped)
 
 
+def _globs_for(keys: Iterable[str]) -> list[str]:
+    """Many members of one group take one glob."""
+    alike = defaultdict(list)
+    for key in keys:
+        alike[_MEMBER.sub("*", key)].append(key)
+    return [word for glob, keys in alike.items() for word in ([glob] if len(keys) > _MOST_SPELT_OUT else keys)]
+
+
 class DataLossRefused(TrueupError):
     """The guard stopped a run before it changed anything, or before a later round."""
 
     def __init__(self, losses: dict[str, str]) -> None:
         self.losses = losses
-        hint = f"To consent, add: --allow-data-loss {shlex.join(losses)}"
+        hint = f"To consent, add: --allow-data-loss {shlex.join(_globs_for(losses))}"
         problems = [Diagnostic(f"this would lose {loss}", address=key) for key, loss in losses.items()]
         super().__init__(*problems, Diagnostic("the data guard refused the plan", hint=hint))
 
@@ -112,17 +123,21 @@ def check_name(name: str) -> None:
 
 
 def existing_stack(store: Store, name: str) -> StackRecord:
-    check_name(name)
+    """A server's stack is named PROJECT_ID/NAME."""
     if stack := store.stack(name):
         return stack
-    hint = did_you_mean(name, [each.name for each in store.stacks()])
+    check_name(name.rpartition("/")[2] if re.fullmatch(r"[0-9a-f]{32}/[^/]+", name) else name)
+    hint = did_you_mean(name, store.every_stack())
     raise TrueupError(f"there is no stack named {name!r} in {store.label}", hint=hint)
 
 
 @contextmanager
-def locked(session: Session, name: str) -> Iterator[tuple[Store, StackRecord]]:
+def locked(session: Session, name: str, *, may_be_served: bool = False) -> Iterator[tuple[Store, StackRecord]]:
     """A stack that exists, for this run alone. A misspelt name or path leaves no file behind."""
+    if not may_be_served:
+        check_name(name)
     with opened(session) as store:
         existing_stack(store, name)
-    with opened(session, create=True) as store, store.lock(name):
-        yield store, existing_stack(store, name)
+    space, _, own_name = name.rpartition("/")
+    with opened(session, create=True) as whole, (store := whole.within(space)).lock(own_name):
+        yield store, existing_stack(store, own_name)

@@ -79,6 +79,12 @@ class Store:
     def stacks(self) -> list[StackRecord]:
         return self._read(StackRecord, "SELECT body FROM stacks WHERE space = ? ORDER BY name", self.space)
 
+    def every_stack(self) -> dict[str, StackRecord]:
+        """Those of all spaces, by the names that `stack` takes outside a space."""
+        own = self._read(StackRecord, "SELECT body FROM stacks WHERE space = '' ORDER BY name")
+        served = self._read(StackRecord, "SELECT body FROM stacks WHERE space <> '' ORDER BY name")
+        return {each.name: each for each in own} | {f"{each.place.project_id}/{each.name}": each for each in served}
+
     def stack(self, name: str) -> StackRecord | None:
         return next(iter(self._read(StackRecord, "SELECT body FROM stacks WHERE name = ?", self._key(name))), None)
 

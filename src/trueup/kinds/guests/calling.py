@@ -1,7 +1,7 @@
 """What the kinds that wait for a guest share.
 
-Their objects are given a `caller` as an initial value, which is never compared or recorded: the `listener`, and the
-`stack_path` and `resource` that a guest's URL names.
+Their objects are given a `caller` as an initial value, which is never compared or recorded: the `stack_path` and
+`resource` that a guest's URL names.
 """
 
 import asyncio
@@ -49,10 +49,9 @@ def listener_of(job: Job) -> str:
 
 def needs_listener(draft: Draft, why: str) -> Iterator[Finding]:
     """The listener is Unknown in a plan that will not be run as it is."""
-    listener = draft.fields["caller"]["listener"]
-    if isinstance(listener, Unknown):
+    if isinstance(draft.listener, Unknown):
         yield Finding(f"{why}, so the apply must listen for guests", hint=HOW_TO_LISTEN, severity="warning")
-    elif not listener:
+    elif not draft.listener:
         yield Finding(f"{why}, and nothing listens for guests", hint=HOW_TO_LISTEN)
 
 

@@ -206,12 +206,15 @@ async def _mark(job: Job, mark: Mark | None) -> None:
 
 def _check(draft: Draft) -> Iterator[Finding]:
     if draft.action == "delete":
+        if draft.fields["waits"] and "DELETE" in draft.fields["actions"] and draft.listener == "":
+            message = "if its server ever ran it, deleting it waits for an answer, and nothing listens for guests"
+            yield Finding(message, hint=HOW_TO_LISTEN, severity="warning")
         return
     fields, caller = draft.fields, draft.fields["caller"]
     runs = not draft.changed or not is_known(fields["actions"]) or draft.action.upper() in fields["actions"]
     if runs and fields["waits"]:
         yield from needs_listener(draft, "it waits for its server's answer")
-    elif (runs or draft.action == "create") and caller["listener"] == "":
+    elif (runs or draft.action == "create") and draft.listener == "":
         message = "its server cannot fetch it while nothing listens for guests"
         yield Finding(message, hint=HOW_TO_LISTEN, severity="warning")
     if runs and (server := caller.get("untold_server")):

@@ -7,7 +7,7 @@ from trueup.model.values import Json
 def caller(context: Context) -> Json:
     """The initial value that `kinds.guests.calling` describes."""
     stack_path = f"{context.stack_name}/{context.stack_id}"
-    return {"listener": context.known.stack.listener, "stack_path": stack_path, "resource": context.name}
+    return {"stack_path": stack_path, "resource": context.name}
 
 
 def warn_if_moved(context: Context, told: str | None) -> None:
