@@ -184,3 +184,20 @@ def test_outputs_show_what_later_steps_did_and_hide_a_secret_that_the_cloud_hand
     outputs = stack.attempt(template, {"word": "hunter22"}).outputs
     assert (outputs["subnets"].value, outputs["show"].secret) == ([stack.ids["subnet"]], True)
     assert "hunter22" not in repr(stack.plan())
+
+
+def test_inline_ports_keep_their_place_and_may_be_named_by_id(stack):
+    def resources(*networks):
+        subnet = resource("Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24")
+        first = {"value": {"get_attr": ["app", "addresses", "own", 0, "port"]}}
+        app = server(networks=list(networks)) | {"depends_on": "subnet"}
+        net = resource("Neutron::Net", name="own")
+        return {"resources": {"net": net, "subnet": subnet, "app": app}, "outputs": {"first": first}}
+
+    plain, on_subnet = {"network": ref("net")}, {"subnet": ref("subnet")}
+    first = stack.apply(resources(plain, on_subnet)).outputs["first"].value
+    ports = {port["id"] for port in stack.ports("app")}
+    assert first == stack.ids["app/port1"]
+    for networks in [(on_subnet, plain), (on_subnet, {"port": first})]:
+        assert stack.apply(resources(*networks)).outputs["first"].value == first
+        assert ({port["id"] for port in stack.ports("app")}, stack.writes) == (ports, [])

@@ -77,6 +77,11 @@ def offer(users, token=None, **fields):
     return ask(users.member, token or users.member.token, "POST", TRUSTS, {"trust": trust | fields})
 
 
+def test_two_like_trusts_cannot_end_in_the_same_second(users):
+    second = (datetime.now(UTC) + timedelta(minutes=5)).strftime("%Y-%m-%dT%H:%M:%S")
+    assert [offer(users, expires_at=f"{second}.{part}00000Z").status for part in "12"] == [201, 409]
+
+
 def test_a_token_validates_itself_until_it_is_revoked(users):
     api, own = users.member, {"project": {"id": users.member.project_id}}
     token = token_of(log_in(api, own))

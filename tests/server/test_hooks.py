@@ -85,3 +85,14 @@ def test_restricted_actions_refuse_a_plan(stack, tmp_path):
     assert "would update it" in stack.refused({"a": resource("Heat::TestResource", value="3")})
     environment.write_text("resource_registry: {resources: {a: {hooks: pre-update}}}")
     assert "hooks need `trueup serve`" in stack.refused({"a": resource("Heat::TestResource", value="2")})
+
+
+def test_a_replacement_pauses_as_an_update_and_then_as_a_create(heat):
+    served = heat.create({"word": resource("Heat::RandomString")})
+    before, hooks = heat.ids(served), registry(word={"hooks": ["pre-create", "pre-update"]})
+    heat("PUT", served, heat.body({"word": resource("Heat::RandomString", length=9)}, **hooks))
+    for hook in ("pre-update", "pre-create"):
+        with paused(heat, served, "word", hook):
+            assert heat.ids(served) == before
+    heat.wait(served, "UPDATE_COMPLETE")
+    assert heat.ids(served) != before

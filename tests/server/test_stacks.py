@@ -251,3 +251,15 @@ def test_the_operator_reads_and_mends_a_served_stack_from_the_command_line(heat,
     asyncio.run(stacks.move(stack.session, name, "disk", "renamed"))
     heat.update(served, {"renamed": volume()})
     assert heat.ids(served) == {"renamed": disk}
+
+
+def test_a_subnet_loses_the_gateway_and_the_pools_that_it_no_longer_states(heat, stack):
+    def resources(**more):
+        subnet = resource("Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24", **more)
+        return {"net": resource("Neutron::Net"), "subnet": subnet}
+
+    served = heat.create(resources(gateway_ip="10.9.0.5", allocation_pools=[{"start": "10.9.0.9", "end": "10.9.0.99"}]))
+    for _ in range(2):
+        heat.update(served, resources())
+        subnet = stack.get("subnets", heat.ids(served)["subnet"])
+        assert (subnet["gateway_ip"], subnet["allocation_pools"]) == (None, [])

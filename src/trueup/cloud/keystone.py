@@ -1,6 +1,7 @@
 """What a service needs of Keystone: to check a user's token, and to act for that user, now or later."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ from trueup.model.diagnostics import TrueupError
 from trueup.model.values import Json
 
 _REPLY_SECONDS = 60
+_TRUST_SPREAD = 86400
 _Obtain = Callable[[Any], access.AccessInfo]
 """Gets a token, given keystoneauth1's session."""
 
@@ -115,23 +117,26 @@ class Keystone:
             raise
 
     async def entrust(self, caller: Caller, until: float) -> str:
-        """A trust's id, or "" if Keystone lets this token make none, as with an application credential."""
+        """The id of a trust that lasts at least `until`; "" if the token may make none, as one from a trust."""
+        attempts = 5
         trust = {
             "trustor_user_id": caller.user_id,
             "trustee_user_id": self._user_id,
             "project_id": caller.project_id,
             "impersonation": True,  # A key pair belongs to its user.
             "roles": [{"id": role["id"]} for role in caller.body["token"]["roles"]],
-            "expires_at": datetime.fromtimestamp(until, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         }
-        try:
-            return str(
-                (await self._call("POST", "/OS-TRUST/trusts", caller.token, {"trust": trust})).json["trust"]["id"]
-            )
-        except CloudError as error:
-            if error.status == 403:
-                return ""
-            raise
+        while True:
+            # Keystone takes two trusts that end in the same second for one.
+            ends = datetime.fromtimestamp(until + secrets.randbelow(_TRUST_SPREAD), UTC)
+            body = {"trust": trust | {"expires_at": ends.strftime("%Y-%m-%dT%H:%M:%S.000000Z")}}
+            try:
+                return str((await self._call("POST", "/OS-TRUST/trusts", caller.token, body)).json["trust"]["id"])
+            except CloudError as error:
+                if error.status == 403:
+                    return ""
+                if error.status != 409 or not (attempts := attempts - 1):
+                    raise
 
     async def end_trust(self, trust: str) -> None:
         """Only its maker may delete a trust, and through it we are that user."""

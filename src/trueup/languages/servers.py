@@ -161,6 +161,16 @@ def _inline_volumes(server: Object, disks: list[Disk], name: Value, known: Known
     return volumes, [id_of(next(made)) if disk.volume is None else disk.volume for disk in disks]
 
 
+def _own_ports_named(server: Object, nics: list[Nic], known: Known) -> list[Object]:
+    """An entry may give the id of a port that an earlier entry made. That port stays as it is, and stays ours."""
+    ids = {nic.port for nic in nics if isinstance(nic.port, str)}
+    records = (each for each in known.recorded(server.key) if each.kind == "port" and each.id in ids) if ids else ()
+    return [
+        structs.replace(_part(server, record.key, "port", record.fields, {}, None), traits=record.traits)
+        for record in records
+    ]
+
+
 def _inline_ports(
     server: Object, nics: list[Nic], name: Value, groups: Value, known: Known
 ) -> tuple[list[Object], list[Value]]:
@@ -175,8 +185,9 @@ def _inline_ports(
         )
         for nic in inline
     ]
-    keys = known.claim(server.key, "port", traits, server.span)
-    ports = []
+    named = _own_ports_named(server, nics, known)
+    keys = known.claim(server.key, "port", traits, server.span, [port.key for port in named])
+    ports = list(named)
     for nic, key, its_traits in zip(inline, keys, traits, strict=True):
         is_secured = nic.definition.get("port_security_enabled") is not False
         fields = {"security_groups": groups if is_secured else None} | _stated(nic.definition)

@@ -1,6 +1,6 @@
 """The contract between a language and the engine."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -68,8 +68,15 @@ class Known(Protocol):
     def is_changing(self, addresses: Iterable[str]) -> bool:
         """Whether one of these resources, or one that it depends on, has a step that has not run yet."""
 
-    def claim(self, address: str, kind: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
-        """Stable keys for a resource's inline disks or ports. See `planner.parts`."""
+    def claim(
+        self,
+        address: str,
+        kind: str,
+        entries: Sequence[tuple[str, ...]],
+        span: Span | None,
+        settled: Container[str] = (),
+    ) -> list[str]:
+        """Stable keys for a resource's inline disks or ports, none of them among `settled`. See `planner.parts`."""
 
     def recorded(self, address: str) -> list[Record]:
         """A resource's objects as they were before this run. Ids of other resources' objects stand for those."""

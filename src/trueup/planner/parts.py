@@ -5,7 +5,7 @@ and then ever looser descriptions of it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 
 from trueup.model.addresses import part_key
@@ -31,11 +31,16 @@ def _are_plainly_two(entry: Traits, record: Record) -> bool:
 
 
 def match(
-    address: str, kind: str, entries: Sequence[Traits], records: list[Record], holds_data: bool
+    address: str,
+    kind: str,
+    entries: Sequence[Traits],
+    records: list[Record],
+    holds_data: bool,
+    settled: Container[str] = (),
 ) -> tuple[list[str], list[Record]]:
     """A key for each entry, and the records of which it cannot be told which entry they are."""
     keys: dict[int, str] = {}
-    left = sorted(records, key=_number)
+    left = sorted((record for record in records if record.key not in settled), key=_number)
     unclear: list[Record] = []
 
     def pair(index: int, record: Record) -> None:

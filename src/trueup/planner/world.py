@@ -1,7 +1,7 @@
 """The planner's answers to a program's questions. Implements `model.program.Known`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -220,10 +220,19 @@ class World:
         is_at_rest = self.is_applying or (self.adopter and self.adopter.only_takes)
         return not (self.deferred if is_at_rest else self.changing).isdisjoint(addresses)
 
-    def claim(self, address: str, kind: str, entries: Sequence[tuple[str, ...]], span: Span | None) -> list[str]:
+    def claim(
+        self,
+        address: str,
+        kind: str,
+        entries: Sequence[tuple[str, ...]],
+        span: Span | None,
+        settled: Container[str] = (),
+    ) -> list[str]:
         if (address, kind) not in self._claims or len(self._claims[address, kind]) != len(entries):
             records = [r for r in self.ledger.of_resource(address).values() if r.kind == kind and r.key != address]
-            self._claims[address, kind], unclear = parts.match(address, kind, entries, records, bool(KINDS[kind].data))
+            self._claims[address, kind], unclear = parts.match(
+                address, kind, entries, records, bool(KINDS[kind].data), settled
+            )
             if unclear:
                 which = " and ".join(f"{record.key} ({record.id})" for record in unclear)
                 command = f"trueup move {self.stack.name} {unclear[0].key} {address}/{kind}@N"

@@ -105,6 +105,9 @@ def create_trust(call: Call) -> Row:
     if call.token and call.token.trust:
         _redelegate(trust, world.trusts[call.token.trust])
     trust["expires_at"] = trust["_expiry"] and moment(trust["_expiry"])
+    for other in world.trusts.where("trustor_user_id", call.user) if trust["_expiry"] else ():
+        if all(other[name] == trust[name] for name in required) and int(other["_expiry"] or 0) == int(trust["_expiry"]):
+            raise Refusal(409, "Conflict occurred attempting to store trust - Duplicate entry.")
     return {"trust": view(world.trusts.add(trust))}
 
 

@@ -150,15 +150,21 @@ class Tracker:
         if not lineage:
             return
         node = lineage[0]
-        action = self._action(node)
-        hook = f"{'pre' if gate.pause == 'before' else 'post'}-{action.lower()}"
-        # After a restart, what this operation has made looks as if it were being updated.
-        is_fresh = action == "UPDATE" and node.created_at >= self._operation.accepted_at
-        if hook in node.hooks and not is_fresh and (hook != "post-update" or node.status == "IN_PROGRESS"):
-            await self._wait_at(lineage, action, hook)
+        for action in self._due(node, gate):
+            if (hook := f"{'pre' if gate.pause == 'before' else 'post'}-{action.lower()}") in node.hooks:
+                await self._wait_at(lineage, action, hook)
         if gate.pause == "after":
             with self._writing():
                 self._step_ended(lineage)
+
+    def _due(self, node: Node, gate: Step) -> list[Action]:
+        """The actions whose hooks apply. A replacement begins as an update."""
+        action = self._action(node)
+        # After a restart, what this operation has made looks as if it were being updated.
+        is_old = node.is_made and node.created_at < self._operation.accepted_at
+        if action == "UPDATE":
+            return [action] if is_old and (gate.pause == "before" or node.status == "IN_PROGRESS") else []
+        return ["UPDATE", action] if action == "CREATE" and is_old and gate.pause == "before" else [action]
 
     async def _wait_at(self, lineage: list[Node], action: Action, hook: str) -> None:
         node, documents = lineage[0], self._documents

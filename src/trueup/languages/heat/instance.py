@@ -51,7 +51,7 @@ class Instance:
 
     def __init__(self, place: Place, definition: Definition) -> None:
         self.place, self.definition, self.scope, self.run = place, definition, place.scope, place.scope.run
-        self.known, self.stack_name = self.run.known, place.stack_name
+        self.known, self.stack_name, self.is_served = self.run.known, place.stack_name, self.run.meter.is_on
         self.name, self.type_name, self.span = definition.name, definition.type, definition.span
         self.address: str = f"{place.parent.address}.{self.name}" if place.parent else self.name
         self.rows: Schema = self.schema

@@ -39,6 +39,7 @@ class Subject(Protocol):
     span: Span
     known: Known
     stack_name: str
+    is_served: bool
     place: "Place"
 
     def report(self, diagnostic: Diagnostic) -> None: ...
@@ -61,6 +62,8 @@ class Context:
         """The resource's name in its own template."""
         self.type = subject.type_name
         self.span = subject.span
+        self.is_served = subject.is_served
+        """The template came through Heat's API."""
         self.stack_name = subject.stack_name
         """That of the nested stack that holds the resource, if one does."""
         self.memory: Json = {}

@@ -37,7 +37,15 @@ def _ports(context: Context) -> list[_Port] | Unknown:
         if (nic := known.view(nic_key(context.address, index))) and (own := known.owner(nic.fields["port"])):
             port.network = reveal(own.fields.get("network", port.network))
         ports.append(port)
-    return ports
+    return _as_plugged(context, ports)
+
+
+def _as_plugged(context: Context, ports: list[_Port]) -> list[_Port]:
+    """Ports on one network come in the order in which the guest has them, which reordering the list does not change."""
+    if len({port.network for port in ports}) == len(ports) or not isinstance(listed := context.live("addresses"), dict):
+        return ports
+    macs = [entry.get(_MAC) for entries in listed.values() for entry in entries]
+    return sorted(ports, key=lambda port: macs.index(port.mac) if port.mac in macs else len(macs))
 
 
 def _ports_that_nova_made(context: Context) -> list[_Port] | Unknown:

@@ -14,7 +14,7 @@ from trueup.languages.heat.cloud_types.neutron import (
 from trueup.languages.heat.schema import anything, boolean, integer, list_of, map_of, shown, string
 from trueup.languages.heat.types import Context, ResourceType, stated
 from trueup.model.objects import Object
-from trueup.model.values import Unknown, Value, is_known, reveal
+from trueup.model.values import Json, Unknown, Value, is_known, reveal
 
 _IPV6_MODES = ("dhcpv6-stateful", "dhcpv6-stateless", "slaac")
 _NETWORK = {
@@ -48,6 +48,9 @@ def _provider_network(context: Context) -> list[Object]:
     return neutron_object(context, "network", {"shared": properties["shared"], "segmentation_id": segment})
 
 
+_EMPTIED: Json = {"allocation_pools": [], "gateway_ip": ""}
+
+
 def _gateway_ip(context: Context) -> Value:
     """Null and empty text both ask for no gateway."""
     if "gateway_ip" not in context.properties.stated:
@@ -74,7 +77,11 @@ def _subnet(context: Context) -> list[Object]:
         context.error("ipv6_ra_mode and ipv6_address_mode must be equal", properties.span(modes[1]))
     fields = {name: entries(properties.given(name)) for name in ("allocation_pools", "host_routes")}
     fields["allocation_pools"] = fields["allocation_pools"] or None
-    return neutron_object(context, "subnet", fields | {"gateway_ip": _gateway_ip(context)})
+    fields["gateway_ip"] = _gateway_ip(context)
+    if context.is_served:  # Heat's clients expect these to be emptied, not reset, once they are no longer stated.
+        applied = {name for record in context.known.recorded(context.address) for name in record.fields}
+        fields |= {name: empty for name, empty in _EMPTIED.items() if name in applied and fields[name] is None}
+    return neutron_object(context, "subnet", fields)
 
 
 def _gateway_attribute(context: Context) -> Value:
