@@ -9,7 +9,8 @@ from trueup.kinds.keypair import KEYPAIR
 from trueup.kinds.local_file import LOCAL_FILE
 from trueup.kinds.network import NETWORK
 from trueup.kinds.nic import NIC
-from trueup.kinds.port import PORT, PORT_GROUPS
+from trueup.kinds.port import PORT
+from trueup.kinds.port_groups import PORT_GROUPS
 from trueup.kinds.router import GATEWAY, ROUTE, ROUTER, ROUTER_INTERFACE
 from trueup.kinds.security_group import RULE, SECURITY_GROUP
 from trueup.kinds.server import SERVER

@@ -2,6 +2,7 @@
 
 import ipaddress
 
+from trueup.kinds.common import same_members
 from trueup.model.values import Json, Value
 
 
@@ -27,9 +28,21 @@ def same_address(wanted: Value, live: Value) -> bool:
     return bool(canonical_address(wanted or None) == canonical_address(live or None))
 
 
-def canonical_entries(entries: list[Json] | None) -> list[Json]:
-    """For lists of maps whose values are addresses, networks, MACs or ids."""
+def _canonical_entries(entries: list[Json] | None) -> list[Json]:
     return [{name: canonical_network(str(value).lower()) for name, value in entry.items()} for entry in entries or []]
+
+
+def same_entries(wanted: Value, live: Value) -> bool:
+    """For lists of maps whose values are addresses, networks, MACs or ids."""
+    return same_members(_canonical_entries(wanted), _canonical_entries(live))
+
+
+def encode_fixed_ips(entries: list[Json]) -> list[Json]:
+    return [{"subnet_id" if name == "subnet" else name: value for name, value in entry.items()} for entry in entries]
+
+
+def decode_fixed_ips(entries: list[Json] | None) -> list[Json]:
+    return [{"subnet": entry["subnet_id"], "ip_address": entry["ip_address"]} for entry in entries or []]
 
 
 def is_on(address: str | None, network: str) -> bool:

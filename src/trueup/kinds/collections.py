@@ -132,3 +132,4 @@ SEGMENTS = neutron("segment")
 QOS_POLICIES = neutron("qos_policy", "policy", path="/qos/policies", plural="policies")
 
 COLLECTIONS = {value.name: value for value in list(globals().values()) if isinstance(value, Collection)}
+"""Every one above. Some are reached only from here, by their names."""

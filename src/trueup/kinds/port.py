@@ -1,22 +1,13 @@
 from collections.abc import Iterator
 
-from trueup.kinds.addressing import canonical_address
+from trueup.kinds.addressing import canonical_address, decode_fixed_ips, encode_fixed_ips, same_entries
 from trueup.kinds.collections import PORTS
-from trueup.kinds.common import NAME, current, same_members, same_text, wanted_whole
-from trueup.kinds.neutron import neutron_kind, put
-from trueup.kinds.subnet import same_entries
+from trueup.kinds.common import NAME, same_members, same_text
+from trueup.kinds.neutron import neutron_kind
 from trueup.model.fields import Field
-from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, Sight, Tag
+from trueup.model.kind import Draft, Finding, Peer, Tag
 from trueup.model.objects import Change
 from trueup.model.values import Json
-
-
-def encode_fixed_ips(entries: list[Json]) -> list[Json]:
-    return [{"subnet_id" if name == "subnet" else name: value for name, value in entry.items()} for entry in entries]
-
-
-def decode_fixed_ips(entries: list[Json] | None) -> list[Json]:
-    return [{"subnet": entry["subnet_id"], "ip_address": entry["ip_address"]} for entry in entries or []]
 
 
 def _encode(body: Json) -> Json:
@@ -90,44 +81,3 @@ PORT = neutron_kind(
     validate=_validate,
     check=_check,
 )
-
-_GROUP_FIELDS = {
-    "port": Field(Change.REPLACE, refers="port", required=True),
-    "groups": Field(default=[], wire="security_groups", refers="security_group", same=same_members, shared="always"),
-    "only_groups": Field(wire="security_groups", refers="security_group", same=same_members),
-}
-
-
-def _extract_groups(fields: Json, id: str, sight: Sight) -> Json | None:
-    return sight.get(PORTS, fields["port"])
-
-
-async def _set_groups(job: Job) -> None:
-    live = await current(job, PORTS, job.fields["port"])
-    name = "only_groups" if "only_groups" in job.fields else "groups"
-    wanted = wanted_whole(job, _GROUP_FIELDS, name, live["security_groups"])
-    if not same_members(wanted, live["security_groups"]):
-        await put(job, PORTS, live, {"security_groups": wanted})
-
-
-async def _add_groups(job: Job) -> str:
-    await _set_groups(job)
-    return str(job.fields["port"])
-
-
-async def _remove_groups(job: Job) -> None:
-    ours = [*job.fields.get("groups", []), *job.fields.get("only_groups", [])]
-    live = await job.fresh(PORTS, job.fields["port"])
-    if live and set(ours) & set(live["security_groups"]):
-        await put(job, PORTS, live, {"security_groups": [each for each in live["security_groups"] if each not in ours]})
-
-
-PORT_GROUPS = Kind(
-    name="port_groups",
-    fields=_GROUP_FIELDS,
-    link=Link(ends=("port",), parents={"port": PORTS}, extract=_extract_groups),
-    create=_add_groups,
-    update=_set_groups,
-    delete=_remove_groups,
-)
-"""Security groups on a port that is declared elsewhere, or not at all."""

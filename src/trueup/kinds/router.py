@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.addressing import address_fault, canonical_address, canonical_network, is_on, network_fault
+from trueup.kinds.addressing import (
+    address_fault,
+    canonical_address,
+    canonical_network,
+    decode_fixed_ips,
+    encode_fixed_ips,
+    is_on,
+    network_fault,
+    same_entries,
+)
 from trueup.kinds.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from trueup.kinds.common import NAME, current, stated, unless_gone
 from trueup.kinds.neutron import neutron_kind, put
-from trueup.kinds.port import decode_fixed_ips, encode_fixed_ips
-from trueup.kinds.subnet import same_entries
 from trueup.model.cloud import CloudError
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, Sight, Tag

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.kinds.addressing import canonical_network, network_fault
 from trueup.kinds.collections import RULES, SECURITY_GROUPS
-from trueup.kinds.common import MAX_TEXT, NAME, at_most, current, same_text, unless_gone
+from trueup.kinds.common import MAX_TEXT, NAME, at_most, current, same_text, stated, unless_gone
 from trueup.kinds.neutron import neutron_kind
 from trueup.model.cloud import CloudError
 from trueup.model.fields import Field
@@ -193,7 +193,7 @@ async def _settle_default_rules(job: Job) -> None:
         job.keep(born_with=[_rule_fields(rule) for rule in born_with])
     for fields in job.record.kept["born_with"]:
         if fields["direction"] not in job.fields.get("drop_default_rules", []):
-            await _ensure_rule(job, {name: value for name, value in fields.items() if value is not None})
+            await _ensure_rule(job, stated(**fields))
         elif (rule := _find_rule(live, fields)) and job.applied("rule", rule["id"]) is None:
             await _remove_rule(job, rule)
 

@@ -1,5 +1,6 @@
 """Nova's statuses, and the calls that servers, attachments and NICs share."""
 
+import re
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -7,7 +8,7 @@ from trueup.kinds.collections import SERVERS
 from trueup.kinds.common import wait_for
 from trueup.model.cloud import CloudError
 from trueup.model.kind import Draft, Job, StepError
-from trueup.model.values import Json, Value
+from trueup.model.values import Json, Value, reveal
 
 AT_REST = ("ACTIVE", "SHUTOFF", "VERIFY_RESIZE", "PAUSED", "SUSPENDED", "RESCUE", "SHELVED", "SHELVED_OFFLOADED")
 FAILED = ("ERROR", "SOFT_DELETED")
@@ -24,6 +25,20 @@ def is_calm(server: Json) -> bool:
 
 def listed_volumes(server: Json) -> dict[str, Json]:
     return {entry["id"]: entry for entry in server.get("os-extended-volumes:volumes_attached", [])}
+
+
+def listed_macs(server: Json) -> list[str]:
+    """Those of one network come in the order in which Nova plugged them."""
+    return [entry.get("OS-EXT-IPS-MAC:mac_addr") for each in server.get("addresses", {}).values() for entry in each]
+
+
+def plug_order(server: Json, mac: Value) -> int:
+    """A key to sort the server's ports by. One that Nova does not list comes last."""
+    return [*listed_macs(server), mac].index(mac)
+
+
+def is_first_device(name: Value) -> bool:
+    return bool(re.fullmatch(r"(/dev/)?(x?v|s|h)da", str(reveal(name))))
 
 
 def is_on_local_disk(server: Json) -> bool:
@@ -59,12 +74,10 @@ async def wait_calm(job: Job, id: str, also: Callable[[Json], bool] = lambda ser
 async def fail(job: Job, server: Json, what: str, action: str) -> NoReturn:
     """Raise with Nova's own explanation: the server's fault, and its log of actions."""
     try:
-        log = (await job.cloud.call("compute", "GET", f"/servers/{server['id']}/os-instance-actions"))[
-            "instanceActions"
-        ]
+        reply = await job.cloud.call("compute", "GET", f"/servers/{server['id']}/os-instance-actions")
     except CloudError:
-        log = []
-    entry: Json = next((entry for entry in log if entry["action"] == action), {})
+        reply = {}
+    entry: Json = next((entry for entry in reply.get("instanceActions", []) if entry["action"] == action), {})
     reason = (server.get("fault") or {}).get("message") or f"Nova logs {action}: {entry.get('message') or 'no reason'}"
     request = f" (request {entry['request_id']})" if entry else ""
     raise StepError(f"{what}: {reason}{request}")

@@ -1,19 +1,15 @@
 import ipaddress
 from collections.abc import Iterator
 
-from trueup.kinds.addressing import address_fault, canonical_entries, network_fault, same_address, same_network
+from trueup.kinds.addressing import address_fault, network_fault, same_address, same_entries, same_network
 from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
-from trueup.kinds.common import NAME, same_members
+from trueup.kinds.common import NAME
 from trueup.kinds.neutron import neutron_kind
 from trueup.kinds.subnetpool import check_draw
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Tag
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value
-
-
-def same_entries(wanted: Value, live: Value) -> bool:
-    return same_members(canonical_entries(wanted), canonical_entries(live))
 
 
 def _default_gateway(live: Json) -> str:
@@ -35,9 +31,13 @@ def _default_pools(live: Json) -> list[Json]:
     return [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]
 
 
+def _version(fields: Json) -> Value:
+    return fields.get("ip_version", 6 if ":" in str(fields.get("cidr")) else 4)
+
+
 def _encode(body: Json) -> Json:
     if "network_id" in body:
-        body.setdefault("ip_version", 6 if ":" in body.get("cidr", "") else 4)
+        body["ip_version"] = _version(body)
     return body | {"gateway_ip": None} if body.get("gateway_ip") == "" else body
 
 
@@ -51,10 +51,6 @@ async def _show_on_network(job: Job) -> None:
 def _holds(fields: Json) -> Iterator[Tag]:
     if isinstance(fields.get("cidr"), str) and not network_fault(fields["cidr"]):
         yield ("range", fields["network"], str(ipaddress.ip_network(fields["cidr"], strict=False)))
-
-
-def _version(fields: Json) -> Value:
-    return fields.get("ip_version", 6 if ":" in str(fields.get("cidr")) else 4)
 
 
 def _clashes(new: Json, old: Json) -> bool:

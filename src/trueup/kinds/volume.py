@@ -1,3 +1,4 @@
+import json
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
@@ -88,7 +89,7 @@ async def _create(job: Job) -> str:
 
 
 async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
-    return await cloud.find(VOLUMES, {"metadata": f'{{"{MARK_PROPERTY}": "{mark}"}}'})
+    return await cloud.find(VOLUMES, {"metadata": json.dumps({MARK_PROPERTY: str(mark)})})
 
 
 async def _finish(job: Job) -> None:
@@ -181,9 +182,8 @@ def _validate(fields: Json) -> Iterator[Finding]:
 def _obstacle(draft: Draft) -> str:
     status = draft.live.get("status", "")
     if status == "reserved" and (draft.action == "delete" or draft.changed & {"size", "type"}):
-        for each in (draft.sight.read("volume", "/attachments", volume_id=draft.live["id"]) or {}).get(
-            "attachments", []
-        ):
+        reply = draft.sight.read("volume", "/attachments", volume_id=draft.live["id"]) or {}
+        for each in reply.get("attachments", []):
             server = draft.sight.get(SERVERS, each["instance"])
             stays = not draft.is_deleted(each["instance"]) and not draft.is_released(("volume", draft.live["id"]))
             if server and server["status"].startswith("SHELVED") and stays:

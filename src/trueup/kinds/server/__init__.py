@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.kinds.collections import SERVERS
 from trueup.kinds.server import boot, changes, checks, fields, power, retire
-from trueup.kinds.server_calls import is_calm, is_on_local_disk, listed_volumes
+from trueup.kinds.server_calls import is_calm, is_on_local_disk, listed_macs, listed_volumes
 from trueup.model.kind import Kind, Tag, Usage
 from trueup.model.records import Record
 from trueup.model.values import Json
@@ -38,9 +38,7 @@ def _additions(live: Json, record: Record) -> Iterator[tuple[Tag, str]]:
     for volume in listed_volumes(live):
         yield ("volume on", live["id"], volume), f"volume {volume}"
     if not record.fields.get("auto_network"):
-        for mac in {
-            entry.get("OS-EXT-IPS-MAC:mac_addr") for each in live.get("addresses", {}).values() for entry in each
-        }:
+        for mac in set(listed_macs(live)):
             yield ("MAC on", live["id"], mac), f"a NIC with MAC address {mac}"
 
 

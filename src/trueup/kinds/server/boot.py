@@ -4,7 +4,7 @@ import base64
 
 from trueup.kinds.collections import PORTS, SERVERS, VOLUMES
 from trueup.kinds.common import stated
-from trueup.kinds.server.changes import set_power
+from trueup.kinds.server.power import set_power
 from trueup.kinds.server.user_data import encoded_user_data
 from trueup.kinds.server_calls import FAILED, fail, wait_calm
 from trueup.kinds.volume_calls import free_if_leaked, wait_ready

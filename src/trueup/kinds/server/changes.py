@@ -7,39 +7,19 @@ from trueup.kinds.common import current, map_edits, same_members, set_tags, unle
 from trueup.kinds.neutron import put
 from trueup.kinds.nic import unplug
 from trueup.kinds.port import SECURITY_GROUP_LIST
-from trueup.kinds.server.fields import FIELDS, POWER_STATES, present, same_flavor
+from trueup.kinds.server.fields import FIELDS, present, same_flavor
+from trueup.kinds.server.power import set_power
 from trueup.kinds.server.user_data import encoded_user_data
 from trueup.kinds.server_calls import FAILED, act, fail, is_on_local_disk, wait_calm
 from trueup.model.cloud import BASELINE, CloudError
 from trueup.model.fields import target
-from trueup.model.kind import Job, StepError
+from trueup.model.kind import Job
 from trueup.model.marks import Mark, is_mark_tag
 from trueup.model.values import Json
 
 # From 2.93 on, a rebuild rewrites the root volume, with no way to opt out.
 _LAST_THAT_SPARES_THE_ROOT = (2, 92)
-_TO_RUNNING = {"stopped": "os-start", "paused": "unpause", "suspended": "resume", "shelved": "unshelve"}
-_FROM_RUNNING = {"stopped": "os-stop", "paused": "pause", "suspended": "suspend", "shelved": "shelve"}
 REBUILT = frozenset({"image", "user_data", "user_data_base64"})
-
-
-async def _switch(job: Job, action: str, wanted: str) -> Json:
-    await act(job, job.id, action)
-    server = await wait_calm(job, job.id)
-    if POWER_STATES.get(server["status"]) != wanted:
-        await fail(job, server, f"the server is {server['status']}, not {wanted}", action.removeprefix("os-"))
-    return server
-
-
-async def set_power(job: Job, server: Json, wanted: str) -> Json:
-    now = POWER_STATES.get(server["status"])
-    if now is None:
-        raise StepError(f"the server is in status {server['status']}, and cannot be made {wanted} from there")
-    if now not in (wanted, "running"):
-        server = await _switch(job, _TO_RUNNING[now], "running")
-    if wanted not in (now, "running"):
-        server = await _switch(job, _FROM_RUNNING[wanted], wanted)
-    return server
 
 
 async def _confirm_resize(job: Job, server: Json) -> Json:

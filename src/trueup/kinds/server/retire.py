@@ -2,7 +2,7 @@
 
 from trueup.kinds.collections import IMAGES, SERVERS
 from trueup.kinds.common import unless_gone, wait_for
-from trueup.kinds.server.changes import set_power
+from trueup.kinds.server.power import set_power
 from trueup.kinds.server_calls import act, fail, is_calm, listed_volumes, set_delete_flag, task, wait_calm
 from trueup.model.kind import Job, StepError
 from trueup.model.values import Json

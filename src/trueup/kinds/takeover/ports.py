@@ -2,23 +2,21 @@
 
 import re
 
-from trueup.kinds.addressing import same_address
+from trueup.kinds.addressing import decode_fixed_ips, same_address
 from trueup.kinds.collections import NETWORKS, PORTS
-from trueup.kinds.port import decode_fixed_ips
+from trueup.kinds.server_calls import plug_order
 from trueup.kinds.takeover.habits import Habits, Part, is_made_by_nova
 from trueup.model.kind import Sight
 from trueup.model.values import Json, Value
 
 
 def ports_of(server: Json, sight: Sight) -> list[Json]:
-    """Those of one network come in the order in which Nova plugged them."""
-    macs = [entry.get("OS-EXT-IPS-MAC:mac_addr") for entries in server["addresses"].values() for entry in entries]
     ports = sight.grouped(PORTS, "device_id").get(server["id"], ())
-    return sorted(ports, key=lambda port: macs.index(port["mac_address"]) if port["mac_address"] in macs else len(macs))
+    return sorted(ports, key=lambda port: plug_order(server, port["mac_address"]))
 
 
 def _has_inline_name(port: Json) -> bool:
-    """Nova gives a port no name; Heat, and trueup, name it after the server."""
+    """Nova gives a port no name, and orchestrators name it after the server."""
     return not port.get("name") or bool(re.search(r"-port-?\d+$", port["name"]))
 
 

@@ -1,10 +1,9 @@
 """Taking over volumes, and telling a server's disks apart."""
 
-import re
 from collections.abc import Callable
 
 from trueup.kinds.collections import VOLUMES
-from trueup.kinds.server_calls import listed_volumes
+from trueup.kinds.server_calls import is_first_device, listed_volumes
 from trueup.kinds.takeover.habits import Habits, Part, is_made_by_nova
 from trueup.model.kind import Sight
 from trueup.model.marks import MARK_PROPERTY
@@ -31,7 +30,7 @@ def _listed_device(server: Json, volume_id: str, sight: Sight) -> str:
 
 def is_root(volume: Json) -> bool:
     """A server's `image` does not tell: it is set on one that was given an image beside its boot volume."""
-    return bool(re.fullmatch(r"(/dev/)?(x?v|s|h)da", volume.get("device", "")))
+    return is_first_device(volume.get("device"))
 
 
 def _same_source(fields: Json, volume: Json) -> bool:
