@@ -16,7 +16,7 @@ from trueup.languages.terraform.hcl import (
     from_plain,
     list_of,
     parse_expression,
-    render_template,
+    parse_template,
     to_plain,
 )
 from trueup.model.diagnostics import TrueupError
@@ -146,7 +146,7 @@ def test_an_error_in_a_template_file_points_into_it(tmp_path):
 
 
 def test_a_template_keeps_its_line_ends_and_backslashes():
-    assert render_template('a\\n "${x}"\r\n', "t", Scope({"x": 1})) == 'a\\n "1"\r\n'
+    assert evaluate(parse_template('a\\n "${x}"\r\n', "t"), Scope({"x": 1})) == 'a\\n "1"\r\n'
 
 
 def test_impure_functions_run_unless_the_host_decides_otherwise():

@@ -45,6 +45,7 @@ class Member:
     def __init__(self, group: Group, key: Key) -> None:
         self.group, self.key, self.run = group, key, group.frame.run
         self.address: str = group.address + (index_text(key) if isinstance(key, int | str) else "")
+        self.parent: str = group.address if self.address != group.address else group.frame.address
 
     def read(self, path: Path) -> Value:
         raise NotImplementedError

@@ -7,6 +7,7 @@ from trueup.languages.terraform import hcl
 from trueup.languages.terraform.declarations import Import
 from trueup.languages.terraform.groups import index_text
 from trueup.languages.terraform.hcl import Block, Expression, Scope, syntax
+from trueup.languages.terraform.hcl.values import entries
 from trueup.languages.terraform.sources import attributes_of
 from trueup.languages.terraform.statics import Statics
 from trueup.model.claims import Claim
@@ -74,9 +75,7 @@ def _targets(block: Import, scope: Scope) -> Iterator[tuple[str, str]]:
     if block.over:
         _known(block.over, scope, dict, list)
         over = hcl.unwrap(hcl.evaluate(block.over, scope))[0]
-        is_set = isinstance(over, hcl.SetValue)
-        pairs = over.items() if isinstance(over, dict) else zip(over, over, strict=True) if is_set else enumerate(over)
-        scopes = [scope.child({"each": {"key": key, "value": value}}) for key, value in pairs]
+        scopes = [scope.child({"each": {"key": key, "value": value}}) for key, value in entries(over)]
     for each in scopes:
         assert isinstance(block.to.source, syntax.Variable)
         address = block.to.source.name

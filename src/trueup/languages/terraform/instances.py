@@ -37,10 +37,9 @@ class Instance(Member):
 
     def resource(self) -> Resource:
         """It is deferred if it has a fault, or if its objects cannot be told yet."""
-        block, group = self.block, self.group
-        parent = group.address if self.address != group.address else group.frame.address
+        block = self.block
         resource = Resource(
-            address=self.address, type=block.type_name, depends_on=self.depends_on, parent=parent, span=block.span
+            address=self.address, type=block.type_name, depends_on=self.depends_on, parent=self.parent, span=block.span
         )
         preconditions = block.lifecycle.preconditions
         if preconditions and self.run.holds(preconditions, self.scope(), "a precondition fails", self.address) is False:
@@ -154,14 +153,15 @@ class Instance(Member):
         if not self.block.provider:
             return
         stack, run = subject.known.stack, self.run
-        region, project = (unwrap(subject.values.get(name))[0] for name in ("region", "tenant_id"))
+        owner = "project_id" if "project_id" in subject.values else "tenant_id"
+        region, project = (unwrap(subject.values.get(name))[0] for name in ("region", owner))
         if isinstance(region, str):
             run.region = run.region or (stack.region if isinstance(stack.region, str) else "") or region
             if region != run.region:
                 subject.fail(f"this is not the stack's region, {run.region}", "region", _ONE_STACK.format("region"))
         if self._result is None and isinstance(project, str) and isinstance(stack.project_id, str):
             if project != stack.project_id:
-                subject.fail("this is not the stack's project", "tenant_id", _ONE_STACK.format("project"))
+                subject.fail("this is not the stack's project", owner, _ONE_STACK.format("project"))
 
 
 def _check_exclusive(subject: Subject) -> None:

@@ -130,8 +130,7 @@ class _Walk:
             assert isinstance(member, Called)
             frame = member.frame
             inside = (frame.prefix + name for name, each in frame.module.declared.items() if isinstance(each, Repeated))
-            parent = group.address if member.address != group.address else group.frame.address
-            yield self._container(member.address, "module", frame.inherited.union(inside), parent, group)
+            yield self._container(member.address, "module", frame.inherited.union(inside), member.parent, group)
         if group.members:
             yield from self._whole(group, "module")
 

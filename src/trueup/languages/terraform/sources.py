@@ -8,13 +8,10 @@ from msgspec import Struct, structs
 from trueup.languages.files import Files
 from trueup.languages.terraform.hcl import Attribute, Block, Body, as_object, parse_file
 from trueup.languages.terraform.hcl.lexer import MARKS
+from trueup.languages.terraform.hcl.structure import TOP_BLOCKS
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 
-_LABEL_COUNTS = {
-    **dict.fromkeys(["terraform", "locals", "moved", "removed", "import", "atlas"], 0),
-    **dict.fromkeys(["variable", "output", "module", "provider", "check"], 1),
-    **dict.fromkeys(["resource", "data", "ephemeral"], 2),
-}
+_LABEL_COUNTS = TOP_BLOCKS | {"atlas": 0}
 _CONFIGURATION = re.compile(r"[^.#].*\.(tf|tofu)(\.json)?")
 _OVERRIDE = re.compile(r"(.*[_/])?override\.(tf|tofu)(\.json)?")
 _NAME = re.compile(rf"\w[\w{MARKS}-]*")

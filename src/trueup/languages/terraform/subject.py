@@ -1,6 +1,5 @@
 """One instance of a resource or a data source, as the tables of types see it."""
 
-import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import NoReturn
@@ -105,10 +104,6 @@ class Subject(Struct, kw_only=True, dict=True):
             self.fail(missing, hint=hint)
         self.report(Diagnostic(missing, self.values.span, hint, "warning", self.address))
         return UNKNOWN
-
-    def absolute(self, path: str) -> str:
-        assert self.host.files
-        return self.host.files.absolute(os.path.join(self.host.folder, os.path.expanduser(path)))
 
     def fail(self, message: str, argument: str = "", hint: str = "", inside: Values | None = None) -> NoReturn:
         values = self.values if inside is None else inside

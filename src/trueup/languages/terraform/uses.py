@@ -1,13 +1,12 @@
 """What each reference in a module stands for, and how little of its target it needs."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from trueup.languages.terraform.hcl import Expression, Reference, references, syntax
-from trueup.languages.terraform.hcl.structure import leading_reference
+from trueup.languages.terraform.hcl.structure import constant_path, leading_reference
 from trueup.languages.terraform.subject import Path
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
 
@@ -83,7 +82,8 @@ class Linker:
         if first in _NEEDS:
             if first not in names:
                 return self.fault(f"{first} exists only in {_NEEDS[first]}", span)
-            return Use(span, "self", 1 + len(_constants(steps)), path=_constants(steps)) if first == "self" else None
+            path = constant_path(steps)
+            return Use(span, "self", 1 + len(path), path=path) if first == "self" else None
         length = 3 if first == "data" else 2
         target = ".".join(map(str, parts[:length]))
         if len(parts) < length:
@@ -115,14 +115,14 @@ def _narrowed(
         return free.issuperset(references(index))
 
     def one(index: Expression | None, skipped: int) -> Use:
-        path = _constants(steps[skipped:])
+        path = constant_path(steps[skipped:])
         return Use(use.span, use.target, use.length + skipped + len(path), "one", index, path)
 
     match symbol.repeat, steps:
         case "", [syntax.GetIndex(_, syntax.Literal(_, 0)), *_]:
             return one(None, 1)  # Before 0.12, every resource had an instance 0.
         case "", [syntax.Splat(_, each), *_]:
-            return structs.replace(use, path=_constants(each)[:1])
+            return structs.replace(use, path=constant_path(each)[:1])
         case "", _:
             return one(None, 0)
         case "count", [syntax.GetAttribute(_, "count")]:
@@ -132,8 +132,8 @@ def _narrowed(
         case "for_each", [syntax.GetAttribute(span, name), *_]:
             return one(syntax.Literal(span, name), 1)
         case _, [syntax.GetIndex(_, index), *rest]:
-            return one(index, 1) if is_plain(index) else structs.replace(use, path=_constants(rest)[:1])
-        case "count", [syntax.Splat(_, each), *rest] if len(path := _constants(each)) == len(each):
+            return one(index, 1) if is_plain(index) else structs.replace(use, path=constant_path(rest)[:1])
+        case "count", [syntax.Splat(_, each), *rest] if len(path := constant_path(each)) == len(each):
             if rest and isinstance(rest[0], syntax.GetIndex) and is_plain(rest[0].key):
                 return Use(use.span, use.target, use.length + 2, "one", rest[0].key, path)
             if not rest and turn and is_plain(turn):
@@ -147,15 +147,6 @@ def _attributes_read(loop: syntax.For, symbol: Symbol) -> Path:
     read = {each.parts[1:2] for each in inside if each.parts[0] == loop.value_name}
     is_narrow = all(step and step[0] in (symbol.attributes or ()) for step in read)
     return tuple(sorted(str(step[0]) for step in read)) if is_narrow else ()
-
-
-def _constants(steps: Sequence[syntax.Step]) -> Path:
-    def constant(step: syntax.Step) -> object:
-        if isinstance(step, syntax.GetAttribute):
-            return step.name
-        return step.key.value if isinstance(step, syntax.GetIndex) and isinstance(step.key, syntax.Literal) else None
-
-    return tuple(takewhile(lambda part: type(part) in (str, int), map(constant, steps)))  # type: ignore[arg-type]
 
 
 def _traversals(expression: Expression) -> Iterator[tuple[Expression, Expression | None]]:

@@ -48,16 +48,14 @@ def _uuidv5(namespace: str, name: str) -> str:
 
 
 @function("bcrypt", STRING, rest=NUMBER, most=2, impure=True)
-def bcrypt(password: str, cost: Number = _BCRYPT_DEFAULT_COST) -> str:
+def _bcrypt(password: str, cost: Number = _BCRYPT_DEFAULT_COST) -> str:
     rounds = _BCRYPT_DEFAULT_COST if whole(cost, "the cost") < _BCRYPT_COSTS.start else cost
     if rounds not in _BCRYPT_COSTS:
         raise EvaluationError(f"the cost must be at most {_BCRYPT_COSTS[-1]}")
     if len(password.encode()) > _BCRYPT_BYTES or "\0" in password:
         raise EvaluationError(f"the password must have at most {_BCRYPT_BYTES} bytes, and no zero byte")
-    # The last character of the salt holds only two bits.
-    salt = "".join(secrets.choice(f"./{string.ascii_letters}{string.digits}") for _ in range(21)) + secrets.choice(
-        ".Oeu"
-    )
+    salt = "".join(secrets.choice(f"./{string.ascii_letters}{string.digits}") for _ in range(21))
+    salt += secrets.choice(".Oeu")  # The last character holds only two bits.
     hashed = system_crypt(password, f"$2a${rounds:02}${salt}")
     if not hashed.startswith("$2a$"):
         raise EvaluationError("this system's libcrypt has no bcrypt", hint="Pass the hash in as a variable.")

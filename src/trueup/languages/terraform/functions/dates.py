@@ -51,8 +51,8 @@ _WORDS: dict[str, Callable[[datetime], str]] = {
     "Z": lambda time: time.isoformat()[-6:] if time.utcoffset() else "Z",
 }
 
-function("timestamp", impure=True)(lambda: _text(datetime.now(UTC)))
-function("plantimestamp", impure=True)(lambda: _text(datetime.now(UTC)))
+function("timestamp", impure=True)(lambda: rfc3339(datetime.now(UTC)))
+function("plantimestamp", impure=True)(lambda: rfc3339(datetime.now(UTC)))
 
 
 def parse_duration(text: str) -> Fraction:
@@ -72,7 +72,7 @@ def yaml_timestamp(text: str) -> str | None:
         return None
     year, *rest = (f"{int(number or 0):02}" for number in match.groups()[:6])
     try:
-        return _text(_time("{:0>4}-{}-{}T{}:{}:{}{}".format(year, *rest, match[7] or "Z")))
+        return rfc3339(_time("{:0>4}-{}-{}T{}:{}:{}{}".format(year, *rest, match[7] or "Z")))
     except EvaluationError:
         return None
 
@@ -84,14 +84,14 @@ def _time(text: str) -> datetime:
         raise EvaluationError(f"{text!r} is not a timestamp", hint='Write it like "2030-01-31T12:00:00Z".') from None
 
 
-def _text(time: datetime) -> str:
+def rfc3339(time: datetime) -> str:
     return time.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 @function("timeadd", STRING, STRING)
 def _timeadd(timestamp: str, duration: str) -> str:
     try:
-        return _text(_time(timestamp) + timedelta(microseconds=parse_duration(duration) * 10**6 // 1))
+        return rfc3339(_time(timestamp) + timedelta(microseconds=parse_duration(duration) * 10**6 // 1))
     except OverflowError:
         raise EvaluationError("the result is outside the years 1 to 9999") from None
 

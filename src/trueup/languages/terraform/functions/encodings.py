@@ -47,7 +47,7 @@ def utf8(content: bytes, what: str = "the result", hint: str = "") -> str:
 
 
 @function("base64gzip", STRING)
-def base64gzip(text: str) -> str:
+def _base64gzip(text: str) -> str:
     """Framed as Terraform frames it, with no time in the header, so that the result never changes."""
     content, compressor = text.encode(), zlib.compressobj(wbits=-zlib.MAX_WBITS)
     blocks = compressor.compress(content) + compressor.flush(zlib.Z_SYNC_FLUSH) + _LAST_EMPTY_BLOCK

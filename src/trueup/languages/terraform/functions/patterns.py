@@ -63,14 +63,14 @@ def _replace(text: str, old: str, new: str) -> str:
         bounded(text.count(old) * len(new))
         return text.replace(old, new)
     pieces, position = [], 0
-    for match in _matches(compile_pattern(old[1:-1]), text):
+    for match in _matches(_compiled(old[1:-1]), text):
         pieces += [text[position : match.start()], _expand(new, match)]
         position = match.end()
     return "".join(pieces) + text[position:]
 
 
 @lru_cache(maxsize=256)
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+def _compiled(pattern: str) -> re.Pattern[str]:
     """A pattern in RE2's syntax. What only Python would accept, such as a look-ahead, is an error."""
     try:
         return re.compile("".join(_translate(pattern)), re.ASCII)
@@ -79,7 +79,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 def _for_captures(pattern: str) -> re.Pattern[str]:
-    compiled = compile_pattern(pattern)
+    compiled = _compiled(pattern)
     if 0 < len(compiled.groupindex) < compiled.groups:
         raise EvaluationError("the pattern must name all of its groups or none")
     return compiled

@@ -20,7 +20,6 @@ References and evaluation.
 
     references(expression, bound=()) -> list[Reference]     `.parts` is the static path: ("var", "a", 0)
     evaluate(expression, scope) -> Value
-    render_template(text, path, scope) -> Value
 
 `Scope(variables, resolve, host)` looks a name up in `variables` first and then asks `resolve(reference)`, which
 returns the value and how many parts of the path it used. A fault in an expression raises EvaluationError, which
@@ -39,12 +38,12 @@ Neither null nor an Unknown has a type: both convert to every type, unchanged.
     type_of(value) -> Type                str(type) is Terraform's notation
     to_plain(value), from_plain(value)    to and from the engine's values
     unwrap(value) -> (value, was_secret)  takes off the outer Secret; `unmark` takes off all and keeps types
-    equal(a, b), describe(value)          HCL's equality of known values; "a list of string", for messages
+    describe(value)                       "a list of string", for messages
 """
 
 from trueup.languages.terraform.hcl.conversion import convert
 from trueup.languages.terraform.hcl.errors import EvaluationError
-from trueup.languages.terraform.hcl.evaluator import evaluate, render_template
+from trueup.languages.terraform.hcl.evaluator import evaluate
 from trueup.languages.terraform.hcl.parser import parse_expression, parse_template
 from trueup.languages.terraform.hcl.reading import parse_file
 from trueup.languages.terraform.hcl.scope import Host, Scope
@@ -68,7 +67,6 @@ from trueup.languages.terraform.hcl.values import (
     MapValue,
     SetValue,
     describe,
-    equal,
     from_plain,
     to_plain,
     type_of,
@@ -100,7 +98,6 @@ __all__ = [
     "as_reference",
     "convert",
     "describe",
-    "equal",
     "evaluate",
     "from_plain",
     "list_of",
@@ -111,7 +108,6 @@ __all__ = [
     "parse_template",
     "parse_type",
     "references",
-    "render_template",
     "set_of",
     "to_plain",
     "tuple_of",

@@ -8,7 +8,6 @@ from trueup.languages.terraform.hcl import operators, syntax
 from trueup.languages.terraform.hcl.conversion import common_type, convert, require
 from trueup.languages.terraform.hcl.errors import EvaluationError, static_error
 from trueup.languages.terraform.hcl.lexer import canonical
-from trueup.languages.terraform.hcl.parser import parse_template
 from trueup.languages.terraform.hcl.scope import Scope
 from trueup.languages.terraform.hcl.structure import leading_reference
 from trueup.languages.terraform.hcl.syntax import Expression, Reference, Step
@@ -34,11 +33,6 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
         return _value(expression, scope)
     except RecursionError:
         raise static_error("this value is nested too deeply", expression.span) from None
-
-
-def render_template(text: str, path: str, scope: Scope) -> Value:
-    """A string, or an Unknown or Secret. A template that is nothing but `${x}` gives `x`, whatever its type."""
-    return evaluate(parse_template(text, path), scope)
 
 
 def _value(node: Expression, scope: Scope) -> Value:

@@ -1,5 +1,6 @@
 """What an expression can see: names, files and the clock."""
 
+import os
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
@@ -29,6 +30,11 @@ class Host(Struct, frozen=True):
     impure: Impure = compute_now
     """Decides timestamp, plantimestamp, uuid and bcrypt."""
     template_depth: int = 0
+
+    def absolute(self, path: str) -> str:
+        """Where a path in an argument of a provider leads."""
+        assert self.files
+        return self.files.absolute(os.path.join(self.folder, os.path.expanduser(path)))
 
 
 class Scope(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """What can be told from a tree without evaluating it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from trueup.languages.terraform.hcl import syntax
 from trueup.languages.terraform.hcl.errors import static_error
@@ -20,14 +20,15 @@ from trueup.languages.terraform.hcl.syntax import (
 )
 from trueup.model.diagnostics import Span, TrueupError
 
+TOP_BLOCKS = {
+    **dict.fromkeys(["terraform", "locals", "moved", "removed", "import"], 0),
+    **dict.fromkeys(["variable", "output", "module", "provider", "check"], 1),
+    **dict.fromkeys(["resource", "data", "ephemeral"], 2),
+}
 _IN_RESOURCE = {"lifecycle": 0, "provisioner": 1, "connection": 0, "dynamic": 1}
 _CONDITIONS = {"precondition": 0, "postcondition": 0}
 _LANGUAGE_BLOCKS: dict[str, dict[str, int]] = {
-    "file": {
-        **dict.fromkeys(["terraform", "locals", "moved", "removed", "import"], 0),
-        **dict.fromkeys(["variable", "output", "module", "provider", "check"], 1),
-        **dict.fromkeys(["resource", "data", "ephemeral"], 2),
-    },
+    "file": TOP_BLOCKS,
     "terraform": {"required_providers": 0, "backend": 1, "cloud": 0, "encryption": 0, "provider_meta": 1},
     "variable": {"validation": 0},
     "output": _CONDITIONS,
@@ -63,15 +64,22 @@ def leading_reference(node: Expression) -> Reference | None:
         return Reference(node.span, (node.name,))
     if not (isinstance(node, Traversal) and isinstance(node.source, Variable)):
         return None
-    parts: list[str | int] = [node.source.name]
-    first = last = node.source.span
-    for step in node.steps:
-        part = _constant(step)
-        if part is None:
+    path, first = constant_path(node.steps), node.source.span
+    last = node.steps[len(path) - 1].span if path else first
+    span = Span(first.file, first.line, first.column, last.end_line, last.end_column)
+    return Reference(span, (node.source.name, *path))
+
+
+def constant_path(steps: Iterable[Step]) -> tuple[str | int, ...]:
+    """The names and keys of the steps, up to the first that takes evaluation."""
+    path: list[str | int] = []
+    for step in steps:
+        key = step.key.value if isinstance(step, syntax.GetIndex) and isinstance(step.key, Literal) else None
+        part = step.name if isinstance(step, syntax.GetAttribute) else key
+        if not isinstance(part, str | int) or isinstance(part, bool):
             break
-        parts.append(part)
-        last = step.span
-    return Reference(Span(first.file, first.line, first.column, last.end_line, last.end_column), tuple(parts))
+        path.append(part)
+    return tuple(path)
 
 
 def as_reference(expression: Expression) -> Reference | None:
@@ -157,13 +165,6 @@ def _named(members: ObjectOf) -> Iterator[tuple[Literal, Expression]]:
 
 def _one_or_many(expression: Expression) -> list[Expression]:
     return expression.items if isinstance(expression, TupleOf) else [expression]
-
-
-def _constant(step: Step) -> str | int | None:
-    if isinstance(step, syntax.GetAttribute):
-        return step.name
-    key = step.key.value if isinstance(step, syntax.GetIndex) and isinstance(step.key, Literal) else None
-    return key if isinstance(key, str | int) and not isinstance(key, bool) else None
 
 
 def _children(node: Expression) -> list[Expression]:

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 from trueup.languages.terraform.functions.crypto import DIGESTS
+from trueup.languages.terraform.functions.dates import rfc3339
+from trueup.languages.terraform.functions.encodings import to_base64
 from trueup.languages.terraform.hcl import ANY, to_plain
 from trueup.languages.terraform.hcl.values import mark
 from trueup.languages.terraform.lifecycle import seconds
@@ -26,14 +28,10 @@ _DIGESTS: dict[str, Callable[[bytes], str]] = {
 }
 
 
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
-
-
 def _moment(values: Json) -> Json:
     time = datetime.fromisoformat(values["rfc3339"]) if "rfc3339" in values else datetime.now(UTC)
-    text = time.isoformat(timespec="seconds").replace("+00:00", "Z")
-    return {"rfc3339": text, "unix": int(time.timestamp())} | {part: getattr(time, part) for part in _TIME_PARTS}
+    parts = {part: getattr(time, part) for part in _TIME_PARTS}
+    return {"rfc3339": rfc3339(time), "unix": int(time.timestamp()), **parts}
 
 
 def _moment_fault(values: Json) -> str:
@@ -57,7 +55,7 @@ def _read(subject: Subject, name: str) -> Value:
     """A file's bytes. Those of a file that this stack writes are what it will hold."""
     assert subject.host.files
     given_path, span = reveal(subject.values[name]), subject.values.spans[name]
-    if own := subject.known.owner(subject.absolute(given_path)):
+    if own := subject.known.owner(subject.host.absolute(given_path)):
         text, encoded = (reveal(own.fields.get(field)) for field in ("content", "content_base64"))
         return given(encoded, base64.b64decode) if text is None else given(text, str.encode)
     path = posixpath.normpath(posixpath.join(subject.host.folder, os.path.expanduser(given_path)))
@@ -87,8 +85,10 @@ def _local_file(subject: Subject) -> list[Object]:
     content, secret = _content(subject), has_secret([subject.values.get(name) for name in _CONTENTS])
     is_text = not subject.values.keys() & {"content_base64", "source"}
     fields = subject.fields() | {
-        "path": given(reveal(subject.values["filename"]), subject.absolute),
-        "content" if is_text else "content_base64": mark(given(content, bytes.decode if is_text else _base64), secret),
+        "path": given(reveal(subject.values["filename"]), subject.host.absolute),
+        "content" if is_text else "content_base64": mark(
+            given(content, bytes.decode if is_text else to_base64), secret
+        ),
         "sha256": mark(given(content, _DIGESTS["content_sha256"]), secret),
     }
     return [subject.main(fields)]
@@ -117,7 +117,7 @@ def _file_type(mode: str, *, sensitive: bool) -> ResourceType:
 
 def _file_source(*, sensitive: bool) -> ResourceType:
     def forms_of(content: bytes) -> Json:
-        forms = {"content": content.decode(errors="replace"), "content_base64": _base64(content)}
+        forms = {"content": content.decode(errors="replace"), "content_base64": to_base64(content)}
         return {name: mark(form, sensitive) for name, form in forms.items()} | {
             name: digest(content) for name, digest in _DIGESTS.items()
         }

@@ -43,6 +43,10 @@ def _interface(subject: Subject) -> list[Object]:
     return [port, subject.main(fields | {"port": id_of(port.key)})]
 
 
+def _id_on_server(subject: Subject) -> Value:
+    return given(subject.id, lambda id: joined("/", subject.field("server"), id))
+
+
 def _interface_address(subject: Subject) -> Value:
     entries = subject.live("fixed_ips", [])
     return subject.values.get("fixed_ip") or given(
@@ -88,7 +92,7 @@ TYPES = {
             "vendor_options": blocks({"ignore_volume_confirmation": flag()}),
         },
         {
-            "id": lambda subject: given(subject.id, lambda id: joined("/", subject.field("server"), id)),
+            "id": _id_on_server,
             "device": live("device"),
         },
         kind="attachment",
@@ -101,7 +105,7 @@ TYPES = {
             "fixed_ip": text(affects=("port.fixed_ips",)),
         },
         {
-            "id": lambda subject: given(subject.id, lambda id: joined("/", subject.field("server"), id)),
+            "id": _id_on_server,
             "network_id": lambda subject: subject.values.get("network_id") or subject.live("network_id"),
             "fixed_ip": _interface_address,
         },

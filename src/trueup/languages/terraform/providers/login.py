@@ -1,7 +1,5 @@
 """The settings of the openstack provider block, under the names that clouds.yaml has for them."""
 
-import os
-
 from trueup.languages.terraform.hcl import Host
 from trueup.languages.terraform.schema import Values, fields_of, flag, text, text_map, whole
 from trueup.model.values import Json, reveal
@@ -42,7 +40,6 @@ def pasted_files(values: Values) -> list[str]:
 
 
 def login_of(values: Values, host: Host) -> Json:
-    assert host.files
     login = fields_of(SETTINGS, values)
     for name in values.keys() & {"domain_name", "domain_id"}:
         for owner in ("user", "project"):
@@ -51,5 +48,5 @@ def login_of(values: Values, host: Host) -> Json:
     for service, url in reveal(values.get("endpoint_overrides", {})).items():
         login[f"{_SERVICES.get(service, service.replace('-', '_'))}_endpoint_override"] = url
     for name in login.keys() & {"cacert", "cert", "key"}:
-        login[name] = host.files.absolute(os.path.join(host.folder, os.path.expanduser(reveal(login[name]))))
+        login[name] = host.absolute(reveal(login[name]))
     return login

@@ -5,7 +5,7 @@ from typing import Any
 
 from trueup.kinds.collections import flavor_facts
 from trueup.languages.terraform.hcl import NUMBER
-from trueup.languages.terraform.providers import instance, networking, storage
+from trueup.languages.terraform.providers import instance_attributes, networking, storage
 from trueup.languages.terraform.providers.common import live_list, live_set, ordered_ips
 from trueup.languages.terraform.providers.searching import by_pattern, id_lookup, listing, lookup
 from trueup.languages.terraform.schema import (
@@ -195,7 +195,7 @@ _SOURCES = {
         "server",
         {"id": text("id", required=True)},
         {
-            **instance.ATTRIBUTES,
+            **instance_attributes.ATTRIBUTES,
             "name": live("name"),
             "key_pair": live("key_name"),
             "availability_zone": live("OS-EXT-AZ:availability_zone"),

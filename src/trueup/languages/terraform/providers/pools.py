@@ -3,9 +3,7 @@
 from trueup.languages.terraform.providers.common import NEUTRON, live_set, openstack
 from trueup.languages.terraform.providers.searching import Test, lookup
 from trueup.languages.terraform.schema import Reader, amount, flag, live, lives, text, text_set, texts
-from trueup.languages.terraform.subject import Subject, given
-from trueup.model.objects import Object
-from trueup.model.values import reveal
+from trueup.languages.terraform.subject import given
 
 _LENGTHS = ("default_prefixlen", "min_prefixlen", "max_prefixlen")
 _POOL = {
@@ -13,14 +11,6 @@ _POOL = {
     **{name: flag(name) for name in ("shared", "is_default")},
 }
 _HISTORY = lives("created_at", "updated_at", "revision_number")
-
-
-def _in_own_project(subject: Subject) -> list[Object]:
-    """These two types call it project_id, where the others have tenant_id."""
-    project, own = reveal(subject.values.get("project_id")), subject.known.stack.project_id
-    if isinstance(project, str) and isinstance(own, str) and project != own:
-        subject.fail("this is not the stack's project", "project_id", "Make one stack for each project.")
-    return [subject.main(subject.fields())]
 
 
 def _number(key: str) -> Reader:
@@ -44,7 +34,6 @@ TYPES = {
         },
         _PROJECT,
         kind="address_scope",
-        lower=_in_own_project,
     ),
     "openstack_networking_subnetpool_v2": openstack(
         {
@@ -58,7 +47,6 @@ TYPES = {
         },
         _PROJECT | _HISTORY | {"ip_version": live("ip_version")},
         kind="subnetpool",
-        lower=_in_own_project,
     ),
     "data.openstack_networking_addressscope_v2": lookup(
         "address_scope",

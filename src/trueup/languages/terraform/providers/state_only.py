@@ -1,7 +1,6 @@
 """What the types that live only in the state share."""
 
 from collections.abc import Callable
-from typing import Any
 
 from msgspec import structs
 
@@ -27,7 +26,6 @@ def generated(
     attributes: dict[str, Reader],
     fault: Callable[[Json], str] = lambda values: "",
     canonical: Callable[[Json], Json] = lambda values: values,
-    **rest: Any,
 ) -> ResourceType:
     """A type whose results `make` draws from its arguments, once, and again when one of them changes.
 
@@ -42,4 +40,4 @@ def generated(
         return [subject.main({"triggers": canonical(triggers)}, make=lambda: make(reveal(values)))]
 
     tied = {name: structs.replace(each, field=f"triggers.{name}") for name, each in arguments.items()}
-    return ResourceType(arguments=tied, attributes=attributes, kind="value", lower=lower, **rest)
+    return ResourceType(arguments=tied, attributes=attributes, kind="value", lower=lower)
