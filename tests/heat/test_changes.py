@@ -142,6 +142,12 @@ def test_a_value_that_passed_a_custom_constraint_may_leave_the_cloud(stack, api)
     assert "no network 'other'" in stack.errors("plan", p="other")[0].message
 
 
+def test_an_address_scope_is_looked_up(stack, api):
+    api("network", "POST", "/address-scopes", {"address_scope": {"name": "theirs", "ip_version": 4}})
+    assert stack.write(constrained("neutron.address_scope")).plan(p="theirs").diagnostics == []
+    assert "no address scope 'other'" in stack.errors("plan", p="other")[0].message
+
+
 def test_a_custom_constraint_accepts_what_the_stack_is_about_to_make(stack):
     stack.write(constrained("nova.keypair"), "child.yaml")
     key = resource("OS::Nova::KeyPair", name="ours", public_key=PUBLIC_KEY)

@@ -19,6 +19,7 @@ COLLECTIONS = {
     "cinder.volume": "volume",
     "cinder.vtype": "volume_type",
     "glance.image": "image",
+    "neutron.address_scope": "address_scope",
     "neutron.network": "network",
     "neutron.port": "port",
     "neutron.router": "router",
@@ -38,7 +39,7 @@ _FORMATS = {
 }
 _UNCHECKED = re.compile(
     r"(barbican|blazar|designate|ironic|keystone|magnum|manila|mistral|monasca|octavia|sahara|senlin|trove|zaqar)\..+"
-    r"|neutron\.(lb\..+|lbaas\..+|taas\..+|address_scope|flow_classifier|port_pair|port_pair_group|qos_policy|segment)"
+    r"|neutron\.(lb\..+|lbaas\..+|taas\..+|flow_classifier|port_pair|port_pair_group|qos_policy|segment)"
     r"|cinder\.qos_specs|nova\.host"
 )
 _APPLIES_TO = {
