@@ -1,5 +1,8 @@
 """Ordinary edits keep servers, disks and secrets."""
 
+import base64
+import gzip
+
 from support.stack import summary
 
 SERVER = "openstack_compute_instance_v2.db"
@@ -111,6 +114,19 @@ def test_attachments_and_rules_stay_as_they_are_when_ignored(tf, stack):
     stack.apply(tf(BASE + instance(IMAGE, SHARED) + main), {"n": "0"})
     stack.apply(None, {"n": "1"})
     assert stack.writes == []
+
+
+def test_user_data_that_is_only_packed_otherwise_keeps_the_server(tf, stack):
+    """Python 3.13 writes another gzip header than 3.12, and zlib-ng packs otherwise than zlib."""
+
+    def packed(text, level):
+        data = base64.b64encode(gzip.compress(text, level, mtime=0)).decode()
+        return tf(instance(IMAGE, SHARED, f'user_data = "{data}"'))
+
+    stack.apply(packed(b"#cloud-config", 9))
+    stack.apply(packed(b"#cloud-config", 0))
+    assert stack.writes == []
+    assert ("create", "server", SERVER) in summary(stack.plan(packed(b"#!/bin/sh", 0)).work)
 
 
 def test_a_cloudinit_config_with_no_part_is_an_error(tf):

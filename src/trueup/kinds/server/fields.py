@@ -2,12 +2,13 @@
 
 from trueup.kinds.collections import FLAVOR_SIZES, flavor_facts
 from trueup.kinds.common import MAX_TEXT, METADATA, NAME, at_most, same_members
+from trueup.kinds.server.user_data import MAX_ENCODED, same_unpacked
 from trueup.model.fields import Field
 from trueup.model.marks import is_mark_tag
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value
 
-MAX_USER_DATA = 65535 * 3 // 4
+MAX_USER_DATA = MAX_ENCODED * 3 // 4
 MAX_TAG = 60
 POWER_STATES = {
     "ACTIVE": "running",
@@ -56,7 +57,7 @@ FIELDS = {
     "user_data": Field(Change.REPLACE, None, readable=False, fault=user_data_fault),
     # Maps of a MIME `subtype` and a `text`, sent along with `user_data`. A change to them is not worth a new server.
     "boot_parts": Field(Change.AT_CREATION, None, readable=False),
-    "user_data_base64": _fixed(),  # for content that is not text
+    "user_data_base64": Field(Change.REPLACE, None, readable=False, same=same_unpacked),  # for content that is not text
     "personality": _fixed({}),
     "zone": Field(
         Change.REPLACE, wire="OS-EXT-AZ:availability_zone", same=lambda wanted, live: wanted.split(":")[0] in ("", live)

@@ -1,9 +1,13 @@
 """The user data that Nova is sent."""
 
 import base64
+import gzip
 import hashlib
+import zlib
 
-from trueup.model.values import Json
+from trueup.model.values import Json, Value
+
+MAX_ENCODED = 65535
 
 
 def whole_user_data(fields: Json) -> str:
@@ -29,3 +33,13 @@ def whole_user_data(fields: Json) -> str:
 def encoded_user_data(fields: Json) -> str | None:
     text = whole_user_data(fields)
     return base64.b64encode(text.encode()).decode() if text else fields.get("user_data_base64")
+
+
+def same_unpacked(wanted: Value, applied: Value) -> bool:
+    """What gzip makes of one text differs between versions of Python and of zlib, and that is worth no new server."""
+    if not all(isinstance(each, str) and len(each) <= MAX_ENCODED for each in (wanted, applied)):
+        return False
+    try:
+        return gzip.decompress(base64.b64decode(wanted)) == gzip.decompress(base64.b64decode(applied))
+    except (OSError, EOFError, ValueError, zlib.error):
+        return False
