@@ -70,10 +70,10 @@ def _in_thread(work: Coroutine[Any, Any, T]) -> T:
 
 
 @contextmanager
-def sandbox_login() -> Iterator[stacks.Login]:
+def on_sandbox() -> Iterator[stacks.Login]:
     from trueup.sandbox import Sandbox, SandboxError
 
-    path = str(stacks.data_folder() / "sandbox.db")
+    path = str(stacks.sandbox_file())
     with _sandboxes_lock:
         try:
             sandbox, users = _sandboxes.get(path) or (Sandbox(path=path).start(), 0)
@@ -81,7 +81,7 @@ def sandbox_login() -> Iterator[stacks.Login]:
             raise TrueupError(str(error)) from error
         _sandboxes[path] = sandbox, users + 1
     try:
-        yield stacks.Login(settings=sandbox.cloud_config(), isolated=True, known_as="sandbox")
+        yield stacks.sandbox_login(sandbox.cloud_config())
     finally:
         with _sandboxes_lock:
             if users := _sandboxes.pop(path)[1] - 1:

@@ -11,7 +11,7 @@ from typing import Any
 from trueup import stacks
 from trueup.api import results
 from trueup.api.results import Diagnostic, Event, Plan, Result, public_errors
-from trueup.api.running import blocking, sandbox_login
+from trueup.api.running import blocking, on_sandbox
 from trueup.model import diagnostics, records
 
 Path = str | os.PathLike[str]
@@ -119,7 +119,7 @@ class Stack:
 
     @contextmanager
     def _session(self) -> Iterator[stacks.Session]:
-        with public_errors(), sandbox_login() if self._sandbox else nullcontext(stacks.Login(self._cloud)) as login:
+        with public_errors(), on_sandbox() if self._sandbox else nullcontext(stacks.Login(self._cloud)) as login:
             yield stacks.Session(self._state, login)
 
     async def _run(

@@ -16,7 +16,6 @@ def list_stacks(as_json: bool, **given: Any) -> None:
     """List the stacks in the state. Those on the sandbox are kept apart: see them with --sandbox."""
     from trueup import stacks
     from trueup.cli import documents, sessions, stack_text
-    from trueup.stacks.copying import label_of
 
     session = sessions.offline(given)
     found = stacks.list_stacks(session)
@@ -25,7 +24,7 @@ def list_stacks(as_json: bool, **given: Any) -> None:
     elif found:
         stack_text.show_stacks(out(), found)
     else:
-        err().line(f"There are no stacks in {label_of(session.state)}.")
+        err().line(f"There are no stacks in {stacks.label_of(session.state)}.")
 
 
 @verb("show", "Show a stack's resources and outputs.", "show db")

@@ -85,7 +85,7 @@ async def for_guests(session: "Session", given: Given) -> AsyncIterator[None]:
         yield
         return
     from trueup.server.guests import listening
-    from trueup.stacks.session import opened
+    from trueup.stacks import opened
 
     host, port = given["listen"]
     if not host.strip("0.:") and not given["listen_url"]:

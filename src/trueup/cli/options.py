@@ -126,7 +126,7 @@ def pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...
 
 def plain_apply(stack: str, given: Given) -> str:
     """The command that applies the stack's last template again, in the same place."""
-    from trueup.stacks.copying import label_of
+    from trueup.stacks import label_of
 
     words = ["trueup", "apply", stack, *["--sandbox"] * given["sandbox"]]
     for option, value in (("--os-cloud", given["os_cloud"]), ("--state", given["state"] and label_of(given["state"]))):

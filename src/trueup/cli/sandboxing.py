@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 def serving(port: int = 0, temporary: bool = False) -> Iterator["Sandbox"]:
     from trueup.model.diagnostics import TrueupError
     from trueup.sandbox import Sandbox, SandboxError
-    from trueup.stacks import data_folder
+    from trueup.stacks import sandbox_file
 
     try:
-        with Sandbox(path=None if temporary else data_folder() / "sandbox.db", port=port) as running:
+        with Sandbox(path=None if temporary else sandbox_file(), port=port) as running:
             yield running
     except SandboxError as error:
         raise TrueupError(str(error)) from error

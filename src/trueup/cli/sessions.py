@@ -63,8 +63,7 @@ def online(given: Given, progress: Progress | None = None) -> Iterator[stacks.Se
     try:
         if given["sandbox"]:
             with serving() as sandbox:
-                login = stacks.Login(settings=sandbox.cloud_config(), isolated=True, known_as="sandbox")
-                yield stacks.Session(state, login)
+                yield stacks.Session(state, stacks.sandbox_login(sandbox.cloud_config()))
         else:
             yield stacks.Session(state, stacks.Login(given["os_cloud"] or None))
     finally:

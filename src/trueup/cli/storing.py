@@ -4,7 +4,7 @@ import click
 
 from trueup.cli import options
 from trueup.cli.options import Verbs, verb
-from trueup.cli.screen import out
+from trueup.cli.screen import counted, out
 
 
 @click.group(
@@ -15,10 +15,6 @@ from trueup.cli.screen import out
 )
 def state() -> None:
     """Work on a state as a whole."""
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @verb(
@@ -40,15 +36,15 @@ def copy(source: str, target: str, names: tuple[str, ...], replace: bool, decryp
     TO gets all of it or nothing. It is encrypted under TRUEUP_STATE_NEW_KEY, or else under TRUEUP_STATE_KEY.
     """
     from trueup.cli import documents, sessions
-    from trueup.stacks.copying import copy_state
+    from trueup.stacks import copy_state
 
     done = copy_state(sessions.checked(source), sessions.checked(target), names, replace=replace, decrypt=decrypt)
     if as_json:
         members = ("source", "target", "stacks", "replaced", "documents", "encrypted")
         out().json(documents.document(**{name: getattr(done, name) for name in members}))
         return
-    what = _counted(len(done.stacks), "stack") + f" and {_counted(done.documents, 'document')}" * bool(done.documents)
-    replaced = f" Replaced {_counted(len(done.replaced), 'stack')}." * bool(done.replaced)
+    what = counted(len(done.stacks), "stack") + f" and {counted(done.documents, 'document')}" * bool(done.documents)
+    replaced = f" Replaced {counted(len(done.replaced), 'stack')}." * bool(done.replaced)
     out().line(f"Copied {what} to {done.target}, {'encrypted' if done.encrypted else 'not encrypted'}.{replaced}")
 
 

@@ -3,6 +3,7 @@
 from trueup.languages.files import Files
 from trueup.model.inputs import Inputs
 from trueup.model.program import Program
+from trueup.model.values import Json
 
 
 def load(inputs: Inputs, *, validating: bool = False) -> Program:
@@ -18,3 +19,15 @@ def load(inputs: Inputs, *, validating: bool = False) -> Program:
     from trueup.languages import heat
 
     return heat.load(files, validating=validating)
+
+
+def holds_values(inputs: Inputs, path: str) -> bool:
+    """Whether it is a file of values: one that was given, or one that Terraform reads unasked."""
+    return path in (*inputs.environments, *inputs.var_files) or ".tfvars" in path
+
+
+def describe_types() -> dict[str, Json]:
+    """By type name: `attributes`, and `properties` with type, required, default, allowed and nested properties."""
+    from trueup.languages import heat, terraform
+
+    return heat.describe_types() | terraform.describe_types()

@@ -1,16 +1,22 @@
 """The use cases. Every front goes through these, so there is one engine.
 
 Those that reach the cloud are coroutines. All raise TrueupError, whose diagnostics carry their excerpts.
+`stacks.picturing` is imported by name, since few commands need it.
 """
 
 from trueup.cloud import Login
+from trueup.languages import describe_types
 from trueup.planner import Options
 from trueup.stacks.adopting import Takeover, adopt_from_heat, adopt_from_tfstate, import_object, recover
 from trueup.stacks.applying import apply, apply_saved, destroy, rollback
+from trueup.stacks.approval import Approval, DataLossRefused, Outcome
 from trueup.stacks.editing import forget, move
 from trueup.stacks.planning import Planned, drift, plan, validate
-from trueup.stacks.reading import StackDetails, describe_types, events, history, list_stacks, outputs, show
-from trueup.stacks.session import Approval, DataLossRefused, Outcome, Session, Source, data_folder, default_state
+from trueup.stacks.reading import StackDetails, events, history, list_stacks, outputs, show
+from trueup.stacks.saved import SavedPlan
+from trueup.stacks.session import Session, default_state, opened, sandbox_file, sandbox_login
+from trueup.stacks.sources import Source
+from trueup.state import copy_state, label_of
 
 __all__ = [
     "Approval",
@@ -19,6 +25,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Planned",
+    "SavedPlan",
     "Session",
     "Source",
     "StackDetails",
@@ -27,7 +34,7 @@ __all__ = [
     "adopt_from_tfstate",
     "apply",
     "apply_saved",
-    "data_folder",
+    "copy_state",
     "default_state",
     "describe_types",
     "destroy",
@@ -36,12 +43,16 @@ __all__ = [
     "forget",
     "history",
     "import_object",
+    "label_of",
     "list_stacks",
     "move",
+    "opened",
     "outputs",
     "plan",
     "recover",
     "rollback",
+    "sandbox_file",
+    "sandbox_login",
     "show",
     "validate",
 ]

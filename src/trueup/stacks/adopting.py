@@ -26,8 +26,8 @@ from trueup.stacks.marked import Marked, find_marked, refuse_lost_state, visibly
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import Subject, owners_in, subject
 from trueup.stacks.running import stored_outputs
-from trueup.stacks.session import Session, Source, check_name, opened
-from trueup.stacks.sources import excerpts_from, inputs_for, new_inputs, with_excerpts
+from trueup.stacks.session import Session, check_name, opened
+from trueup.stacks.sources import Source, excerpts_from, inputs_for, new_inputs, with_excerpts
 from trueup.state import Store
 
 _ADOPTED, _RECOVERED = "adopted", "recovered"

@@ -3,10 +3,11 @@
 from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import TrueupError
 from trueup.planner import Options, Planning
-from trueup.stacks.planning import Round, Subject, plan_again, plan_round, saved_plan, subject
+from trueup.stacks.approval import Approval, DataLossRefused, Outcome
+from trueup.stacks.planning import Round, Subject, plan_again, plan_round, saved_plan, subject, subject_without_template
 from trueup.stacks.running import Recorder
-from trueup.stacks.session import Approval, DataLossRefused, Outcome, Session, Source, check_name, locked, opened
-from trueup.stacks.sources import inputs_for, with_excerpts
+from trueup.stacks.session import Session, check_name, locked, opened
+from trueup.stacks.sources import Source, inputs_for, with_excerpts
 from trueup.state import StateError
 
 
@@ -113,5 +114,5 @@ async def destroy(
     """Delete all that the stack made, and then the stack. With `options.keep_data`, its volumes stay."""
     options = options or Options()
     with locked(session, name) as (store, _):
-        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+        async with subject_without_template(session, store, name) as it:
             return await run_rounds(it, await plan_round(it, options), options, approval or Approval())

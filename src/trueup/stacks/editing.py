@@ -14,11 +14,11 @@ from trueup.model.records import Record
 from trueup.model.steps import Action
 from trueup.planner.ledger import move_all, rekeyed, within
 from trueup.planner.parts import entry_trait
+from trueup.stacks.approval import Approval
 from trueup.stacks.observing import Observer
-from trueup.stacks.planning import Subject, subject
+from trueup.stacks.planning import Subject, subject_without_template
 from trueup.stacks.recorded import run_as_recorded, step_on
-from trueup.stacks.session import Approval, Session, Source, locked
-from trueup.stacks.sources import inputs_for
+from trueup.stacks.session import Session, locked
 
 _PART = re.compile(r"(?P<resource>.+)/(?P<part>[a-z_]+\d*)(@(?P<entry>[1-9]\d*))?")
 
@@ -74,7 +74,7 @@ async def move(session: Session, name: str, old: str, new: str) -> list[str]:
             for each in store.resources(stack.id)
         ]
         changed = [record for record, before in zip(after, records, strict=True) if record is not before]
-        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+        async with subject_without_template(session, store, name) as it:
             stack.updated_at = time.time()
             store.save_stack(stack, None if is_single else tree, records=changed)
             await write_marks(it, [record for record in changed if record.marked_as and record.id], "mark")
@@ -86,7 +86,7 @@ async def forget(session: Session, name: str, address: str) -> list[str]:
     with locked(session, name, may_be_served=True) as (store, stack):
         name = stack.name
         _within(store.records(stack.id), address)
-        async with subject(session, store, name, None, login_from=inputs_for(store, name, Source())) as it:
+        async with subject_without_template(session, store, name) as it:
             records = await Observer(it.cloud, stack_mark(name)).observe(store.records(stack.id))
             found = {record.token: record for record in _within(records, address) if not record.is_twin}
             ids = {record.id for record in found.values() if not KINDS[record.kind].link}

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from msgspec import Struct, structs
 
@@ -24,8 +24,8 @@ from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
 from trueup.stacks.marked import refuse_duplicates
 from trueup.stacks.observing import Observer
-from trueup.stacks.session import Session, Source, check_name, opened
-from trueup.stacks.sources import excerpts_from, inputs_for, new_inputs, with_excerpts
+from trueup.stacks.session import Session, check_name, opened
+from trueup.stacks.sources import Source, excerpts_from, inputs_for, new_inputs, with_excerpts
 from trueup.state import Store
 
 
@@ -107,6 +107,11 @@ async def subject(
             yield Subject(
                 store=store, cloud=cloud, stack=stack, inputs=inputs, program=program, listener=session.listener
             )
+
+
+def subject_without_template(session: Session, store: Store, name: str) -> AbstractAsyncContextManager[Subject]:
+    """The stack's last template may still say how to log in."""
+    return subject(session, store, name, None, login_from=inputs_for(store, name, Source()))
 
 
 def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:

@@ -3,7 +3,6 @@
 from msgspec import Struct, structs
 
 from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
-from trueup.model.values import Json
 from trueup.stacks.session import Session, existing_stack, opened
 
 
@@ -50,10 +49,3 @@ def events(session: Session, name: str) -> list[Event]:
 def history(session: Session, name: str) -> list[Revision]:
     with opened(session) as store:
         return store.revisions(existing_stack(store, name).id)
-
-
-def describe_types() -> dict[str, Json]:
-    """By type name: `attributes`, and `properties` with type, required, default, allowed and nested properties."""
-    from trueup.languages import heat, terraform
-
-    return heat.describe_types() | terraform.describe_types()

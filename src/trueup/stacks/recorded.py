@@ -13,8 +13,8 @@ from trueup.model.observed import Observed
 from trueup.model.records import Record
 from trueup.model.steps import Action, Step
 from trueup.model.work import Work
+from trueup.stacks.approval import Approval
 from trueup.stacks.planning import Subject
-from trueup.stacks.session import Approval
 
 
 class _AsRecorded:

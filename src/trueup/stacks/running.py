@@ -15,9 +15,9 @@ from trueup.model.steps import Step
 from trueup.model.values import Unknown, has_secret, map_leaves, reveal
 from trueup.model.work import Work
 from trueup.planner import Direction
+from trueup.stacks.approval import Approval, Outcome
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import Round, Subject
-from trueup.stacks.session import Approval, Outcome
 
 
 class _Director:

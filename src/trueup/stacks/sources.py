@@ -4,13 +4,24 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from msgspec import structs
+from msgspec import Struct, structs
 
+from trueup import languages
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.inputs import Inputs
 from trueup.model.text import decode
-from trueup.stacks.session import Source
+from trueup.model.values import Value
 from trueup.state import Store
+
+
+class Source(Struct):
+    """A template and its values. Without a path, the stack's last ones apply, under any that are given here."""
+
+    path: str | None = None
+    parameters: dict[str, Value] = {}
+    environments: list[str] = []
+    var_files: list[str] = []
+    skip_provisioners: bool = False
 
 
 def new_inputs(source: Source) -> Inputs:
@@ -59,7 +70,7 @@ def with_excerpts(
             return each.excerpt
         file = each.span.file
         if file not in lines:
-            is_values = file in (*inputs.environments, *inputs.var_files) or ".tfvars" in file
+            is_values = languages.holds_values(inputs, file)
             try:
                 lines[file] = [] if is_values else decode(inputs.files.get(file) or b"", file).split("\n")
             except TrueupError:

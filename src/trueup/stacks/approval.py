@@ -1,0 +1,75 @@
+"""What passes between a front and a run: the go-ahead, the guard's refusal, and the outcome."""
+
+import asyncio
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+
+from msgspec import Struct, field
+
+from trueup.model.diagnostics import Diagnostic, TrueupError
+from trueup.model.records import Event, StoredOutput
+from trueup.model.steps import Plan, Step
+from trueup.planner import Planning
+
+_MEMBER = re.compile(r'(?<=\.)\d+(?=[./]|$)|(?<=\[)(\d+|"[^"]*")(?=\])')
+_MOST_SPELT_OUT = 5
+
+
+class Approval(Struct, kw_only=True):
+    """How a run gets its go-ahead, and reports. With the defaults it runs unasked, and loses no data."""
+
+    allow_data_loss: list[str] = []
+    max_unavailable: int = 1
+    show: Callable[[Plan], None] = lambda plan: None
+    """Called with each round's plan, before anything is asked."""
+    confirm: Callable[[Plan], bool] = lambda plan: True
+    """Asked once, if there are changes."""
+    consent: Callable[[dict[str, str]], bool] | None = None
+    """Asked after `confirm` about the losses that no glob covers, by key. None where nobody can answer."""
+    on_event: Callable[[Event], None] = lambda event: None
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, no more steps start."""
+    give_up: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, no step waits any longer for a pause, a delay or a guest."""
+    guard: Callable[[Planning], dict[str, str]] | None = None
+    """A round's losses that lack consent. It stands in for `allow_data_loss`."""
+    on_round: Callable[[Planning], None] = lambda planning: None
+    """Called when a round is about to run."""
+    pause: Callable[[Step], Awaitable[None]] | None = None
+    """Awaited at the gates of a watched resource."""
+
+
+class Outcome(Struct, kw_only=True):
+    """The end of a run. A failed step is no exception: see `errors`."""
+
+    done: list[Step] = []
+    failed: list[Step] = []
+    skipped: list[Step] = []
+    errors: list[Diagnostic] = []
+    outputs: dict[str, StoredOutput] = {}
+    declined: bool = False
+    stopped: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return not (self.errors or self.skipped or self.declined or self.stopped)
+
+
+def _globs_for(keys: Iterable[str]) -> list[str]:
+    """Many members of one group take one glob."""
+    alike = defaultdict(list)
+    for key in keys:
+        alike[_MEMBER.sub("*", key)].append(key)
+    return [word for glob, keys in alike.items() for word in ([glob] if len(keys) > _MOST_SPELT_OUT else keys)]
+
+
+class DataLossRefused(TrueupError):
+    """The guard stopped a run before it changed anything, or before a later round."""
+
+    def __init__(self, losses: dict[str, str]) -> None:
+        self.losses = losses
+        hint = f"To consent, add: --allow-data-loss {shlex.join(_globs_for(losses))}"
+        problems = [Diagnostic(f"this would lose {loss}", address=key) for key, loss in losses.items()]
+        super().__init__(*problems, Diagnostic("the data guard refused the plan", hint=hint))
