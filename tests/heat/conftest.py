@@ -1,4 +1,5 @@
 import pytest
+from support.fixtures import hurry
 from support.heat_stack import HeatStack
 
 
@@ -9,5 +10,6 @@ def offline(tmp_path):
 
 
 @pytest.fixture
-def stack(tmp_path, sandbox):
+def stack(tmp_path, sandbox, monkeypatch):
+    hurry(monkeypatch)
     return HeatStack(tmp_path, sandbox.cloud_config())

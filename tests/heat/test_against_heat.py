@@ -1,8 +1,9 @@
 """Each case gives the outputs that real Heat gave, or fails as it did. `record_answers.py` asks Heat again."""
 
 import asyncio
+import itertools
 import json
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 import pytest
 from support.heat_cases import ANSWERS, fingerprint, load_cases, without_generated
@@ -11,6 +12,7 @@ from support.heat_stack import HeatStack
 from trueup.cloud import Login, connect
 from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Sandbox, Settings
+from trueup.state import open_store
 
 CASES = load_cases()
 RECORDED = json.loads(ANSWERS.read_text())
@@ -25,6 +27,19 @@ def run():
         patch.setattr("trueup.stacks.planning.connect", lambda login: nullcontext(cloud))
         yield runner.run
         runner.run(connection.__aexit__(None, None, None))
+
+
+@pytest.fixture(scope="module")
+def new_stack(run, tmp_path_factory):
+    """Each has a folder of its own. They share one state, which is held open, since making one costs a case's time."""
+    home, numbers = tmp_path_factory.mktemp("cases"), itertools.count()
+
+    def make():
+        name = f"case{next(numbers):04}"
+        return HeatStack(home / name, run=run, name=name, state=home / "state.db")
+
+    with closing(open_store(str(home / "state.db"), create=True)):
+        yield make
 
 
 def our_answer(stack, request):
@@ -45,12 +60,12 @@ def our_answer(stack, request):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(name, tmp_path, run):
+def test_case(name, new_stack):
     request, differing = CASES[name]["request"], CASES[name]["ours"]
     recorded = dict(RECORDED[name])
     assert recorded.pop("of") == fingerprint(request), "the case has changed: record its answer again"
     heat = {"fails": True} if "fails" in recorded else recorded
     assert differing != heat
     # As text, so that 1, 1.0 and true differ.
-    ours = our_answer(HeatStack(tmp_path, run=run), request)
+    ours = our_answer(new_stack(), request)
     assert json.dumps(ours, sort_keys=True) == json.dumps(differing or heat, sort_keys=True)

@@ -22,11 +22,10 @@ def outputs(**values):
 
 
 class HeatStack:
-    name = "thestack"
-
-    def __init__(self, folder, cloud_config=None, run=asyncio.run):
-        self.folder, self.environments, self.run = folder, [], run
-        self.session = stacks.Session(str(folder / "state.db"), stacks.Login(settings=cloud_config, isolated=True))
+    def __init__(self, folder, cloud_config=None, run=asyncio.run, name="thestack", state=None):
+        self.folder, self.name, self.environments, self.run = folder, name, [], run
+        login = stacks.Login(settings=cloud_config, isolated=True)
+        self.session = stacks.Session(str(state or folder / "state.db"), login)
         self.plans, self.events = [], []
 
     def write(self, content, name="main.yaml"):
