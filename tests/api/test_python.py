@@ -129,6 +129,26 @@ def test_a_fault_in_the_callback_stops_the_run_and_is_raised(db, sizes):
     assert sizes() == [1, 1]
 
 
+def test_a_fault_in_the_callback_does_not_sit_out_a_delay(db):
+    delay = "{type: OS::Heat::Delay, properties: {min_wait: 3600}}"
+    Path("db.yaml").write_text(f"heat_template_version: 2021-04-16\nresources: {{delay: {delay}}}")
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(asyncio.wait_for(db.apply_async("db.yaml", on_event=lambda event: 1 / 0), 15))
+
+
+def test_running_a_plan_leaves_its_secrets_in_no_temporary_file(db, tmp_path, monkeypatch, sizes):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    seen = []
+    db.apply(db.plan("db.yaml"), on_event=lambda event: seen.extend(scratch.iterdir()))
+    assert (seen, sizes()) == ([], [1, 1])
+
+
+def test_a_state_in_a_home_folder_that_does_not_exist_is_an_error():
+    with pytest.raises(trueup.TrueupError, match="home folder that does not exist"):
+        trueup.Stack("db", state="~no-such-user/state.db").outputs()
+
+
 def test_plain_calls_work_in_a_running_loop_and_stop_when_interrupted(db, sandbox, sizes):
     release = threading.Event()
 

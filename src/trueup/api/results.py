@@ -61,7 +61,8 @@ class Plan:
     deferred: tuple[str, ...]
     """Resources that can be planned only once these steps have run."""
     diagnostics: tuple[Diagnostic, ...]
-    _save: Callable[[str], None] = field(repr=False, compare=False)
+    _saved: Callable[[], stacks.SavedPlan] = field(repr=False, compare=False)
+    """A function, or dataclasses.asdict would copy the secrets."""
 
     @property
     def has_changes(self) -> bool:
@@ -172,14 +173,14 @@ def _of_steps(found: Iterable[steps.Step]) -> tuple[Step, ...]:
 
 
 def of_plan(planned: stacks.Planned) -> Plan:
-    plan = planned.plan
+    plan, saved = planned.plan, planned.saved
     return Plan(
         stack=plan.stack,
         steps=_of_steps(plan.work),
         losses=plan.losses,
         deferred=tuple(plan.deferred),
         diagnostics=of_diagnostics(plan.diagnostics),
-        _save=lambda path: planned.save(path),  # A bound method would let dataclasses.asdict copy the secrets.
+        _saved=lambda: saved,
     )
 
 

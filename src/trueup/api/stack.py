@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -91,13 +90,11 @@ class Stack:
             raise ValueError("A plan has its own template, values and options. Give those to plan().")
         if template.stack != self._name:
             raise ValueError(f"This is a plan for stack {template.stack}, not {self._name}.")
-        with tempfile.TemporaryDirectory(prefix="trueup-") as folder, public_errors():
-            template._save(path := os.path.join(folder, "plan"))
-            return await self._run(
-                lambda session, approval: stacks.apply_saved(session, self._name, path, approval),
-                allow_data_loss,
-                on_event,
-            )
+        return await self._run(
+            lambda session, approval: stacks.apply_saved(session, self._name, template._saved(), approval),
+            allow_data_loss,
+            on_event,
+        )
 
     async def destroy_async(
         self, *, allow_data_loss: Names = (), keep_data: bool = False, on_event: Callable[[Event], object] | None = None
@@ -140,7 +137,7 @@ class Stack:
                     on_event(results.of_event(event))
                 except Exception as fault:
                     faults.append(fault)
-                    approval.stop.set()
+                    approval.wind_down()
 
         approval = stacks.Approval(
             allow_data_loss=_names(allow_data_loss, "allow_data_loss"),

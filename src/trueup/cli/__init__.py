@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import click
 
 from trueup.cli import adopting, changing, inspecting, picturing, planning, sandboxing, serving, storing
-from trueup.cli.options import Status, Verbs
+from trueup.cli.options import Given, Status, Verbs
 from trueup.cli.screen import err
 from trueup.version import VERSION
 
@@ -65,8 +65,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    given: Given = {}  # The command fills it in.
     try:
-        return int(trueup.main(arguments, "trueup", standalone_mode=False) or Status.DONE)
+        return int(trueup.main(arguments, "trueup", standalone_mode=False, obj=given) or Status.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:
@@ -76,13 +77,12 @@ def _run(arguments: Sequence[str] | None) -> int:
     except (click.Abort, KeyboardInterrupt):
         err().line("Stopped.")
     except Exception as error:
-        from trueup.cli.diagnostics import show_diagnostics
-        from trueup.cli.plan_text import folded_diagnostics
+        from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
         from trueup.model.diagnostics import TrueupError
         from trueup.stacks import DataLossRefused
 
         if not isinstance(error, TrueupError):
             raise
-        show_diagnostics(err(), folded_diagnostics(error.diagnostics, "--unfold" in (arguments or sys.argv)))
+        show_diagnostics(err(), folded_diagnostics(error.diagnostics, given.get("unfold", False)))
         return Status.REFUSED if isinstance(error, DataLossRefused) else Status.ERROR
     return Status.ERROR

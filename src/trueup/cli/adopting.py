@@ -26,10 +26,6 @@ _take = click.option(
 _yes = click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
 
 
-def _can_ask(given: Given) -> bool:
-    return not given["yes"] and bool(sys.stdin) and sys.stdin.isatty()
-
-
 def _present(takeover: "Takeover") -> None:
     from trueup.cli.diagnostics import show_diagnostics
     from trueup.cli.plan_text import show_plan, show_summary
@@ -54,20 +50,15 @@ def _present(takeover: "Takeover") -> None:
 
 
 def _hold(use_case: UseCase, given: Given, done: str) -> Status:
-    from trueup.cli.conversation import ask
+    from trueup.cli.asking import agrees
     from trueup.cli.diagnostics import show_diagnostics
-    from trueup.cli.interrupts import Interrupts
-    from trueup.cli.sessions import online
-    from trueup.model.diagnostics import TrueupError
+    from trueup.cli.sessions import run_online
 
     def confirm(takeover: "Takeover") -> bool:
         _present(takeover)
-        if not given["yes"] and not _can_ask(given):
-            raise TrueupError("there is no terminal to ask at, so nothing was changed", hint="Add --yes to go ahead.")
-        return given["yes"] or ask(f"Take these into {takeover.stack}? [y/N]", "bold") in ("y", "yes")
+        return agrees(given, f"Take these into {takeover.stack}?")
 
-    with online(given) as session:
-        takeover = Interrupts().run(use_case(session, confirm))
+    takeover = run_online(given, lambda session: use_case(session, confirm))
     if takeover.declined:
         err().line("Nothing was changed.")
         return Status.ERROR
@@ -108,13 +99,14 @@ def adopt(stack: str, path: str | None, from_heat: str | None, from_tfstate: str
     PATH is the configuration that made the state file. For Heat it may be left out, and Heat's copy is used.
     """
     from trueup import stacks
+    from trueup.cli.asking import can_ask
     from trueup.cli.sessions import source_of
 
     if (from_heat is None) == (from_tfstate is None):
         raise click.UsageError("Give either --from-heat or --from-tfstate.")
     if from_tfstate is not None and path is None:
         raise click.UsageError("--from-tfstate needs the PATH of the configuration.")
-    source, ids, ask = source_of(path, given), given["ids"], _ask_hidden if _can_ask(given) else None
+    source, ids, ask = source_of(path, given), given["ids"], _ask_hidden if can_ask(given) else None
 
     def use_case(session: "Session", confirm: Callable[["Takeover"], bool]) -> Coroutine[Any, Any, "Takeover"]:
         if from_heat is not None:

@@ -8,9 +8,6 @@ from trueup.cli import listening, options
 from trueup.cli.options import Status, plain_apply, verb
 from trueup.cli.screen import counted, out
 
-# What a saved plan has already settled.
-_SETTLED = ("parameters", "environments", "var_files", "skip_provisioners", "replace", "repair", "no_interrupt")
-
 
 @verb(
     "apply",
@@ -43,7 +40,7 @@ def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> 
         return Conversation(stack, given).hold(
             lambda session, approval: stacks.apply(session, stack, source_of(path, given), options_of(given), approval)
         )
-    if path is not None or any(given[name] for name in _SETTLED):
+    if options.shapes_a_plan(path, given):
         raise click.UsageError("A saved plan has its own template, values and options. Give those to `trueup plan`.")
     return Conversation(stack, given, resume=plain_apply(stack, given) + listening.words_of(given)).hold(
         lambda session, approval: stacks.apply_saved(session, stack, plan_file, approval)
@@ -101,11 +98,9 @@ def rollback(stack: str, revision: int | None, **given: Any) -> Status:
 def move(stack: str, old: str, new: str, **given: Any) -> None:
     """Give a resource another address, so that renaming it in the template does not replace it."""
     from trueup import stacks
-    from trueup.cli.interrupts import Interrupts
-    from trueup.cli.sessions import online
+    from trueup.cli.sessions import run_online
 
-    with online(given) as session:
-        keys = Interrupts().run(stacks.move(session, stack, old, new))
+    keys = run_online(given, lambda session: stacks.move(session, stack, old, new))
     out().line(f"Moved {old} to {new} ({counted(len(keys), 'object')}).")
 
 
@@ -119,11 +114,9 @@ def forget(stack: str, address: str, **given: Any) -> None:
     Take it out of the template too, or the next apply makes a new one.
     """
     from trueup import stacks
-    from trueup.cli.interrupts import Interrupts
-    from trueup.cli.sessions import online
+    from trueup.cli.sessions import run_online
 
-    with online(given) as session:
-        keys = Interrupts().run(stacks.forget(session, stack, address))
+    keys = run_online(given, lambda session: stacks.forget(session, stack, address))
     out().prose("", f"Forgot {', '.join(keys) or address}. Nothing was deleted.")
 
 

@@ -6,34 +6,21 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from trueup import stacks
-from trueup.cli.diagnostics import show_diagnostics
+from trueup.cli.asking import agrees, ask, can_ask
+from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
 from trueup.cli.interrupts import Interrupts
 from trueup.cli.listening import for_guests
 from trueup.cli.options import Given, Status
-from trueup.cli.plan_text import folded_diagnostics, present
+from trueup.cli.plan_text import present
 from trueup.cli.progress import Progress, duration
 from trueup.cli.screen import counted, err, out
 from trueup.cli.sessions import online
 from trueup.cli.stack_text import show_outputs
 from trueup.model.addresses import is_within
-from trueup.model.diagnostics import TrueupError
 from trueup.model.records import Event
 from trueup.model.steps import Plan
 
 UseCase = Callable[[stacks.Session, stacks.Approval], Coroutine[Any, Any, stacks.Outcome]]
-
-
-def ask(question: str, style: str) -> str:
-    screen = err()
-    screen.write(f"\n{screen.styled((question, style))} ")
-    screen.stream.flush()
-    try:
-        answer = sys.stdin.readline()
-    except UnicodeError:
-        return ""
-    if not answer:
-        screen.line()
-    return answer.strip().lower()
 
 
 class Conversation:
@@ -44,13 +31,12 @@ class Conversation:
         self._interrupts = Interrupts()
         self._interrupts.last_words = lambda: "Stopped. Nothing was changed."
         self._created: list[str] = []
-        self._can_ask = not given["yes"] and bool(sys.stdin) and sys.stdin.isatty()
         self._approval = stacks.Approval(
             allow_data_loss=list(given["allow_data_loss"]),
             max_unavailable=given.get("max_unavailable", 1),
             show=self._show,
             confirm=self._confirm,
-            consent=self._consent if self._can_ask else None,
+            consent=self._consent if can_ask(given) else None,
             on_event=self._on_event,
         )
 
@@ -72,14 +58,8 @@ class Conversation:
         sys.stdout.flush()
 
     def _confirm(self, plan: Plan) -> bool:
-        if not self._given["yes"]:
-            if not self._can_ask:
-                raise TrueupError(
-                    "there is no terminal to ask at, so nothing was changed", hint="Add --yes to go ahead."
-                )
-            question = f"Destroy {self._stack}?" if self._destroying else f"Apply this to {self._stack}?"
-            if ask(f"{question} [y/N]", "bold") not in ("y", "yes"):
-                return False
+        if not agrees(self._given, f"Destroy {self._stack}?" if self._destroying else f"Apply this to {self._stack}?"):
+            return False
         self._begin()
         return True
 
@@ -100,8 +80,7 @@ class Conversation:
             err().line()
 
     def _wind_down(self) -> None:
-        self._approval.stop.set()
-        self._approval.give_up.set()
+        self._approval.wind_down()
         self._progress.is_stopping = True
         self._progress.say(("Stopping: no more steps will start. Ctrl-C again exits at once.", "caution"))
 

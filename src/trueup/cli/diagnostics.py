@@ -2,10 +2,29 @@
 
 from collections.abc import Iterable
 
+from msgspec import structs
+
+from trueup.cli.folding import fold
 from trueup.cli.screen import Screen, cells, safe
 from trueup.model.diagnostics import Diagnostic, Span
 
 _STYLES = {"error": "alarm", "warning": "caution", "note": "cyan"}
+
+
+def folded_diagnostics(diagnostics: Iterable[Diagnostic], unfold: bool = False) -> list[Diagnostic]:
+    """Each said once for like members."""
+    listed = dict.fromkeys(diagnostics)
+    return [
+        structs.replace(each.value, address=", ".join(each.names), message=_after_address(each.value))
+        if len(each.addresses) > 1
+        else each.value
+        for each in fold(((each.address, each) for each in listed), unfold)
+    ]
+
+
+def _after_address(diagnostic: Diagnostic) -> str:
+    rest = diagnostic.message.removeprefix(diagnostic.address)
+    return f"each{rest}" if rest != diagnostic.message else rest
 
 
 def show_diagnostics(screen: Screen, diagnostics: Iterable[Diagnostic]) -> None:

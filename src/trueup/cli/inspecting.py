@@ -109,11 +109,9 @@ def drift(stack: str, as_json: bool, **given: Any) -> Status:
     from trueup import stacks
     from trueup.cli import documents, plan_text, sessions
     from trueup.cli.diagnostics import show_diagnostics
-    from trueup.cli.interrupts import Interrupts
     from trueup.model.diagnostics import TrueupError, errors_in
 
-    with sessions.online(given) as session:
-        found, diagnostics = Interrupts().run(stacks.drift(session, stack))
+    found, diagnostics = sessions.run_online(given, lambda session: stacks.drift(session, stack))
     if errors_in(diagnostics) and not found:
         raise TrueupError(*diagnostics)
     if as_json:

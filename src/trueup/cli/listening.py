@@ -1,15 +1,15 @@
 """`--listen`: taking calls from guests for the length of a run."""
 
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
 
-from trueup.cli.options import F, Given
+from trueup.cli.options import Given, together
 
 if TYPE_CHECKING:
     from trueup.stacks import Session
@@ -41,18 +41,14 @@ def parse_base_url(context: click.Context, option: click.Parameter, text: str | 
     return text.rstrip("/")
 
 
-def options(function: F) -> F:
-    declared: list[Callable[[Any], Any]] = [
-        click.option(
-            "--listen-url", metavar="URL", callback=parse_base_url, help="Where guests reach --listen, if that differs."
-        ),
-        click.option(
-            "--listen", metavar="HOST:PORT", callback=parse_address, help="Take calls from guests during the run."
-        ),
-    ]
-    for option in declared:
-        function = option(function)
-    return function
+options = together(
+    click.option(
+        "--listen", metavar="HOST:PORT", callback=parse_address, help="Take calls from guests during the run."
+    ),
+    click.option(
+        "--listen-url", metavar="URL", callback=parse_base_url, help="Where guests reach --listen, if that differs."
+    ),
+)
 
 
 def words_of(given: Given) -> str:

@@ -58,6 +58,10 @@ class Verb(click.Command):
         for parameter in self.params:
             parameter.shell_complete = partial(_offers, parameter)  # type: ignore[method-assign]
 
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.ensure_object(dict).update(ctx.params)  # An error is shown after the context has closed.
+        return super().invoke(ctx)
+
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         if (greedy := ctx.meta.get("greedy")) and not incomplete.startswith("-"):
             return _offers(greedy, ctx, incomplete)
@@ -107,7 +111,7 @@ def verb(name: str, summary: str, *examples: str) -> Callable[[Callable[..., Any
     return click.command(name, cls=Verb, short_help=summary, epilog=epilog)
 
 
-def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -122,6 +126,12 @@ def pairs(context: click.Context, option: click.Parameter, words: tuple[str, ...
         # The word is not repeated: it may be a secret.
         raise click.BadParameter(f"it takes {option.metavar}.")
     return {name: value for name, _, value in parts}
+
+
+def shapes_a_plan(path: str | None, given: Given) -> bool:
+    """Whether there is a template, or any option of `values` or `planning`. A saved plan has its own."""
+    names = ("parameters", "environments", "var_files", "skip_provisioners", "replace", "repair", "no_interrupt")
+    return path is not None or any(given[name] for name in names)
 
 
 def plain_apply(stack: str, given: Given) -> str:
@@ -140,7 +150,7 @@ def _several(name: str, metavar: str, help: str) -> Callable[[F], F]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 unfolding = click.option("--unfold", is_flag=True, help="Show each member of a group, however alike.")
-values = _all(
+values = together(
     click.option(
         "-P",
         "--parameter",
@@ -155,12 +165,12 @@ values = _all(
     click.option("--var-file", "var_files", metavar="FILE", multiple=True, help="A Terraform variables file."),
     click.option("--skip-provisioners", is_flag=True, help="Go on without Terraform's provisioners."),
 )
-planning = _all(
+planning = together(
     _several("--replace", "ADDRESS", "Replace these, even if nothing calls for it."),
     _several("--repair", "ADDRESS", "Undo outside changes here that are otherwise only reported."),
     click.option("--no-interrupt", is_flag=True, help="Refuse a plan that interrupts a server."),
 )
-consent = _all(
+consent = together(
     click.option("-y", "--yes", is_flag=True, help="Ask nothing. This is not consent to lose data."),
     _several("--allow-data-loss", "GLOB", "Consent to lose the data at these addresses; '*' matches anything."),
 )
@@ -177,13 +187,13 @@ _state = click.option(
     metavar="PLACE",
     help="A file or a postgresql:// URL. Default: TRUEUP_STATE, or a file in your data folder.",
 )
-state = _all(
+state = together(
     _sandbox,
     _state,
     # Of no use without a cloud, but a script may pass the same options to every command.
     click.option("--os-cloud", hidden=True, expose_value=False),
 )
-cloud = _all(
+cloud = together(
     click.option("--os-cloud", metavar="NAME", help="A cloud in clouds.yaml. Default: OS_CLOUD."),
     _sandbox,
     _state,

@@ -8,8 +8,6 @@ from trueup.cli import options
 from trueup.cli.options import verb
 from trueup.cli.screen import err, out
 
-_ASKS_FOR_A_PLAN = ("parameters", "environments", "var_files", "skip_provisioners", "replace", "repair", "no_interrupt")
-
 
 @verb(
     "graph",
@@ -35,24 +33,20 @@ def graph(stack: str, path: str | None, plan_file: str | None, language: str | N
     """
     from trueup import stacks
     from trueup.cli import sessions
-    from trueup.cli.diagnostics import show_diagnostics
-    from trueup.cli.interrupts import Interrupts
+    from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
     from trueup.cli.pictures import graphs
-    from trueup.cli.plan_text import folded_diagnostics
     from trueup.stacks import picturing
 
-    is_plan = path is not None or any(given[name] for name in _ASKS_FOR_A_PLAN)
+    is_plan = options.shapes_a_plan(path, given)
     if given["as_json"] and language:
         raise click.UsageError("--json and --format each name a format. Give only one.")
     if plan_file is not None and is_plan:
         raise click.UsageError("A saved plan holds its template, values and options. Give --plan without them.")
     if plan_file is not None:
-        with sessions.online(given) as session:
-            picture = Interrupts().run(picturing.of_saved(session, stack, plan_file))
+        picture = sessions.run_online(given, lambda session: picturing.of_saved(session, stack, plan_file))
     elif is_plan:
-        with sessions.online(given) as session:
-            planning = stacks.plan(session, stack, sessions.source_of(path, given), sessions.options_of(given))
-            planned = Interrupts().run(planning)
+        source, choices = sessions.source_of(path, given), sessions.options_of(given)
+        planned = sessions.run_online(given, lambda session: stacks.plan(session, stack, source, choices))
         show_diagnostics(err(), folded_diagnostics(planned.plan.diagnostics, given["unfold"]))
         picture = picturing.of_plan(planned.planning)
     else:

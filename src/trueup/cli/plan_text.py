@@ -1,151 +1,19 @@
-"""A plan for people: what changes, why, and what it costs."""
+"""A plan as lines for a terminal: what changes, why, and what it costs."""
 
-from collections import Counter
 from collections.abc import Container, Iterable
 
-from msgspec import Struct, structs
-
-from trueup.cli.diagnostics import show_diagnostics
-from trueup.cli.pictures.folding import Fold, fold, is_member, map_texts
+from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
+from trueup.cli.folding import Fold, fold, names_of
+from trueup.cli.looks import LOOKS
+from trueup.cli.plan_digest import Entry, folded_entries, interruptions, losses, verdict
 from trueup.cli.screen import Screen, cells, clip, counted, err, out, safe
-from trueup.cli.values import Labels, Named, brief, difference
-from trueup.model.diagnostics import Diagnostic
+from trueup.cli.values import Labels, brief, difference
 from trueup.model.objects import Change
-from trueup.model.steps import Drift, FieldChange, Plan, Step
-from trueup.model.values import Json, Unknown, Value
+from trueup.model.steps import Drift, FieldChange, Plan
 
-VERBS = {
-    "create": ("+", "green"),
-    "update": ("~", "yellow"),
-    "replace": ("-/+", "magenta"),
-    "reconnect": ("=", "cyan"),
-    "delete": ("-", "red"),
-    "release": ("<", "cyan"),
-    "mark": (">", "cyan"),
-}
 _EFFECTS = {Change.INTERRUPT: "interrupts", Change.REBUILD: "rebuilds", Change.REPLACE: "replaces it"}
 _INDENT = " " * 6
 _GOES_WITHOUT_SAYING = "it is new"
-
-
-class Entry(Struct):
-    """One step, or the two halves of a replacement."""
-
-    verb: str
-    steps: list[Step]
-
-
-def entries(plan: Plan) -> list[Entry]:
-    """Resource by resource, in the order in which each is first touched."""
-    by_resource: dict[str, list[Entry]] = {}
-    halves: dict[tuple[str, bool, bool], Entry] = {}
-    for step in plan.work:
-        makes, is_half = step.action == "create", step.action in ("create", "delete", "release")
-        other = halves.pop((step.key, step.replacing, not makes), None) if is_half else None
-        if other and (step.replacing or not _join_others(step, other.steps[0], plan.labels)):
-            # What joins a replaced object to others is made anew, though nothing about it changes.
-            other.steps.append(step)
-            matters = any(each.replacing or each.loses_data or each.kind != step.kind for each in other.steps)
-            other.verb = "replace" if matters else "reconnect"
-            continue
-        entry = Entry(step.action, [step])
-        by_resource.setdefault(step.resource, []).append(entry)
-        if is_half:
-            halves[step.key, step.replacing, makes] = entry
-    return [entry for group in by_resource.values() for entry in group]
-
-
-def _join_others(first: Step, second: Step, labels: Labels) -> bool:
-    """One disk leaves a place in a server's list and another takes it: that is no reconnection."""
-
-    def ends(step: Step) -> Json:
-        values = {change.field: change.before if change.after is None else change.after for change in step.changes}
-        return {
-            name: value.id_of if isinstance(value, Unknown) else labels.get(str(value), value)
-            for name, value in values.items()
-            if isinstance(value, str | int) or (isinstance(value, Unknown) and value.id_of)
-        }
-
-    ours, theirs = ends(first), ends(second)
-    return first.kind == second.kind and any(theirs.get(name, end) != end for name, end in ours.items())
-
-
-def folded_entries(plan: Plan, unfold: bool = False) -> list[Fold[Entry]]:
-    """Like members are shown as one, which holds only what is shown of a step."""
-
-    # Two images may share a name, so only the stack's own objects are compared by theirs.
-    own = {id: label for id, label in plan.labels.items() if is_member(label)}
-
-    def comparable(step: Step) -> Step:
-        def named(value: Value) -> Value:
-            return map_texts(value, lambda text: Named(own[text]) if text in own else text)
-
-        return Step(
-            id="",
-            action=step.action,
-            key=step.key,
-            resource="",
-            kind=step.kind,
-            reason=step.reason,
-            changes=[
-                structs.replace(each, before=named(each.before), after=named(each.after)) for each in step.changes
-            ],
-            replacing=step.replacing,
-            interrupts=step.interrupts,
-            loses_data=step.loses_data,
-        )
-
-    return fold(((e.steps[0].key, Entry(e.verb, list(map(comparable, e.steps)))) for e in entries(plan)), unfold)
-
-
-def totals(plan: Plan) -> dict[str, str]:
-    """By fate, how many objects meet it, in words."""
-    counts = Counter(entry.verb for entry in entries(plan))
-    found = {verb: f"{counts[verb]} to {verb}" for verb in VERBS if counts[verb]}
-    found |= {"later": f"{len(plan.deferred)} to plan later"} if plan.deferred else {}
-    return found | ({"unchanged": f"{plan.unchanged} unchanged"} if plan.unchanged else {})
-
-
-def verdict(plan: Plan) -> str:
-    if plan.has_changes:
-        return f"{', '.join(totals(plan).values())}."
-    if plan.drift:
-        return f"No changes to apply, but {plan.stack} was changed outside trueup."
-    return f"No changes: {plan.stack} is up to date ({counted(plan.unchanged, 'object')})."
-
-
-def interruptions(plan: Plan, unfold: bool = False) -> tuple[int, list[str]]:
-    """How many servers are interrupted, and names that cover each."""
-    servers = _unique(plan.labels.get(step.interrupts, step.interrupts) for step in plan.work)
-    return len(servers), names_of(servers, unfold)
-
-
-def names_of(addresses: Iterable[str], unfold: bool = False) -> list[str]:
-    return [name for each in fold(((address, None) for address in addresses), unfold) for name in each.names]
-
-
-def losses(plan: Plan, unfold: bool = False) -> list[tuple[str, str]]:
-    """Names that cover every object that loses data, and no other, with what each loses."""
-    by_loss: dict[str, list[str]] = {}
-    for key, loss in plan.losses.items():
-        by_loss.setdefault(f"{loss}{' (may be deleted)' * (key in plan.at_risk)}", []).append(key)
-    return [(name, loss) for loss, keys in by_loss.items() for name in names_of(keys, unfold)]
-
-
-def folded_diagnostics(diagnostics: Iterable[Diagnostic], unfold: bool = False) -> list[Diagnostic]:
-    """Each said once for like members."""
-    listed = dict.fromkeys(diagnostics)
-    return [
-        structs.replace(each.value, address=", ".join(each.names), message=_after_address(each.value))
-        if len(each.addresses) > 1
-        else each.value
-        for each in fold(((each.address, each) for each in listed), unfold)
-    ]
-
-
-def _after_address(diagnostic: Diagnostic) -> str:
-    rest = diagnostic.message.removeprefix(diagnostic.address)
-    return f"each{rest}" if rest != diagnostic.message else rest
 
 
 def present(plan: Plan, destroying: bool = False, unfold: bool = False) -> None:
@@ -193,8 +61,9 @@ def show_summary(screen: Screen, plan: Plan, unfold: bool = False) -> None:
         screen.prose((f"INTERRUPTS {counted(count, 'server')}: ", "caution"), safe(", ".join(servers)), hang=2)
     if plan.losses:
         screen.line((f"LOSES DATA in {counted(len(plan.losses), 'object')}:", "alarm"))
-        for name, loss in losses(plan, unfold):
-            _show_named(screen, name, loss, "red")
+        for loss, names in losses(plan, unfold).items():
+            for name in names:
+                _show_named(screen, name, loss, "red")
 
 
 def show_drift(screen: Screen, drift: list[Drift], planned: bool = True, unfold: bool = False) -> None:
@@ -222,7 +91,7 @@ def _unique(texts: Iterable[str]) -> list[str]:
 def show_entry(screen: Screen, members: Fold[Entry], labels: Labels, already_said: Container[str] = ()) -> None:
     entry, count = members.value, len(members.addresses)
     steps = entry.steps
-    sign, style = VERBS[entry.verb]
+    sign, style = LOOKS[entry.verb].sign, LOOKS[entry.verb].style
     if entry.verb == "replace" and steps[0].action == "create":
         sign = "+/-"
     kind = steps[-1].kind.replace("_", " ")

@@ -96,20 +96,18 @@ def plan(
     values are used.
     """
     from trueup import stacks
-    from trueup.cli.diagnostics import show_diagnostics
+    from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
     from trueup.cli.documents import of_plan
-    from trueup.cli.interrupts import Interrupts
     from trueup.cli.pictures import markdown, page
-    from trueup.cli.plan_text import folded_diagnostics, present
-    from trueup.cli.sessions import online, options_of, source_of
+    from trueup.cli.plan_text import present
+    from trueup.cli.sessions import options_of, run_online, source_of
     from trueup.stacks import picturing
 
     if as_json and given["markdown"]:
         raise click.UsageError("--json and --markdown both print the plan. Give only one.")
     _check_outputs(out_file, html_file)
     unfold = given["unfold"]
-    with online(given) as session:
-        planned = Interrupts().run(stacks.plan(session, stack, source_of(path, given), options_of(given)))
+    planned = run_online(given, lambda session: stacks.plan(session, stack, source_of(path, given), options_of(given)))
     if out_file is not None:
         planned.save(out_file)
     if html_file is not None:

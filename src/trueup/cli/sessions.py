@@ -1,17 +1,20 @@
 """From a command's options to the arguments of the use cases."""
 
 import logging
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import click
 
 from trueup import stacks
+from trueup.cli.interrupts import Interrupts
 from trueup.cli.options import Given
 from trueup.cli.progress import Progress
 from trueup.cli.sandboxing import serving
 from trueup.cli.screen import err
+
+T = TypeVar("T")
 
 
 def source_of(path: str | None, given: Given) -> stacks.Source:
@@ -29,14 +32,8 @@ def options_of(given: Given) -> stacks.Options:
     )
 
 
-def checked(state: str) -> str:
-    if os.path.expanduser(state).startswith("~"):
-        raise click.UsageError(f"The state's path {state} starts with a home folder that does not exist.")
-    return state
-
-
 def offline(given: Given) -> stacks.Session:
-    return stacks.Session(checked(given["state"] or stacks.default_state(sandbox=given["sandbox"])))
+    return stacks.Session(given["state"] or stacks.default_state(sandbox=given["sandbox"]))
 
 
 class _Notices(logging.Handler):
@@ -68,3 +65,8 @@ def online(given: Given, progress: Progress | None = None) -> Iterator[stacks.Se
             yield stacks.Session(state, stacks.Login(given["os_cloud"] or None))
     finally:
         log.removeHandler(notices)
+
+
+def run_online(given: Given, use_case: Callable[[stacks.Session], Coroutine[Any, Any, T]]) -> T:
+    with online(given) as session:
+        return Interrupts().run(use_case(session))

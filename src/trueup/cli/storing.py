@@ -35,10 +35,11 @@ def copy(source: str, target: str, names: tuple[str, ...], replace: bool, decryp
 
     TO gets all of it or nothing. It is encrypted under TRUEUP_STATE_NEW_KEY, or else under TRUEUP_STATE_KEY.
     """
-    from trueup.cli import documents, sessions
-    from trueup.stacks import copy_state
+    from trueup.cli import documents
+    from trueup.stacks import Session, copy_state
 
-    done = copy_state(sessions.checked(source), sessions.checked(target), names, replace=replace, decrypt=decrypt)
+    source, target = Session(source).state, Session(target).state  # A session checks its path.
+    done = copy_state(source, target, names, replace=replace, decrypt=decrypt)
     if as_json:
         members = ("source", "target", "stacks", "replaced", "documents", "encrypted")
         out().json(documents.document(**{name: getattr(done, name) for name in members}))

@@ -6,6 +6,7 @@ from trueup.planner import Options, Planning
 from trueup.stacks.approval import Approval, DataLossRefused, Outcome
 from trueup.stacks.planning import Round, Subject, plan_again, plan_round, saved_plan, subject, subject_without_template
 from trueup.stacks.running import Recorder
+from trueup.stacks.saved import SavedPlan
 from trueup.stacks.session import Session, check_name, locked, opened
 from trueup.stacks.sources import Source, inputs_for, with_excerpts
 from trueup.state import StateError
@@ -75,9 +76,9 @@ async def apply(
             return await run_rounds(it, await plan_round(it, options), options, approval or Approval())
 
 
-async def apply_saved(session: Session, name: str, path: str, approval: Approval | None = None) -> Outcome:
-    """Run a plan that `Planned.save` wrote, unless the state or the cloud has moved since."""
-    plan = saved_plan(name, path)
+async def apply_saved(session: Session, name: str, saved: SavedPlan | str, approval: Approval | None = None) -> Outcome:
+    """Run `Planned.saved`, or the file that `Planned.save` wrote, unless the state or the cloud has moved since."""
+    plan = saved_plan(name, saved) if isinstance(saved, str) else saved
     with opened(session, create=True) as store, store.lock(name):
         async with subject(session, store, name, plan.inputs, id=plan.stack_id) as it:
             return await run_rounds(it, await plan_again(it, plan), plan.options, approval or Approval(), once=True)

@@ -40,6 +40,11 @@ class Approval(Struct, kw_only=True):
     pause: Callable[[Step], Awaitable[None]] | None = None
     """Awaited at the gates of a watched resource."""
 
+    def wind_down(self) -> None:
+        """End the run as soon as what is under way in the cloud allows."""
+        self.stop.set()
+        self.give_up.set()
+
 
 class Outcome(Struct, kw_only=True):
     """The end of a run. A failed step is no exception: see `errors`."""

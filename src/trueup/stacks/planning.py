@@ -24,6 +24,7 @@ from trueup.planner import Options, Planner, Planning
 from trueup.stacks import saved
 from trueup.stacks.marked import refuse_duplicates
 from trueup.stacks.observing import Observer
+from trueup.stacks.saved import SavedPlan
 from trueup.stacks.session import Session, check_name, opened
 from trueup.stacks.sources import Source, excerpts_from, inputs_for, new_inputs, with_excerpts
 from trueup.state import Store
@@ -57,13 +58,13 @@ class Round(Struct):
 
 class Planned(Struct):
     plan: Plan
-    _saved: saved.SavedPlan
+    saved: SavedPlan
     planning: Planning
-    """For `stacks.picturing`. It holds secrets in the clear."""
+    """For `stacks.picturing`. Like `saved`, it holds secrets in the clear."""
 
     def save(self, path: str) -> None:
         """Write a file for `apply_saved`. It holds the template and its values."""
-        saved.write(path, self._saved)
+        saved.write(path, self.saved)
 
 
 def validate(source: Source) -> list[Diagnostic]:
@@ -159,14 +160,14 @@ async def plan(session: Session, name: str, source: Source | None = None, option
             return Planned(round.planning.plan, described, round.planning)
 
 
-def saved_plan(name: str, path: str) -> saved.SavedPlan:
+def saved_plan(name: str, path: str) -> SavedPlan:
     plan = saved.read(path)
     if plan.stack != name:
         raise TrueupError(f"{path} is a plan for stack {plan.stack}, not {name}")
     return plan
 
 
-async def plan_again(it: Subject, plan: saved.SavedPlan) -> Round:
+async def plan_again(it: Subject, plan: SavedPlan) -> Round:
     """A saved plan holds inputs and not steps. Raises if the state or the cloud has moved since."""
     round = await plan_round(it, plan.options)
     saved.check_unmoved(plan, saved.describe(it.stack, plan.inputs, plan.options, round.planning, round.stored))

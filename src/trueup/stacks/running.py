@@ -25,7 +25,7 @@ class _Director:
 
     def __init__(self, direction: Direction, observer: Observer) -> None:
         self._direction, self._observer = direction, observer
-        self.conceal = direction.conceal
+        self.conceal = direction.world.conceal
 
     async def prepare(self, step: Step, riders: list[Step]) -> Work:
         return await self._observer.settle(lambda: self._direction.prepare(step, riders))

@@ -43,6 +43,10 @@ class Session(Struct):
     listener: str = ""
     """As in StackInfo."""
 
+    def __post_init__(self) -> None:
+        if os.path.expanduser(self.state).startswith("~"):
+            raise TrueupError(f"the state's path {self.state} starts with a home folder that does not exist")
+
 
 @contextmanager
 def opened(session: Session, *, create: bool = False) -> Iterator[Store]:

@@ -7,8 +7,8 @@ from collections import Counter
 from msgspec import Struct
 
 from trueup.cli.documents import document
-from trueup.cli.pictures.folding import Fold, fold
-from trueup.cli.pictures.looks import LOOKS, LOSS, Look, facts, fate_words, noun
+from trueup.cli.folding import Fold, fold
+from trueup.cli.looks import LOOKS, LOSS, Look, facts, fate_words, noun
 from trueup.cli.screen import clip, counted
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.values import Json

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
-from trueup.cli import plan_text
-from trueup.cli.diagnostics import show_diagnostics
+from trueup.cli import plan_digest, plan_text
+from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
+from trueup.cli.folding import names_of
 from trueup.cli.screen import Transcript, counted, safe
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.steps import Plan
@@ -24,19 +25,19 @@ def render(plan: Plan, unfold: bool = False) -> str:
     blocks = [f"### Plan for {_code(plan.stack)}"]
     if plan.losses:
         blocks.append(_losses(plan, unfold))
-    count, servers = plan_text.interruptions(plan, unfold)
+    count, servers = plan_digest.interruptions(plan, unfold)
     if count:
         names = _fitting([f"{_code(name)}," for name in servers], _left(blocks) - 4 * _SECTION_FRAME)
         rest = ", and more than fit here" * (len(names) < len(servers))
         blocks.append(f"> [!WARNING]\n> **Interrupts {counted(count, 'server')}:** {' '.join(names)[:-1]}{rest}")
     if plan.has_changes:
-        blocks.append(f"**{plan_text.verdict(plan)}**")
+        blocks.append(f"**{plan_digest.verdict(plan)}**")
     elif plan.drift:
         blocks.append("**No changes to apply**, but the stack was changed outside trueup.")
     else:
         blocks.append(f"**No changes:** the stack is up to date ({counted(plan.unchanged, 'object')}).")
 
-    remarks = [_text(show_diagnostics, [each]) for each in plan_text.folded_diagnostics(plan.diagnostics, unfold)]
+    remarks = [_text(show_diagnostics, [each]) for each in folded_diagnostics(plan.diagnostics, unfold)]
     drift = _text(plan_text.show_drift, plan.drift, True, unfold).split("\n")[1:]
     asides = [
         _section(title, pieces, _left(blocks) // 5, "text")
@@ -84,14 +85,10 @@ def _code(text: str) -> str:
 
 
 def _losses(plan: Plan, unfold: bool) -> str:
-    listed = plan_text.losses(plan, unfold)
-    if len(listed) <= _LONG_LIST:
-        lines = [f"> - {_code(name)}: {_code(loss)}" for name, loss in listed]
-    else:
-        by_loss: dict[str, list[str]] = {}
-        for name, loss in listed:
-            by_loss.setdefault(loss, []).append(_code(name))
-        lines = [f"> - {_code(loss)}: {' '.join(names)}" for loss, names in by_loss.items()]
+    by_loss = plan_digest.losses(plan, unfold)
+    lines = [f"> - {_code(name)}: {_code(loss)}" for loss, names in by_loss.items() for name in names]
+    if len(lines) > _LONG_LIST:
+        lines = [f"> - {_code(loss)}: {' '.join(map(_code, names))}" for loss, names in by_loss.items()]
     text = "\n".join(["> [!CAUTION]", f"> **LOSES DATA in {counted(len(plan.losses), 'object')}**", ">", *lines])
     return _losses(plan, False) if unfold and _size(text) > _ROOM // 2 else text
 
@@ -113,17 +110,11 @@ def _as_diff(entry: str) -> str:
 
 
 def _steps(plan: Plan, unfold: bool, room: int) -> str:
-    folds = plan_text.folded_entries(plan, unfold)
+    folds = plan_digest.folded_entries(plan, unfold)
     pieces = [_as_diff(_text(plan_text.show_entry, each, plan.labels)) for each in folds]
-    pieces += [f"? later {safe(name)}" for name in plan_text.names_of(plan.deferred, unfold)]
+    pieces += [f"? later {safe(name)}" for name in names_of(plan.deferred, unfold)]
     if sum(_size(piece) + 1 for piece in pieces) > room - _SECTION_FRAME:
-        risks = [
-            (
-                not any(step.loses_data for step in each.value.steps),
-                not any(step.interrupts for step in each.value.steps),
-            )
-            for each in folds
-        ]
+        risks = [(not each.value.loses_data, not each.value.interrupts) for each in folds]
         order = sorted(range(len(pieces)), key=lambda at: risks[at] if at < len(risks) else (True, True))
         pieces = [pieces[at] for at in order]
     return _section("Steps", pieces, room, "diff")

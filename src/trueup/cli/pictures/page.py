@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import groupby
 
-from trueup.cli import plan_text
-from trueup.cli.diagnostics import show_diagnostics
+from trueup.cli import plan_digest, plan_text
+from trueup.cli.diagnostics import folded_diagnostics, show_diagnostics
+from trueup.cli.folding import Fold, fold
+from trueup.cli.looks import LOOKS, facts, fate_words, noun
 from trueup.cli.pictures.cards import SECTIONS, Card, Row, cards
-from trueup.cli.pictures.folding import Fold, fold
-from trueup.cli.pictures.looks import LOOKS, facts, fate_words, noun
 from trueup.cli.screen import Transcript, counted, safe
 from trueup.cli.values import brief
 from trueup.model.diagnostics import TrueupError
@@ -63,13 +63,13 @@ def render(plan: Plan, picture: Picture, unfold: bool = False) -> str:
     }
     filled = {name.lower().replace(" ", "-"): (name, body) for name, body in sections.items() if body}
     totals = [
-        _tag("li", f"badge {fate}", f"{LOOKS[fate].sign} {text}") for fate, text in plan_text.totals(plan).items()
+        _tag("li", f"badge {fate}", f"{LOOKS[fate].sign} {text}") for fate, text in plan_digest.totals(plan).items()
     ]
     body = _tag(
         "body",
         "",
         _tag("h1", "", title),
-        _tag("ul", "totals", totals) if plan.has_changes else _tag("p", "", plan_text.verdict(plan)),
+        _tag("ul", "totals", totals) if plan.has_changes else _tag("p", "", plan_digest.verdict(plan)),
         _alerts(plan, unfold),
         _tag("nav", "", [_tag("a", "", name, href=f"#{id}") for id, (name, _) in filled.items()]),
         [_tag("section", "", _tag("h2", "", name), inner, id=id) for id, (name, inner) in filled.items()],
@@ -97,14 +97,11 @@ def _name(text: str) -> _Markup:
 
 def _alerts(plan: Plan, unfold: bool) -> Iterator[_Markup]:
     if plan.losses:
-        by_loss: dict[str, list[str]] = {}
-        for name, loss in plan_text.losses(plan, unfold):
-            by_loss.setdefault(loss, []).append(name)
-        lines = [_tag("li", "", _names(names), ": ", loss) for loss, names in by_loss.items()]
+        lines = [_tag("li", "", _names(names), ": ", loss) for loss, names in plan_digest.losses(plan, unfold).items()]
         heading = _tag("h2", "", f"This plan LOSES DATA in {counted(len(plan.losses), 'object')}")
         consent = _tag("p", "", "Apply changes nothing without consent to this. --yes is not consent.")
         yield _tag("section", "alert loses", heading, _tag("ul", "", lines), consent, role="alert")
-    count, servers = plan_text.interruptions(plan, unfold)
+    count, servers = plan_digest.interruptions(plan, unfold)
     if count:
         heading = _tag("h2", "", f"It interrupts {counted(count, 'server')}")
         yield _tag("section", "alert interrupts", heading, _tag("p", "", _names(servers)))
@@ -164,9 +161,9 @@ def _lines(transcript: Transcript, classes: str = "", skip: int = 0) -> list[_Ma
 
 def _steps(plan: Plan, unfold: bool) -> list[_Markup]:
     blocks = []
-    for each in plan_text.folded_entries(plan, unfold):
+    for each in plan_digest.folded_entries(plan, unfold):
         plan_text.show_entry(transcript := Transcript(_WIDTH), each, plan.labels)
-        blocks += _lines(transcript, each.value.verb + " losing" * any(step.loses_data for step in each.value.steps))
+        blocks += _lines(transcript, each.value.verb + " losing" * each.value.loses_data)
     plan_text.show_deferred(transcript := Transcript(_WIDTH), plan, unfold)
     return blocks + _lines(transcript, "later")
 
@@ -177,7 +174,7 @@ def _drift(plan: Plan, unfold: bool) -> list[_Markup]:
 
 
 def _remarks(plan: Plan, unfold: bool) -> list[_Markup]:
-    show_diagnostics(transcript := Transcript(_WIDTH), plan_text.folded_diagnostics(plan.diagnostics, unfold))
+    show_diagnostics(transcript := Transcript(_WIDTH), folded_diagnostics(plan.diagnostics, unfold))
     return _lines(transcript)
 
 

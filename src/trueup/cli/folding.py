@@ -80,6 +80,10 @@ def fold(items: Iterable[tuple[str, T]], unfold: bool = False) -> list[Fold[T]]:
     return [each for each in found.values() if each]
 
 
+def names_of(addresses: Iterable[str], unfold: bool = False) -> list[str]:
+    return [name for each in fold(((address, None) for address in addresses), unfold) for name in each.names]
+
+
 def is_member(address: str) -> bool:
     return bool(_split(address)[1])
 
