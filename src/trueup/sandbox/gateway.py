@@ -6,13 +6,13 @@ import traceback
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from . import compute, discovery, identity, image, network, qcow2, quotas, trusts, volume
+from . import compute, discovery, identity, image, image_data, network, qcow2, quotas, trusts, volume
 from .errors import Refusal, SandboxError, no_route
 from .faults import LoggedRequest
 from .routing import PREFIXES, Call, Reply, dispatch
 from .world import World, new_id
 
-SERVICES = (identity, trusts, compute, volume, network, image, quotas)
+SERVICES = (identity, trusts, compute, volume, network, image, image_data, quotas)
 """Importing them registers their routes."""
 
 

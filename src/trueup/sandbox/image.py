@@ -1,16 +1,15 @@
-"""Glance. No image's bytes are kept, and a web download is only pretended."""
+"""Glance's records of images."""
 
 import hashlib
 import math
 from typing import Any
-from urllib.parse import urlsplit
 
 from . import qcow2, schema
 from .errors import Refusal
 from .listing import PAGING, Selection, page
 from .routing import Call, Reply, glance, public, truth
 from .table import Row
-from .world import World, new_id, step
+from .world import World, new_id
 
 STORE = "disk"
 DISK_FORMATS = (None, "ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop")
@@ -58,14 +57,14 @@ def add_image(call: Call, given: Row) -> Row:
     return call.world.images.add(image | {key: value for key, value in given.items() if key in FIELDS})
 
 
-def _change(world: World, image: Row, properties: Row | None = None, /, **fields: Any) -> None:
+def change_image(world: World, image: Row, properties: Row | None = None, /, **fields: Any) -> None:
     """A property whose value is None goes away."""
     merged = {key: value for key, value in (image["_properties"] | (properties or {})).items() if value is not None}
     world.images.update(image, updated_at=world.stamp(), _properties=merged, **fields)
 
 
 def store(world: World, image: Row, content: bytes) -> None:
-    _change(
+    change_image(
         world,
         image,
         status="active",
@@ -90,7 +89,7 @@ def _view(call: Call, image: Row) -> Row:
     }
 
 
-def _find(call: Call, image_id: str, to_change: bool = False) -> Row:
+def find_image(call: Call, image_id: str, to_change: bool = False) -> Row:
     image = call.world.images.get(image_id)
     if not image or not call.sees(image):
         raise Refusal(404, f"No image found with ID {image_id}")
@@ -124,7 +123,7 @@ def create_image(call: Call) -> Reply:
     image = add_image(call, given)
     headers = {
         "Location": f"{call.endpoint}/images/{image['id']}",
-        "OpenStack-image-import-methods": ",".join(_import_methods(call)),
+        "OpenStack-image-import-methods": ",".join(import_methods(call)),
     }
     return Reply(201, _view(call, image), headers)
 
@@ -166,14 +165,14 @@ def _filter(selection: Selection, key: str, values: list[str]) -> None:
 
 @glance("GET", "/images/*")
 def show_image(call: Call, image_id: str) -> Row:
-    return _view(call, _find(call, image_id))
+    return _view(call, find_image(call, image_id))
 
 
 @glance("PATCH", "/images/*")
 def patch_image(call: Call, image_id: str) -> Row:
     if not call.headers.get("Content-Type", "").startswith("application/openstack-images-v2."):
         raise Refusal(415, "The request media type is not supported by this server.")
-    image = _find(call, image_id, to_change=True)
+    image = find_image(call, image_id, to_change=True)
     if not isinstance(call.body, list) or not all(isinstance(change, dict) for change in call.body):
         raise Refusal(400, "Request body must be a JSON array of operation objects.")
     for change in call.body:
@@ -194,17 +193,17 @@ def _patch(call: Call, image: Row, change: Row) -> None:
     if key.endswith("_format") and key in FIELDS and image["status"] != "queued":
         raise Refusal(403, f"Attribute {key} can be only replaced for a queued image.")
     if key in FIELDS:
-        _change(call.world, image, **{key: value})
+        change_image(call.world, image, **{key: value})
         call.world.images.update(image, _public=image["visibility"] in ("public", "community"))
     elif operation != "add" and key not in image["_properties"]:
         raise Refusal(409, f"Property {key} does not exist.")
     else:
-        _change(call.world, image, {key: None if operation == "remove" else value})
+        change_image(call.world, image, {key: None if operation == "remove" else value})
 
 
 @glance("DELETE", "/images/*", 204)
 def delete_image(call: Call, image_id: str) -> None:
-    image = _find(call, image_id, to_change=True)
+    image = find_image(call, image_id, to_change=True)
     if image["protected"]:
         raise Refusal(403, f"Image {image_id} is protected and cannot be deleted.")
     call.world.cancel(image_id)
@@ -214,60 +213,30 @@ def delete_image(call: Call, image_id: str) -> None:
 
 @glance("PUT", "/images/*/tags/*", 204)
 def add_tag(call: Call, image_id: str, tag: str) -> None:
-    image = _find(call, image_id, to_change=True)
-    _change(call.world, image, tags=_checked(call, "tags", [*image["tags"], tag]))
+    image = find_image(call, image_id, to_change=True)
+    change_image(call.world, image, tags=_checked(call, "tags", [*image["tags"], tag]))
 
 
 @glance("DELETE", "/images/*/tags/*", 204)
 def remove_tag(call: Call, image_id: str, tag: str) -> None:
-    image = _find(call, image_id, to_change=True)
+    image = find_image(call, image_id, to_change=True)
     if tag not in image["tags"]:
         raise Refusal(404, f"Tag {tag} not found")
-    _change(call.world, image, tags=[each for each in image["tags"] if each != tag])
+    change_image(call.world, image, tags=[each for each in image["tags"] if each != tag])
 
 
 @glance("POST", "/images/*/actions/*", 204)
 def set_activation(call: Call, image_id: str, action: str) -> None:
-    image = _find(call, image_id, to_change=True)
+    image = find_image(call, image_id, to_change=True)
     if action not in ("deactivate", "reactivate"):
         raise Refusal(404, "The resource could not be found.")
     if image["status"] not in ("active", "deactivated"):
         raise Refusal(403, f"Not allowed to {action} image in status '{image['status']}'")
-    _change(call.world, image, status="active" if action == "reactivate" else "deactivated")
+    change_image(call.world, image, status="active" if action == "reactivate" else "deactivated")
 
 
-def _fits_format(image: Row, content: bytes) -> bool:
-    return bool(image["disk_format"] == "qcow2") == (qcow2.virtual_size(content) is not None)
-
-
-@glance("PUT", "/images/*/file", 204)
-def upload(call: Call, image_id: str) -> None:
-    image = _find(call, image_id, to_change=True)
-    if not isinstance(call.body, bytes):
-        raise Refusal(415, "Content-Type must be application/octet-stream")
-    if image["status"] != "queued":
-        raise Refusal(409, f"Image status transition from {image['status']} to saving is not allowed")
-    if not image["disk_format"] or not image["container_format"]:
-        raise Refusal(400, "Properties disk_format, container_format must be set prior to saving data.")
-    if image.get("_leftover"):
-        raise Refusal(500, "The server has either erred or is incapable of performing the requested operation.")
-    if not _fits_format(image, call.body):
-        # Glance's file store keeps the refused bytes, and every later upload trips over them.
-        call.world.images.update(image, _leftover=True)
-        call.world.commit()
-        raise Refusal(415, f"The image data does not match its disk_format {image['disk_format']}")
-    store(call.world, image, call.body)
-
-
-def _import_methods(call: Call) -> list[str]:
+def import_methods(call: Call) -> list[str]:
     return ["glance-direct", *["web-download"] * call.world.settings.web_download, "copy-image"]
-
-
-@glance("GET", "/info/import")
-def import_info(call: Call) -> Row:
-    return {
-        "import-methods": {"description": "Import methods available.", "type": "array", "value": _import_methods(call)}
-    }
 
 
 @glance("GET", "/info/usage")
@@ -275,84 +244,7 @@ def usage_info(call: Call) -> Row:
     return {"usage": {}}
 
 
-@glance("GET", "/info/stores")
-def stores_info(call: Call) -> Row:
-    return {"stores": [{"id": STORE, "default": "true"}]}
-
-
 @glance("GET", "/schemas/*")
 def show_schema(call: Call, name: str) -> Row:
     properties: Row = {key: {} for key in (*FIELDS, *READ_ONLY, "owner")}
     return {"name": name, "properties": properties, "additionalProperties": {"type": "string"}}
-
-
-@glance("POST", "/images/*/import", 202)
-def start_import(call: Call, image_id: str) -> None:
-    image = _find(call, image_id, to_change=True)
-    method = call.body.get("method") if isinstance(call.body, dict) else None
-    if not isinstance(method, dict) or method.get("name") not in _import_methods(call):
-        raise Refusal(400, f"Unknown import method name '{method.get('name') if isinstance(method, dict) else None}'.")
-    if image["status"] == "active":
-        raise Refusal(409, "Image with status active cannot be target for import")
-    if image["status"] != "queued" or method["name"] != "web-download":
-        raise Refusal(409, f"Image needs to be in 'queued' state to use '{method['name']}' method")
-    if not image["disk_format"] or not image["container_format"]:
-        raise Refusal(409, "'container_format' and 'disk_format' need to be set before import")
-    if "os_glance_import_task" in image["_properties"]:
-        raise Refusal(409, "Image has active task")
-    uri = str(method.get("uri"))
-    if not _is_web_address(uri):
-        raise Refusal(400, f"URI for web-download does not pass filtering: {uri}")
-    _change(call.world, image, {"os_glance_import_task": new_id()})
-    call.world.later(begin_download, image_id, call.fail_download or "missing" in uri)
-
-
-def _is_web_address(uri: str) -> bool:
-    try:
-        parts = urlsplit(uri)
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
-
-
-@step
-def begin_download(world: World, image_id: str, fails: bool) -> None:
-    progress = {"os_glance_importing_to_stores": STORE, "os_glance_failed_import": ""}
-    _change(world, world.images[image_id], progress, status="importing")
-    world.later(end_download, image_id, fails)
-
-
-@step
-def end_download(world: World, image_id: str, fails: bool) -> None:
-    image = world.images[image_id]
-    task = {
-        "id": image["_properties"].get("os_glance_import_task"),
-        "image_id": image_id,
-        "type": "api_image_import",
-        "status": "failure" if fails else "success",
-        "message": "Task failed due to Internal Error" if fails else "",
-        "updated_at": world.stamp(".000000"),
-    }
-    outcome = {
-        "os_glance_import_task": None,
-        "os_glance_importing_to_stores": "",
-        "os_glance_failed_import": STORE * fails,
-    }
-    _change(world, image, outcome, status="queued", _tasks=[*image["_tasks"], task])
-    if not fails:
-        store(world, image, qcow2.empty_disk())
-
-
-@step
-def save_server_image(world: World, image_id: str) -> None:
-    image = world.images[image_id]
-    if image["status"] == "queued":
-        _change(world, image, status="saving")
-        world.later(save_server_image, image_id)
-    else:
-        store(world, image, qcow2.empty_disk())
-
-
-@glance("GET", "/images/*/tasks")
-def list_tasks(call: Call, image_id: str) -> Row:
-    return {"tasks": _find(call, image_id)["_tasks"]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from .errors import Refusal, no_route
 from .settings import OPERATOR
@@ -35,6 +35,11 @@ class Call:
     account: Row = field(default_factory=dict)
     token: Token | None = None
     fail_download: bool = False
+
+    @classmethod
+    def internal(cls, world: World, service: str, project: str, account: Row) -> Self:
+        """For what the cloud does in someone's name, outside any request."""
+        return cls(world, "", service, "", {}, None, {}, "", project=project, account=account)
 
     @property
     def is_operator(self) -> bool:

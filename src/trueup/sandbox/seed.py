@@ -24,7 +24,7 @@ def seed(world: World) -> None:
     world.cloud.add({"id": "cloud"})
     expire_tokens(world)
     operator = account_named(world, OPERATOR)
-    call = Call(world, "", "network", "", {}, None, {}, "", project=operator["id"], account=operator)
+    call = Call.internal(world, "network", operator["id"], operator)
     for flavor in FLAVORS:
         add_flavor(call, dict(zip(("name", "vcpus", "ram", "disk", "swap"), flavor, strict=True)))
     for name in ("ubuntu", "cirros"):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .. import quotas, schema
 from ..errors import Refusal
 from ..history import fail_action, log_action
-from ..image import add_image, save_server_image, store
+from ..image import add_image, store
+from ..image_data import save_server_image
 from ..network.resources import revise
 from ..routing import Call, Reply, nova, pick
 from ..table import Row
@@ -23,7 +24,7 @@ from .keypairs import find_keypair
 from .labels import check_metadata_quota, server_metadata
 from .nics import ports_of
 from .servers import editable, view
-from .states import change, find_server, flavor_fields, holdings, is_volume_backed, require
+from .states import change, fall_into_error, find_server, flavor_fields, holdings, is_volume_backed, require
 
 ACCEPTED = Reply(202)
 RESTING = ("active", "stopped", "paused", "suspended")
@@ -186,14 +187,7 @@ def _rebuild(call: Call, server: Row) -> Reply:
 def finish_rebuilding(world: World, server_id: str, request_id: str) -> None:
     server = world.servers[server_id]
     if asks_to_fail(server, "create"):
-        fail_action(world, request_id)
-        change(
-            world,
-            server,
-            state="error",
-            task=None,
-            fault={"code": 500, "created": world.stamp(), "message": "RuntimeError"},
-        )
+        fall_into_error(world, server, request_id, "RuntimeError")
     else:
         state = "stopped" if server["state"] == "stopped" else "active"
         change(world, server, state=state, task=None, launched_at=world.stamp(".000000"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import quotas, schema
 from ..errors import Refusal
-from ..history import fail_action, log_action
+from ..history import log_action
 from ..image import gigabytes_needed
 from ..network.resources import address
 from ..network.security import default_group
@@ -24,7 +24,7 @@ from .keypairs import find_keypair
 from .labels import check_metadata_quota, server_metadata, tag_list
 from .nics import choose_network, plug, release_ports, usable_network, usable_port
 from .servers import SETTINGS, editable
-from .states import change, flavor_fields, holdings
+from .states import change, fall_into_error, flavor_fields, holdings
 
 
 def user_data(value: Any) -> Any:
@@ -189,9 +189,7 @@ def create_server(call: Call) -> Reply:
 
 
 def _disk(volume_id: str, attachment_id: str, entry: Row) -> Row:
-    return new_disk(volume_id, attachment_id, entry) | {
-        "position": entry["position"],
-    }
+    return new_disk(volume_id, attachment_id, entry) | {"position": entry["position"]}
 
 
 def _add_server(call: Call, given: Row, server_id: str, flavor: Row, hints: Row) -> Row:
@@ -242,36 +240,26 @@ def _make_volume(call: Call, server: Row, entry: Row) -> None:
 @step
 def prepare_server(world: World, server_id: str, order: Row) -> None:
     server = world.servers[server_id]
-    call = Call(
-        world, "", "compute", "", {}, None, {}, "", project=server["_project"], account=world.projects[order["account"]]
-    )
+    call = Call.internal(world, "compute", server["_project"], world.projects[order["account"]])
     try:
         for nic in order["nics"]:
             with world.attempt():
                 plug(call, server, nic, order["groups"])
     except Refusal:
-        _fail(
-            world,
-            server,
-            order,
-            f"Build of instance {server_id} aborted: Failed to allocate the network(s), not rescheduling.",
-            aborted=True,
-        )
+        _abort(world, server, order, "Failed to allocate the network(s), not rescheduling.")
         return
     try:
         for entry in order["volumes"]:
             _make_volume(call, server, entry)
     except Refusal as refusal:
-        _fail(world, server, order, f"Build of instance {server_id} aborted: {refusal.message}", aborted=True)
+        _abort(world, server, order, refusal.message)
         return
     volumes = [world.volumes.get(disk["volume_id"]) for disk in server["disks"]]
     attachable = {each["id"] for each in volumes if each and not asks_to_fail(each, "attach")}
     if len(attachable) < len(volumes) or not all(
         world.attachments.get(disk["attachment_id"]) for disk in server["disks"]
     ):
-        _fail(
-            world, server, order, f"Build of instance {server_id} aborted: Failure prepping block device.", aborted=True
-        )
+        _abort(world, server, order, "Failure prepping block device.")
         return
     # Devices are named in the order of the request, whatever names it asked for.
     world.servers.update(server, disks=sorted(server["disks"], key=lambda disk: disk["position"]))
@@ -293,9 +281,12 @@ def spawn_server(world: World, server_id: str, order: Row) -> None:
     change(world, server, state="active", task=None, launched_at=world.stamp(".000000"))
 
 
+def _abort(world: World, server: Row, order: Row, reason: str) -> None:
+    _fail(world, server, order, f"Build of instance {server['id']} aborted: {reason}", aborted=True)
+
+
 def _fail(world: World, server: Row, order: Row, reason: str, aborted: bool) -> None:
     """An aborted build deletes the volumes marked delete_on_termination, even ones that existed before."""
     release_ports(world, server)
     release_disks(world, server, delete=aborted)
-    fail_action(world, order["request"])
-    change(world, server, state="error", task=None, fault={"code": 500, "created": world.stamp(), "message": reason})
+    fall_into_error(world, server, order["request"], reason)

@@ -148,15 +148,14 @@ def _check_entry(call: Call, entry: Row) -> None:
             raise invalid("Blank volumes (source: 'blank', dest: 'volume') need to have non-zero size")
 
 
-def _local(entries: list[Row]) -> tuple[list[Row], list[Row]]:
+def _ephemerals_and_swaps(entries: list[Row]) -> tuple[list[Row], list[Row]]:
     local = [entry for entry in entries if (entry["source_type"], entry["destination_type"]) == ("blank", "local")]
-    return [each for each in local if each.get("guest_format") != "swap"], [
-        each for each in local if each.get("guest_format") == "swap"
-    ]
+    swaps = [each for each in local if each.get("guest_format") == "swap"]
+    return [each for each in local if each not in swaps], swaps
 
 
 def _check_local(entries: list[Row], flavor: Row) -> None:
-    ephemerals, swaps = _local(entries)
+    ephemerals, swaps = _ephemerals_and_swaps(entries)
     if sum(entry.get("volume_size") or flavor[EPHEMERAL] for entry in ephemerals) > flavor[EPHEMERAL]:
         raise Refusal(
             400,
@@ -173,6 +172,6 @@ def _check_local(entries: list[Row], flavor: Row) -> None:
 
 def local_devices(entries: list[Row], flavor: Row) -> list[str]:
     """Ephemeral and swap disks take the names after the root's."""
-    ephemerals, swaps = _local(entries)
+    ephemerals, swaps = _ephemerals_and_swaps(entries)
     count = (len(ephemerals) or bool(flavor[EPHEMERAL])) + bool(swaps or flavor["swap"])
     return [f"/dev/vd{letter}" for letter in "bcde"[:count]]

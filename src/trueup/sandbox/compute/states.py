@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..errors import Refusal
+from ..history import fail_action
 from ..routing import Call
 from ..table import Row
 from ..world import World
@@ -42,6 +43,11 @@ def find_server(call: Call, server_id: str) -> Row:
 
 def change(world: World, server: Row, /, **fields: Any) -> None:
     world.servers.update(server, updated=world.stamp(), **fields)
+
+
+def fall_into_error(world: World, server: Row, request_id: str, reason: str) -> None:
+    fail_action(world, request_id)
+    change(world, server, state="error", task=None, fault={"code": 500, "created": world.stamp(), "message": reason})
 
 
 def flavor_fields(flavor: Row) -> Row:

@@ -8,7 +8,7 @@ from ..errors import Refusal
 from ..routing import Call
 from ..table import Row
 from ..world import World
-from .resources import NAMED, REQUIRED, Attribute, Resource, bad_request, cidr, find, fixed, many, serve
+from .resources import NAMED, REQUIRED, Attribute, Resource, bad_request, cidr, find, fixed, ip_version, many, serve
 
 SHARED = Attribute(schema.boolean, False, operator_only=True)
 
@@ -130,7 +130,7 @@ ADDRESS_SCOPES = serve(
         {
             "name": NAMED["name"],
             "shared": SHARED,
-            "ip_version": fixed(lambda value: schema.one_of(4, 6)(schema.integer(4)(value)), REQUIRED),
+            "ip_version": fixed(ip_version, REQUIRED),
         },
         created=_settle_scope,
         updated=_settle_scope,

@@ -41,6 +41,10 @@ def cidr(value: Any) -> str:
     return str(ipaddress.ip_network(value, strict=False))
 
 
+def ip_version(value: Any) -> Any:
+    return schema.one_of(4, 6)(schema.integer(0)(value))
+
+
 def many(check: schema.Check) -> schema.Check:
     """A list in which null means empty."""
     return lambda value: schema.list_of(check)([] if value is None else value)

@@ -2,7 +2,6 @@
 
 from ipaddress import ip_address, ip_network
 from itertools import chain, pairwise
-from typing import Any
 
 from .. import schema
 from ..errors import Refusal
@@ -22,6 +21,7 @@ from .resources import (
     find,
     find_own,
     fixed,
+    ip_version,
     many,
     revise,
     serve,
@@ -154,17 +154,13 @@ def _deleting(call: Call, subnet: Row) -> None:
     revise(call.world, call.world.networks, call.world.networks[subnet["network_id"]])
 
 
-def _version(value: Any) -> Any:
-    return schema.one_of(4, 6)(schema.integer(0)(value))
-
-
 SUBNETS = serve(
     Resource(
         "subnet",
         {
             **NAMED,
             "network_id": fixed(schema.uuid, REQUIRED),
-            "ip_version": fixed(_version, REQUIRED),
+            "ip_version": fixed(ip_version, REQUIRED),
             "cidr": fixed(cidr),
             "subnetpool_id": fixed(schema.nullable(schema.uuid), None),
             "prefixlen": fixed(schema.integer(0, 128)),
