@@ -27,14 +27,14 @@ def listed_volumes(server: Json) -> dict[str, Json]:
     return {entry["id"]: entry for entry in server.get("os-extended-volumes:volumes_attached", [])}
 
 
-def listed_macs(server: Json) -> list[str]:
-    """Those of one network come in the order in which Nova plugged them."""
-    return [entry.get("OS-EXT-IPS-MAC:mac_addr") for each in server.get("addresses", {}).values() for entry in each]
+def listed_macs(addresses: Json) -> list[str]:
+    """From a server's `addresses`. Those of one network come in the order in which Nova plugged them."""
+    return [entry.get("OS-EXT-IPS-MAC:mac_addr") for entries in addresses.values() for entry in entries]
 
 
-def plug_order(server: Json, mac: Value) -> int:
-    """A key to sort the server's ports by. One that Nova does not list comes last."""
-    return [*listed_macs(server), mac].index(mac)
+def plug_order(addresses: Json, mac: Value) -> int:
+    """A key to sort a server's ports by. One that Nova does not list comes last."""
+    return [*listed_macs(addresses), mac].index(mac)
 
 
 def is_first_device(name: Value) -> bool:

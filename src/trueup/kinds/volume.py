@@ -55,7 +55,7 @@ _FIELDS = {
     "read_only": Field(default=False),
     "scheduler_hints": Field(Change.AT_CREATION, readable=False),
 }
-_SOURCES = ("image", "snapshot", "source_volume", "backup")
+VOLUME_SOURCES = ("image", "snapshot", "source_volume", "backup")
 _NOT_IN_BODY = ("near_zone", "read_only", "scheduler_hints")
 
 
@@ -172,7 +172,7 @@ async def _set_mark(job: Job, mark: Mark | None) -> None:
 
 
 def _validate(fields: Json) -> Iterator[Finding]:
-    sources = [name for name in _SOURCES if name in fields]
+    sources = [name for name in VOLUME_SOURCES if name in fields]
     if len(sources) > 1:
         yield Finding(f"a volume has one source, not {' and '.join(sources)}", sources[1])
     if "size" not in fields and sources in ([], ["image"]):

@@ -5,13 +5,13 @@ import json
 
 from msgspec import Struct, structs
 
+from trueup.kinds.common import stated
+from trueup.kinds.volume import VOLUME_SOURCES
 from trueup.model.addresses import part_key
 from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Object, Removal
 from trueup.model.program import Known
 from trueup.model.values import Json, Unknown, Value, id_of, map_leaves, reveal
-
-_VOLUME_SOURCES = ("image", "snapshot", "source_volume", "backup")
 
 
 class Disk(Struct, kw_only=True):
@@ -46,7 +46,7 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], known: Know
     `server.fields["security_groups"]` goes to the inline ports, or with `auto_network` to the port that Nova makes.
     Entry N of `disks` is joined by `attachment_key(address, N)`, and of `nics` by `nic_key(address, N)`.
     """
-    address, fields = server.key, {name: value for name, value in server.fields.items() if value is not None}
+    address, fields = server.key, stated(**server.fields)
     groups = None if fields.get("auto_network") else fields.pop("security_groups", None)
     name = fields.get("name") or server.initial.get("name")
     volumes, volume_ids = _inline_volumes(server, disks, name, known)
@@ -59,8 +59,7 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], known: Know
         fields["root_volume"] = roots[0]
 
     def link(key: str, kind: str, span: Span | None, values: Json) -> Object:
-        on_remove = Removal.RETAIN if server.on_remove is Removal.RETAIN else Removal.DELETE
-        return Object(key=key, kind=kind, fields=values, span=span or server.span, on_remove=on_remove)
+        return Object(key=key, kind=kind, fields=values, span=span or server.span, on_remove=_removal_of_parts(server))
 
     links = []
     for index, (disk, volume) in enumerate(zip(disks, volume_ids, strict=True)):
@@ -111,13 +110,9 @@ def _fingerprint(value: Value, known: Known) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _stated(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def _disk_traits(disk: Disk, known: Known) -> tuple[str, ...]:
-    definition = _stated(disk.definition)
-    source = {name: definition[name] for name in _VOLUME_SOURCES if name in definition}
+    definition = stated(**disk.definition)
+    source = {name: definition[name] for name in VOLUME_SOURCES if name in definition}
     labels = [reveal(disk.attachment.get(name)) for name in ("tag", "device")]
     return (
         "root" if disk.is_root else "",
@@ -128,14 +123,18 @@ def _disk_traits(disk: Disk, known: Known) -> tuple[str, ...]:
     )
 
 
+def _removal_of_parts(server: Object) -> Removal:
+    return Removal.RETAIN if server.on_remove is Removal.RETAIN else Removal.DELETE
+
+
 def _part(server: Object, key: str, kind: str, fields: Json, initial: Json, span: Span | None) -> Object:
     return Object(
         key=key,
         kind=kind,
         fields=fields,
-        initial=_stated(initial),
+        initial=stated(**initial),
         span=span or server.span,
-        on_remove=Removal.RETAIN if server.on_remove is Removal.RETAIN else Removal.DELETE,
+        on_remove=_removal_of_parts(server),
         protected=server.protected,
         timeouts=server.timeouts,
     )
@@ -179,7 +178,7 @@ def _inline_ports(
         (
             "",
             "",
-            _fingerprint(_stated(nic.definition), known),
+            _fingerprint(stated(**nic.definition), known),
             _fingerprint(nic.definition.get("network"), known),
             "port",
         )
@@ -190,7 +189,7 @@ def _inline_ports(
     ports = list(named)
     for nic, key, its_traits in zip(inline, keys, traits, strict=True):
         is_secured = nic.definition.get("port_security_enabled") is not False
-        fields = {"security_groups": groups if is_secured else None} | _stated(nic.definition)
+        fields = {"security_groups": groups if is_secured else None} | stated(**nic.definition)
         port = _part(server, key, "port", fields, {"name": _part_name(name, key)}, nic.span)
         port.traits = its_traits
         port.ignored = server.ignored & {"security_groups", "*"}

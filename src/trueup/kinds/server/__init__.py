@@ -38,7 +38,7 @@ def _additions(live: Json, record: Record) -> Iterator[tuple[Tag, str]]:
     for volume in listed_volumes(live):
         yield ("volume on", live["id"], volume), f"volume {volume}"
     if not record.fields.get("auto_network"):
-        for mac in set(listed_macs(live)):
+        for mac in set(listed_macs(live.get("addresses", {}))):
             yield ("MAC on", live["id"], mac), f"a NIC with MAC address {mac}"
 
 

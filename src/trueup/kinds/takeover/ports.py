@@ -12,7 +12,7 @@ from trueup.model.values import Json, Value
 
 def ports_of(server: Json, sight: Sight) -> list[Json]:
     ports = sight.grouped(PORTS, "device_id").get(server["id"], ())
-    return sorted(ports, key=lambda port: plug_order(server, port["mac_address"]))
+    return sorted(ports, key=lambda port: plug_order(server["addresses"], port["mac_address"]))
 
 
 def _has_inline_name(port: Json) -> bool:

@@ -9,8 +9,7 @@ import yaml
 
 from trueup.kinds.guests.configs import CONFIG_NAME
 from trueup.kinds.guests.deriving import COMPONENT, UNGROUPED
-from trueup.languages.heat.functions import on_plain_values
-from trueup.languages.heat.operands import select
+from trueup.languages.heat.operands import on_plain_values, select
 from trueup.languages.heat.schema import Property, Schema, anything, boolean, list_of, map_of, string
 from trueup.languages.heat.types import Context, ResourceType
 from trueup.model.objects import Object

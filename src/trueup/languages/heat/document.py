@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
+from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, SIZE_LIMITS
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.text import LINE_END, stray_cause
 from trueup.model.values import Value
@@ -111,8 +111,7 @@ class _Builder:
         total.characters += weight.characters
         total.depth = max(total.depth, weight.depth + 1)
         if total.values > MAX_VALUES or total.characters > MAX_CHARACTERS or total.depth > MAX_DEPTH:
-            limits = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MiB of text or {MAX_DEPTH} levels"
-            raise _refusal(f"with its aliases expanded, the file passes the limit of {limits}", node.span)
+            raise _refusal(f"with its aliases expanded, the file passes the limit of {SIZE_LIMITS}", node.span)
         if node.value is _MERGE and (parent.key or isinstance(parent.node.value, list)):
             node = Node("<<", node.span)
         if isinstance(parent.node.value, list):

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from trueup.languages.files import Files
+from trueup.languages.files import Files, beside
 from trueup.languages.heat.document import Node, parse
 from trueup.languages.heat.operands import from_json
 from trueup.languages.heat.parameters import Parameter
 from trueup.languages.heat.reader import Reader
-from trueup.languages.heat.registry import Registry, is_template, template_path
+from trueup.languages.heat.registry import Registry, is_template
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
 from trueup.model.values import Value
 
@@ -117,7 +117,7 @@ def _merged_maps(old: dict[str, Value], new: dict[str, Value], deep: bool) -> di
 
 def _register(registry: Registry, entries: dict[str, Node], path: str, reader: Reader, may_pause: bool) -> None:
     base = entries.get("base_url")
-    origin = template_path(path, base.value).rstrip("/") + "/" if base and isinstance(base.value, str) else path
+    origin = beside(path, base.value).rstrip("/") + "/" if base and isinstance(base.value, str) else path
     for name, node in entries.items():
         if name == "resources":
             _register_resources(registry.resources, reader.entries(node, "resources"), origin, reader, may_pause)
@@ -156,6 +156,6 @@ def _map_type(table: dict[str, Any], name: str, node: Node, origin: str, reader:
     if node.value is None:
         table.pop(name, None)
     elif isinstance(node.value, str):
-        table[name] = template_path(origin, node.value) if is_template(node.value) else node.value
+        table[name] = beside(origin, node.value) if is_template(node.value) else node.value
     else:
         reader.error(f"{name} must map to a type or a template", node.span)

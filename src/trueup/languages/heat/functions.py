@@ -9,39 +9,27 @@ import json
 import math
 import re
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_VALUES
 from trueup.languages.heat.meter import spend, weigh
-from trueup.languages.heat.operands import Fault, from_json, hidden, inspect, joined, opened, select, too_large
+from trueup.languages.heat.operands import (
+    Fault,
+    from_json,
+    hidden,
+    inspect,
+    joined,
+    on_plain_values,
+    opened,
+    select,
+    too_large,
+)
 from trueup.model.diagnostics import did_you_mean
 from trueup.model.values import Json, Secret, Unknown, Value, has_secret, leaves, reveal, unknown_from
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 _NOUNS: dict[type, str] = {str: "string", dict: "map", list: "list"}
-
-
-def on_plain_values(function: Callable[..., Value], *, compares_ids: bool = False) -> Callable[..., Value]:
-    """The result is unknown if any argument is, and secret if any is.
-
-    A function that only compares and moves values can work on ids to come, which equal nothing but themselves.
-    """
-
-    @wraps(function)
-    def call(arguments: Value, **options: Any) -> Value:
-        unknown, secret = inspect(arguments)
-        if unknown and not (compares_ids and all(x.id_of for x in leaves(arguments) if isinstance(x, Unknown))):
-            return unknown_from(arguments)
-        if not secret:
-            return function(arguments, **options)
-        try:
-            return hidden(function(reveal(arguments), **options))
-        except Fault as fault:
-            raise Fault(fault.message, fatal=fault.fatal) from None
-
-    return call
 
 
 def _on_ids_too(function: Callable[..., Value]) -> Callable[..., Value]:

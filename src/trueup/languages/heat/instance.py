@@ -11,7 +11,7 @@ from trueup.languages.heat.expressions import Broken
 from trueup.languages.heat.operands import Fault, inspect, opened, select
 from trueup.languages.heat.registry import Registry
 from trueup.languages.heat.run import Cell
-from trueup.languages.heat.schema import Path, Properties, Schema, check, shown
+from trueup.languages.heat.schema import Path, Properties, Schema, check, not_just_one, shown
 from trueup.languages.heat.scope import Scope
 from trueup.languages.heat.template import NOTHING, Definition
 from trueup.languages.heat.types import Context, ResourceType
@@ -149,6 +149,13 @@ class Instance:
             self.error(message, span, did_you_mean(policy, allowed) if policy is value else "")
         return Removal.DELETE
 
+    def _refuse_snapshot(self) -> None:
+        span = self.definition.node("deletion_policy").span
+        self.error("only a server or a volume can have the policy Snapshot", span)
+
+    def _refuse_external_id(self) -> None:
+        self.error(f"{self.type_name} cannot have an external_id", self.definition.node("external_id").span)
+
     def _children(self) -> Iterable[Resource]:
         return ()
 
@@ -229,10 +236,7 @@ class Leaf(Instance):
         if self.removal is Removal.SNAPSHOT:
             objects = [each for each in objects if each.key == self.address and KINDS[each.kind].snapshot]
             if not objects:
-                self.error(
-                    "only a server or a volume can have the policy Snapshot",
-                    self.definition.node("deletion_policy").span,
-                )
+                self._refuse_snapshot()
         for each in objects if self.removal is not Removal.DELETE else ():
             each.on_remove = self.removal
 
@@ -246,7 +250,7 @@ class Leaf(Instance):
             return None
         view = View(key=self.address, kind=collection, id=UNKNOWN, fields={}, live=UNKNOWN)
         if not collection:
-            self.error(f"{self.type_name} cannot have an external_id", span)
+            self._refuse_external_id()
         elif self.definition.depends_on:
             self.error("a resource with an external_id cannot have depends_on", span)
         elif not isinstance(text, str | Unknown):
@@ -259,8 +263,7 @@ class Leaf(Instance):
             if len(found) == 1:
                 view.id, view.live = found[0]["id"], found[0]
             else:
-                amount = "more than one" if found else "no"
-                self.error(f"the cloud has {amount} {collection.replace('_', ' ')} {shown(value)}", span)
+                self.error(not_just_one(collection, value, found), span)
         return view
 
     def reference(self) -> Value:

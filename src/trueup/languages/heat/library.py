@@ -8,7 +8,7 @@ from trueup.languages.files import Files, beside
 from trueup.languages.heat.document import Node
 from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault
-from trueup.languages.heat.registry import is_template, template_path
+from trueup.languages.heat.registry import is_template
 from trueup.languages.heat.template import NOTHING, Template, compile_template
 from trueup.model.diagnostics import Span, TrueupError
 from trueup.model.inputs import SENT_TEMPLATE
@@ -63,7 +63,7 @@ class Library:
                 for each in certain:
                     if is_template(each.type) and each.type not in remapped:
                         with suppress(TrueupError):
-                            inner = self.template(template_path(outer.origin, each.type), each.node("type").span)
+                            inner = self.template(beside(outer.origin, each.type), each.node("type").span)
                             total += count(inner, depth + 1)
                 counts[outer.path] = total
             return counts.get(outer.path, 0)

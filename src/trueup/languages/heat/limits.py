@@ -6,6 +6,7 @@ MAX_VALUES = 1_000_000
 """Scalars, lists and maps in a file with its aliases expanded, or in a computed value."""
 MAX_CHARACTERS = 32 * 2**20
 """Text, counted likewise."""
+SIZE_LIMITS = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MiB of text or {MAX_DEPTH} levels"
 MAX_STACK_DEPTH = 20
 """Levels of nested stacks and groups."""
 MAX_RESOURCES = 50_000

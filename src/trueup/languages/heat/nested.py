@@ -6,12 +6,13 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from trueup.languages.files import beside
 from trueup.languages.heat.document import Node
 from trueup.languages.heat.environment import Given
 from trueup.languages.heat.instance import Instance, Place
 from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault, hidden, select
-from trueup.languages.heat.registry import Meaning, template_path
+from trueup.languages.heat.registry import Meaning
 from trueup.languages.heat.schema import Schema, boolean, integer, map_of, string
 from trueup.languages.heat.scope import Scope, arn
 from trueup.languages.heat.template import NOTHING, Definition, Template
@@ -54,11 +55,9 @@ class Container(Instance):
 
     def _children(self) -> Iterator[Resource]:
         if self.removal is Removal.SNAPSHOT:
-            self.error(
-                "only a server or a volume can have the policy Snapshot", self.definition.node("deletion_policy").span
-            )
+            self._refuse_snapshot()
         if self.definition.external_id is not NOTHING:
-            self.error(f"{self.type_name} cannot have an external_id", self.definition.node("external_id").span)
+            self._refuse_external_id()
         if sum(1 for _ in self.ancestors()) >= MAX_STACK_DEPTH:
             self.error(f"stacks and groups nest deeper than the limit of {MAX_STACK_DEPTH} levels")
             return
@@ -278,7 +277,7 @@ class CloudFormationStack(NestedStack):
             self.error("TemplateURL must not be a hidden value", properties.span("TemplateURL"))
         if not isinstance(url, str):
             return None
-        path = template_path(self.scope.template.origin, url)
+        path = beside(self.scope.template.origin, url)
         return self.run.library.template(path, properties.span("TemplateURL"))
 
     def reference(self) -> Value:

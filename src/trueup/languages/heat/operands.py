@@ -1,11 +1,13 @@
 """What functions share: faults, and looking into values that may be unknown or secret."""
 
 import json
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, NamedTuple
 
-from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
-from trueup.model.values import Secret, Unknown, Value, unknown_from
+from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, SIZE_LIMITS
+from trueup.languages.secrecy import unwrap
+from trueup.model.values import Secret, Unknown, Value, leaves, reveal, unknown_from
 
 
 class Fault(Exception):
@@ -33,8 +35,7 @@ class Contents(NamedTuple):
 
 
 def too_large() -> Fault:
-    limits = f"{MAX_VALUES:,} values, {MAX_CHARACTERS >> 20} MiB of text or {MAX_DEPTH} levels"
-    return Fault(f"the value passes the limit of {limits}", fatal=True)
+    return Fault(f"the value passes the limit of {SIZE_LIMITS}", fatal=True)
 
 
 def inspect(value: Value) -> Contents:
@@ -71,10 +72,8 @@ def hidden(value: Value) -> Value:
 
 def opened(value: Value) -> Value:
     """A secret list or map as a plain one of secrets. Anything else as it is."""
-    inner = value
-    while isinstance(inner, Secret):
-        inner = inner.value
-    if inner is value or inner is None or isinstance(inner, Unknown):
+    inner, secret = unwrap(value)
+    if not secret or inner is None or isinstance(inner, Unknown):
         return inner
     if isinstance(inner, dict):
         return {key: hidden(item) for key, item in inner.items()}
@@ -85,10 +84,8 @@ def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits
     """Follow keys and indexes. With `digits`, text such as "0" indexes a list too."""
     secret = False
     for step in path:
-        while isinstance(value, Secret):
-            value, secret = value.value, True
-        while isinstance(step, Secret):
-            step, secret = step.value, True
+        (value, value_secret), (step, step_secret) = unwrap(value), unwrap(step)
+        secret = secret or value_secret or step_secret
         if isinstance(value, Unknown) or isinstance(step, Unknown):
             return unknown_from(value, step)
         try:
@@ -98,6 +95,27 @@ def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits
         except (LookupError, TypeError, ValueError):
             return missing
     return hidden(value) if secret else value
+
+
+def on_plain_values(function: Callable[..., Value], *, compares_ids: bool = False) -> Callable[..., Value]:
+    """The result is unknown if any argument is, and secret if any is.
+
+    A function that only compares and moves values can work on ids to come, which equal nothing but themselves.
+    """
+
+    @wraps(function)
+    def call(arguments: Value, **options: Any) -> Value:
+        unknown, secret = inspect(arguments)
+        if unknown and not (compares_ids and all(x.id_of for x in leaves(arguments) if isinstance(x, Unknown))):
+            return unknown_from(arguments)
+        if not secret:
+            return function(arguments, **options)
+        try:
+            return hidden(function(reveal(arguments), **options))
+        except Fault as fault:
+            raise Fault(fault.message, fatal=fault.fatal) from None
+
+    return call
 
 
 def from_json(text: str) -> Value:

@@ -6,10 +6,9 @@ import threading
 from functools import cache, lru_cache
 from typing import Any
 
-from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.isolation import isolated
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_YAQL_ITEMS
-from trueup.languages.heat.operands import Fault, from_json, inspect
+from trueup.languages.heat.operands import Fault, from_json, inspect, on_plain_values
 from trueup.model.values import Json, Value, unknown_from
 
 _PARSING = threading.Lock()

@@ -19,13 +19,6 @@ def is_template(name: str) -> bool:
     return name.endswith(_TEMPLATE_ENDINGS) or is_url(name)
 
 
-def template_path(origin: str, name: str) -> str:
-    try:
-        return beside(origin, name)
-    except ValueError:
-        return name  # A broken URL is reported, with its position, when it is read.
-
-
 class Meaning(Struct, frozen=True):
     builtin: str = ""
     path: str = ""
@@ -58,7 +51,7 @@ class Registry(Struct, frozen=True):
             return None
 
         if is_template(type_name) and type_name not in self.types:
-            return Meaning(path=template_path(origin, type_name))
+            return Meaning(path=beside(origin, type_name))
         if found := follow(type_name, (type_name,)):
             return found
         missing = dead_ends[0]

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from typing import Any, Literal, Protocol, TypedDict, Unpack
 
 from msgspec import Struct
 
 from trueup.languages.heat.formats import FORMATS
 from trueup.languages.heat.operands import hidden
+from trueup.languages.secrecy import unwrap
 from trueup.model.diagnostics import Span, did_you_mean
-from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Unknown, Value, has_secret, is_known, reveal
 
 Path = tuple[str | int, ...]
 Bounds = tuple[float | None, float | None]
@@ -134,6 +135,11 @@ def shown(value: Value) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def not_just_one(collection: str, name: Value, found: Sized) -> str:
+    """The message for a name that the cloud has none or several of."""
+    return f"the cloud has {'more than one' if found else 'no'} {collection.replace('_', ' ')} {shown(name)}"
+
+
 def dotted(path: Path) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
 
@@ -205,12 +211,10 @@ def check(schema: Schema, values: Mapping[str, Value], source: Source, path: Pat
 
 
 def _check_value(row: Property, value: Value, source: Source, path: Path) -> Value:
-    bare = value
-    while isinstance(bare, Secret):
-        bare = bare.value
+    bare, secret = unwrap(value)
     if isinstance(bare, Unknown):
         return bare
-    hide: Callable[[Value], Value] = (lambda item: item) if bare is value else hidden
+    hide: Callable[[Value], Value] = hidden if secret else lambda item: item
 
     def fault(wanted: str, hint: str = "") -> Unknown:
         source.complain(f"{dotted(path)} must {wanted}", source.locate(path), hint)

@@ -18,7 +18,7 @@ from trueup.languages.heat.operands import Circular, Fault, hidden, inspect
 from trueup.languages.heat.parameters import Parameter
 from trueup.languages.heat.registry import Registry
 from trueup.languages.heat.run import Cell, Run
-from trueup.languages.heat.schema import shown
+from trueup.languages.heat.schema import not_just_one, shown
 from trueup.languages.heat.template import NOTHING, Definition, OutputDefinition, Template
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
 from trueup.model.objects import Resource
@@ -181,9 +181,8 @@ class Scope:
                 if isinstance(matches, Unknown):
                     continue
                 if len(matches) != 1:
-                    what = f"{collection.replace('_', ' ')} {shown(Secret(text) if secret else text)}"
-                    amount = "more than one" if matches else "no"
-                    self._error(f"parameter {name}: the cloud has {amount} {what}", self._spans[name])
+                    problem = not_just_one(collection, Secret(text) if secret else text, matches)
+                    self._error(f"parameter {name}: {problem}", self._spans[name])
             yield mark
 
     # Conditions

@@ -6,7 +6,7 @@ from functools import partial
 
 from trueup.languages.heat.operands import hidden, select
 from trueup.languages.heat.schema import anything, boolean, check, integer, list_of, map_of, number, string
-from trueup.languages.heat.types import Attribute, Context, ResourceType, generated_name
+from trueup.languages.heat.types import NO_BODY, Context, ResourceType, generated_name
 from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, is_known, map_leaves, reveal, unknown_from
 
@@ -23,8 +23,6 @@ def _name(context: Context) -> Value:
         return id
     return unknown_from(id) if isinstance(id, Unknown) else generated_name(context.stack_name, context.name, id, "")
 
-
-_NO_BODY: dict[str, Attribute] = {"show": lambda context: None}
 
 _VALUE_TYPES = {
     "string": string(),
@@ -132,7 +130,7 @@ TYPES = {
     "OS::Heat::Value": ResourceType(
         properties={"value": anything(required=True), "type": string(allowed=tuple(_VALUE_TYPES))},
         lower=_lower_value,
-        attributes={"value": _value, **_NO_BODY},
+        attributes={"value": _value, **NO_BODY},
         reference=_name,
         collection="*",
     ),
@@ -147,7 +145,7 @@ TYPES = {
             "salt": string(),
         },
         lower=_lower_random,
-        attributes={"value": _random_value, **_NO_BODY},
+        attributes={"value": _random_value, **NO_BODY},
         reference=_random_value,
         collection="*",
     ),
@@ -159,7 +157,7 @@ TYPES = {
             "actions": list_of(default=["CREATE"], allowed=("CREATE", "DELETE", "SUSPEND", "RESUME")),
         },
         lower=_lower_delay,
-        attributes=_NO_BODY,
+        attributes=NO_BODY,
         reference=lambda context: context.name,
         collection="*",
     ),
@@ -177,7 +175,7 @@ TYPES = {
             "entity_name": string(default=""),
         },
         lower=_lower_test,
-        attributes={"output": _value, **_NO_BODY},
+        attributes={"output": _value, **NO_BODY},
         reference=_name,
         collection="*",
     ),

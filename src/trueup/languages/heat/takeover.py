@@ -18,6 +18,7 @@ from trueup.languages.heat.library import Library
 from trueup.languages.heat.limits import MAX_STACK_DEPTH
 from trueup.languages.heat.operands import Fault
 from trueup.languages.heat.registry import Registry, is_template
+from trueup.languages.heat.scope import MASK
 from trueup.model.claims import Claim, Handover
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
@@ -27,7 +28,6 @@ from trueup.model.values import Json, Value
 Ask = Callable[[str], str]
 T = TypeVar("T")
 
-_WITHHELD = "******"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ATTRIBUTES = {
     "OS::Heat::RandomString": "value",
@@ -143,9 +143,7 @@ def _inputs(
     declared = Library(Files(inputs)).template(inputs.path).parameters
     sections["parameters"] = {key: value for key, value in sections["parameters"].items() if key in declared}
     own = load_environment(Files(inputs), declared)
-    withheld = [
-        (s, key) for s in ("parameters", "parameter_defaults") for key, v in sections[s].items() if v == _WITHHELD
-    ]
+    withheld = [(s, key) for s in ("parameters", "parameter_defaults") for key, v in sections[s].items() if v == MASK]
     missing = list(dict.fromkeys(key for _, key in withheld if key not in own.parameters | own.defaults))
     if missing and ask is None:
         hint = (

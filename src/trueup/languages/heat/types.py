@@ -35,7 +35,6 @@ class Subject(Protocol):
 
     address: str
     name: str
-    type_name: str
     span: Span
     known: Known
     stack_name: str
@@ -60,7 +59,6 @@ class Context:
         self.address = subject.address
         self.name = subject.name
         """The resource's name in its own template."""
-        self.type = subject.type_name
         self.span = subject.span
         self.is_served = subject.is_served
         """The template came through Heat's API."""
@@ -157,6 +155,7 @@ class Context:
 
 
 Attribute = Callable[[Context], Value]
+NO_BODY: Mapping[str, Attribute] = {"show": lambda context: None}
 
 
 class ResourceType(Struct, frozen=True, kw_only=True):

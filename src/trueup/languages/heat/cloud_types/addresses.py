@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from trueup.kinds.server_calls import plug_order
 from trueup.languages.heat.cloud_types.common import body_of, item
 from trueup.languages.heat.cloud_types.ports import subnets_of
 from trueup.languages.heat.types import Context
@@ -44,8 +45,7 @@ def _as_plugged(context: Context, ports: list[_Port]) -> list[_Port]:
     """Ports on one network come in the order in which the guest has them, which reordering the list does not change."""
     if len({port.network for port in ports}) == len(ports) or not isinstance(listed := context.live("addresses"), dict):
         return ports
-    macs = [entry.get(_MAC) for entries in listed.values() for entry in entries]
-    return sorted(ports, key=lambda port: macs.index(port.mac) if port.mac in macs else len(macs))
+    return sorted(ports, key=lambda port: plug_order(listed, port.mac))
 
 
 def _ports_that_nova_made(context: Context) -> list[_Port] | Unknown:

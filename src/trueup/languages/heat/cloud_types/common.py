@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from trueup.languages.heat.functions import on_plain_values
+from trueup.languages.heat.operands import on_plain_values
 from trueup.languages.heat.schema import Properties
 from trueup.languages.heat.types import Attribute, Context
 from trueup.model.objects import Object

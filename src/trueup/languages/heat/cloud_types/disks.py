@@ -1,7 +1,6 @@
 """A server's block device mappings, in both of their forms."""
 
-import re
-
+from trueup.kinds.server_calls import is_first_device
 from trueup.languages.heat.cloud_types.common import (
     at_least_one,
     at_most_one,
@@ -12,7 +11,7 @@ from trueup.languages.heat.cloud_types.common import (
 from trueup.languages.heat.schema import Properties, boolean, integer, string
 from trueup.languages.heat.types import Context
 from trueup.languages.servers import Disk
-from trueup.model.values import Json, Value, reveal
+from trueup.model.values import Json, reveal
 
 MAPPING = {
     "device_name": string(required=True),
@@ -34,10 +33,6 @@ MAPPING_V2 = {
     "boot_index": integer(),
 }
 _VOLUME_SOURCES = ("volume_id", "snapshot_id", "image")
-
-
-def is_first_device(name: Value) -> bool:
-    return bool(re.fullmatch(r"(/dev/)?(x?v|s|h)da", str(reveal(name))))
 
 
 def _placement(entry: Properties) -> Json:

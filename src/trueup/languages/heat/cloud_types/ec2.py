@@ -1,5 +1,6 @@
 """The AWS::EC2 types that stand for OpenStack objects."""
 
+from trueup.kinds.server_calls import is_first_device
 from trueup.languages.heat.cloud_types import addresses, floating_ips
 from trueup.languages.heat.cloud_types.common import (
     at_least_one,
@@ -12,7 +13,6 @@ from trueup.languages.heat.cloud_types.common import (
     present,
     without_effect,
 )
-from trueup.languages.heat.cloud_types.disks import is_first_device
 from trueup.languages.heat.cloud_types.nics import check_groups, network_of
 from trueup.languages.heat.cloud_types.security_groups import check_protocol, group_with_rules
 from trueup.languages.heat.cloud_types.server import NAME_LIMIT, placement_fields

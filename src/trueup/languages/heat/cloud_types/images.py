@@ -1,5 +1,6 @@
 """Images that Glance imports from a URL."""
 
+from trueup.languages.files import is_url
 from trueup.languages.heat.cloud_types.common import compact, from_properties, text_map
 from trueup.languages.heat.schema import boolean, integer, list_of, map_of, string
 from trueup.languages.heat.types import Context, ResourceType
@@ -40,7 +41,7 @@ _IMAGE = {
 def _image(context: Context, visibility: Value) -> list[Object]:
     properties = context.properties
     location, disk, container = reveal([properties[name] for name in ("location", "disk_format", "container_format")])
-    if isinstance(location, str) and not location.startswith(("http://", "https://")):
+    if isinstance(location, str) and not is_url(location):
         context.error("location must be an http or https URL", properties.span("location"))
     if container in _AMAZON_FORMATS and is_known(disk) and disk != container:
         context.error("disk_format must be the same as this container_format", properties.span("disk_format"))

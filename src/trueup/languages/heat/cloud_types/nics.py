@@ -11,7 +11,7 @@ from trueup.languages.heat.cloud_types.common import (
 )
 from trueup.languages.heat.cloud_types.neutron import extension_fields
 from trueup.languages.heat.cloud_types.ports import PORT_OPTIONS, address_fields
-from trueup.languages.heat.schema import Properties, map_of, shown, string
+from trueup.languages.heat.schema import Properties, map_of, not_just_one, string
 from trueup.languages.heat.types import Context
 from trueup.languages.servers import Nic
 from trueup.model.diagnostics import Span
@@ -46,7 +46,7 @@ def network_of(context: Context, subnet: Value, at: Span) -> Value:
     if len(found) == 1:
         return found[0]["network_id"]
     hint = "Give its id, or use get_resource for a subnet of this stack."
-    context.error(f"the cloud has {'more than one' if found else 'no'} subnet {shown(subnet)}", at, hint)
+    context.error(not_just_one("subnet", subnet, found), at, hint)
     return UNKNOWN
 
 

@@ -3,7 +3,7 @@
 from trueup.kinds.guests.mailbox import MAILBOX, ignition_with, is_ignition, lines_that_write
 from trueup.languages.heat.callers import caller, warn_if_moved
 from trueup.languages.heat.cloud_types.common import filled, item
-from trueup.languages.heat.functions import on_plain_values
+from trueup.languages.heat.operands import on_plain_values
 from trueup.languages.heat.types import Context
 from trueup.model.values import Json, Value, reveal
 

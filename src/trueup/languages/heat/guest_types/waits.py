@@ -4,11 +4,10 @@ import json
 from urllib.parse import parse_qs
 
 from trueup.languages.heat.callers import caller, warn_if_moved
-from trueup.languages.heat.functions import on_plain_values
 from trueup.languages.heat.guest_types.common import SIGNAL_TRANSPORTS, is_awaited, stated_now
-from trueup.languages.heat.operands import hidden
+from trueup.languages.heat.operands import hidden, on_plain_values
 from trueup.languages.heat.schema import Property, integer, number, string
-from trueup.languages.heat.types import Attribute, Context, ResourceType
+from trueup.languages.heat.types import NO_BODY, Attribute, Context, ResourceType
 from trueup.model.guests import CREDENTIAL_PARAMETER, digest, named_by
 from trueup.model.objects import Object
 from trueup.model.values import Unknown, Value, reveal, unknown_from
@@ -91,7 +90,7 @@ def _condition_type(handle: str, timeout: str, count: str, data: str, seconds: P
     return ResourceType(
         properties={handle: string(required=True), timeout: seconds, count: integer(default=1, range=(1, None))},
         lower=lower,
-        attributes={data: _data, "show": lambda context: None},
+        attributes={data: _data, **NO_BODY},
         reference=lambda context: context.name,
     )
 
@@ -105,20 +104,20 @@ TYPES = {
             "endpoint": _for_tokens("endpoint"),
             "curl_cli": lambda context: _curl([_token(context), _for_tokens("endpoint")(context)]),
             "signal": _signal,
-            "show": lambda context: None,
+            **NO_BODY,
         },
     ),
     "AWS::CloudFormation::WaitConditionHandle": ResourceType(
         properties={},
         lower=lambda context: _handle(context, strict=True),
-        attributes={"show": lambda context: None},
+        attributes=NO_BODY,
         reference=_signed_url,
     ),
     # Heat replaces it at every update. Here an apply that changes neither template nor values is none.
     "OS::Heat::UpdateWaitConditionHandle": ResourceType(
         properties={},
         lower=lambda context: _handle(context, strict=True, triggers=hidden(digest(context.edition()))),
-        attributes={"show": lambda context: None},
+        attributes=NO_BODY,
         reference=_signed_url,
     ),
     "OS::Heat::WaitCondition": _condition_type(

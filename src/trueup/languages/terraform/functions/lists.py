@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.functions.registry import STRINGS, bounded, function, no_nulls, strings, whole
 from trueup.languages.terraform.functions.strings import characters
 from trueup.languages.terraform.hcl.conversion import common_type, convert
@@ -22,7 +23,6 @@ from trueup.languages.terraform.hcl.values import (
     type_of,
     unknown_like,
     unmark,
-    unwrap,
 )
 from trueup.model.values import Unknown, Value, has_secret, is_known, unknown_from
 

@@ -1,5 +1,6 @@
 """Functions of maps and objects."""
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.functions.registry import STRINGS, function, no_nulls, strings
 from trueup.languages.terraform.hcl.conversion import convert, require
 from trueup.languages.terraform.hcl.errors import EvaluationError
@@ -15,7 +16,6 @@ from trueup.languages.terraform.hcl.values import (
     type_of,
     unknown_like,
     unmark,
-    unwrap,
 )
 from trueup.model.values import Unknown, Value, has_secret, is_known
 

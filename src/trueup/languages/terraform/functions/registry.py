@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.hcl.conversion import convert, require
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.lexer import canonical
@@ -12,7 +13,7 @@ from trueup.languages.terraform.hcl.numbers import Number
 from trueup.languages.terraform.hcl.scope import Host
 from trueup.languages.terraform.hcl.syntax import MAX_DEPTH
 from trueup.languages.terraform.hcl.types import STRING, Type, list_of
-from trueup.languages.terraform.hcl.values import ListValue, mark, unknown_like, unmark, unwrap
+from trueup.languages.terraform.hcl.values import ListValue, mark, unknown_like, unmark
 from trueup.model.diagnostics import Span, TrueupError, did_you_mean
 from trueup.model.values import Secret, Unknown, Value, has_secret, is_known
 

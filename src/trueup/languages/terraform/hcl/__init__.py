@@ -41,6 +41,7 @@ Neither null nor an Unknown has a type: both convert to every type, unchanged.
     describe(value)                       "a list of string", for messages
 """
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.hcl.conversion import convert
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.evaluator import evaluate
@@ -71,7 +72,6 @@ from trueup.languages.terraform.hcl.values import (
     to_plain,
     type_of,
     unmark,
-    unwrap,
 )
 
 __all__ = [

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.hcl import operators, syntax
 from trueup.languages.terraform.hcl.conversion import common_type, convert, require
 from trueup.languages.terraform.hcl.errors import EvaluationError, static_error
@@ -12,16 +13,7 @@ from trueup.languages.terraform.hcl.scope import Scope
 from trueup.languages.terraform.hcl.structure import leading_reference
 from trueup.languages.terraform.hcl.syntax import Expression, Reference, Step
 from trueup.languages.terraform.hcl.types import ANY, BOOL, NUMBER, STRING, Type
-from trueup.languages.terraform.hcl.values import (
-    ListValue,
-    SetValue,
-    describe,
-    entries,
-    mark,
-    type_of,
-    unknown_like,
-    unwrap,
-)
+from trueup.languages.terraform.hcl.values import ListValue, SetValue, describe, entries, mark, type_of, unknown_like
 from trueup.model.diagnostics import Span, did_you_mean
 from trueup.model.values import UNKNOWN, Secret, Unknown, Value, has_secret, is_known, unknown_from
 

@@ -4,20 +4,12 @@ import operator
 from collections.abc import Callable
 from fractions import Fraction
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.hcl.conversion import require
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.numbers import Number, normal
 from trueup.languages.terraform.hcl.types import NUMBER, STRING
-from trueup.languages.terraform.hcl.values import (
-    MapValue,
-    SetValue,
-    describe,
-    equal,
-    is_id,
-    mark,
-    unknown_like,
-    unwrap,
-)
+from trueup.languages.terraform.hcl.values import MapValue, SetValue, describe, equal, is_id, mark, unknown_like
 from trueup.model.diagnostics import did_you_mean
 from trueup.model.values import Unknown, Value, has_secret, is_known, unknown_from
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.numbers import is_number, normal, number_text
 from trueup.languages.terraform.hcl.types import (
@@ -114,14 +115,6 @@ def identity(value: Value) -> Hashable:
 
 def equal(left: Value, right: Value) -> bool:
     return identity(left) == identity(right) and type_of(left) == type_of(right)
-
-
-def unwrap(value: Value) -> tuple[Value, bool]:
-    """The value without its outer Secret, and whether it had one."""
-    secret = isinstance(value, Secret)
-    while isinstance(value, Secret):
-        value = value.value
-    return value, secret
 
 
 def mark(value: Value, secret: bool = True) -> Value:

@@ -3,8 +3,9 @@
 import base64
 import json
 
+from trueup.languages.secrecy import unwrap
 from trueup.languages.servers import Disk, Nic, lower_server
-from trueup.languages.terraform.hcl.values import mark, unwrap
+from trueup.languages.terraform.hcl.values import mark
 from trueup.languages.terraform.providers.common import floating_ip, openstack
 from trueup.languages.terraform.providers.instance_attributes import ATTRIBUTES
 from trueup.languages.terraform.providers.kept_parts import KeptParts

@@ -53,9 +53,8 @@ def _ports_on(subject: Subject) -> Value:
     addresses = subject.live("addresses", {})
     if isinstance(found, Unknown) or isinstance(addresses, Unknown):
         return subject.unknown
-    server = {"addresses": addresses}
 
-    return sorted(found, key=lambda port: (port.get("created_at", ""), plug_order(server, port["mac_address"])))
+    return sorted(found, key=lambda port: (port.get("created_at", ""), plug_order(addresses, port["mac_address"])))
 
 
 def _interfaces(subject: Subject, with_names: bool) -> Value:
