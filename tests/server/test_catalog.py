@@ -112,8 +112,21 @@ def test_a_type_shows_its_schema():
     assert found["support_status"]["status"] == "SUPPORTED"
     assert found["attributes"].keys() == {"output", "show"} and "description" not in found
     wait = {"type": "number", "required": False, "default": 0, "constraints": [{"range": {"min": 0}}]}
-    assert found["properties"]["wait_secs"] == wait
+    assert found["properties"]["wait_secs"] == wait | {"update_allowed": True}
     assert "port" in ask("resource_types/OS::Nova::Server")["properties"]["networks"]["schema"]["*"]["schema"]
+
+
+def test_a_schema_tells_what_changes_in_place():
+    schemas = {name: reference.type_schema(name)["properties"] for name in TYPES}
+
+    def allowed(name):
+        return {key for key, row in schemas[f"OS::{name}"].items() if row["update_allowed"]}
+
+    assert allowed("Cinder::Volume") == {"name", "description", "size", "volume_type", "metadata", "read_only"}
+    assert allowed("Neutron::FloatingIPAssociation") == {"port_id", "fixed_ip_address"}
+    assert allowed("Cinder::VolumeAttachment") == allowed("Heat::RandomString") == set()
+    assert {"flavor", "image", "block_device_mapping_v2"} <= allowed("Nova::Server")
+    assert not {"key_name", "user_data"} & allowed("Nova::Server")
 
 
 @pytest.mark.parametrize("style", ["hot", "cfn"])

@@ -2,7 +2,7 @@
 
 import re
 
-from trueup.languages.heat.catalog import TYPES, describe_types
+from trueup.languages.heat.catalog import TYPES, can_update, describe_types
 from trueup.languages.heat.isolation import isolated
 from trueup.languages.heat.meter import Meter
 from trueup.languages.heat.operands import Fault
@@ -97,7 +97,7 @@ def type_schema(name: str) -> Json | None:
         return None
     return {
         "resource_type": name,
-        "properties": {key: _property(row) for key, row in _properties(name).items()},
+        "properties": {key: _property(row, can_update(name, row)) for key, row in _properties(name).items()},
         "attributes": {
             key: {"description": _SHOW if key == "show" else ""} for key in describe_types()[name]["attributes"]
         },
@@ -105,14 +105,15 @@ def type_schema(name: str) -> Json | None:
     }
 
 
-def _property(row: Property) -> Json:
+def _property(row: Property, update_allowed: bool) -> Json:
     inner = {"*": row.item} if row.item else _supported(row.properties or {})
     parts = {
         "default": row.default,
         "constraints": _constraints(row) or None,
-        "schema": {key: _property(each) for key, each in inner.items()} or None,
+        "schema": {key: _property(each, update_allowed) for key, each in inner.items()} or None,
     }
-    return {"type": row.type, "required": row.required} | {key: part for key, part in parts.items() if part is not None}
+    always = {"type": row.type, "required": row.required, "update_allowed": update_allowed}
+    return always | {key: part for key, part in parts.items() if part is not None}
 
 
 def _constraints(row: Property) -> list[Json]:

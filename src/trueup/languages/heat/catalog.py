@@ -1,14 +1,16 @@
 """Every type by name, and the making of a resource from its definition."""
 
+from trueup.kinds import KINDS
 from trueup.languages.heat import cloud_types, configs, guest_types, state_types
 from trueup.languages.heat.groups import ResourceChain, ResourceGroup
 from trueup.languages.heat.instance import Instance, Leaf, Place, Placeholder
 from trueup.languages.heat.meter import spend
 from trueup.languages.heat.nested import CloudFormationStack, Container, HeatStack, TemplateResource
 from trueup.languages.heat.operands import Fault
-from trueup.languages.heat.schema import describe
+from trueup.languages.heat.schema import Property, describe
 from trueup.languages.heat.template import Definition
 from trueup.languages.heat.types import ResourceType
+from trueup.model.objects import Change
 from trueup.model.values import Json
 
 TYPES: dict[str, ResourceType | type[Container] | None] = {
@@ -40,6 +42,14 @@ def make(place: Place, definition: Definition) -> Instance:
     if found is None:
         return Placeholder(place, definition)
     return Leaf(place, definition, found) if isinstance(found, ResourceType) else found(place, definition, make)
+
+
+def can_update(type_name: str, row: Property) -> bool:
+    """Whether a change to one of a type's properties reaches the existing resource, with no policy stated."""
+    found = TYPES[type_name]
+    if row.fixed or not row.field or not isinstance(found, ResourceType):
+        return not row.fixed
+    return KINDS[found.kind or found.collection].fields[row.field].change not in (Change.REPLACE, Change.AT_CREATION)
 
 
 def describe_types() -> dict[str, Json]:

@@ -34,6 +34,8 @@ class Property(Struct, frozen=True, kw_only=True):
     """Legacy names, whose value arrives under this property's own name."""
     field: str = ""
     """The kind's field that takes the value as it is. See `Properties.fields`."""
+    fixed: bool = False
+    """An existing resource cannot take a change to it, though no `field` says so."""
     unsupported: str = ""
     """Heat has this property and we do not: giving it a value other than its default is an error with this hint."""
     properties: "Mapping[str, Property] | None" = None
@@ -53,6 +55,7 @@ class Options(TypedDict, total=False):
     format: str
     aliases: tuple[str, ...]
     field: str
+    fixed: bool
     unsupported: str
 
 

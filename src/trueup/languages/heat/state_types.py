@@ -136,13 +136,13 @@ TYPES = {
     ),
     "OS::Heat::RandomString": ResourceType(
         properties={
-            "length": integer(default=32, range=(1, 512)),
-            "sequence": string(allowed=tuple(_CLASSES)),
+            "length": integer(default=32, range=(1, 512), fixed=True),
+            "sequence": string(allowed=tuple(_CLASSES), fixed=True),
             "character_classes": list_of(
-                map_of({"class": string(default="lettersdigits", allowed=tuple(_CLASSES)), "min": _MINIMUM})
+                map_of({"class": string(default="lettersdigits", allowed=tuple(_CLASSES)), "min": _MINIMUM}), fixed=True
             ),
-            "character_sequences": list_of(map_of({"sequence": string(required=True), "min": _MINIMUM})),
-            "salt": string(),
+            "character_sequences": list_of(map_of({"sequence": string(required=True), "min": _MINIMUM}), fixed=True),
+            "salt": string(fixed=True),
         },
         lower=_lower_random,
         attributes={"value": _random_value, **NO_BODY},
@@ -165,7 +165,7 @@ TYPES = {
         properties={
             "value": string(default="test_string"),
             "update_replace": boolean(default=False),
-            "update_replace_value": string(),
+            "update_replace_value": string(fixed=True),
             "fail": boolean(default=False),
             "wait_secs": _WAIT,
             "action_wait_secs": map_of(dict.fromkeys(("create", "update", "delete"), number(range=(0, None)))),

@@ -168,6 +168,8 @@ class ResourceType(Struct, frozen=True, kw_only=True):
     """What get_resource and Ref give."""
     collection: str = ""
     """Where an external_id is looked up. Without it, the type takes none."""
+    kind: str = ""
+    """That of the fields that its properties name, where it is not the collection's."""
 
 
 def live(*path: str | int) -> Attribute:

@@ -24,7 +24,7 @@ from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, is_known, reveal, unknown_from
 
 _AWS_ONLY = "Remove it: OpenStack has nothing like it, and Heat refuses it too."
-_PAIRS = list_of(map_of({"Key": string(required=True), "Value": string(required=True)}))
+_PAIR = map_of({"Key": string(required=True), "Value": string(required=True)})
 _INTERFACE = {"NetworkInterfaceId": string(required=True), "DeviceIndex": integer(required=True)}
 _EBS = {
     "SnapshotId": string(required=True, field="snapshot"),
@@ -40,7 +40,7 @@ _MAPPING = {
     "VirtualName": string(unsupported=_AWS_ONLY),
 }
 _INSTANCE = {
-    "ImageId": string(required=True, field="image"),
+    "ImageId": string(required=True, field="image", fixed=True),
     "InstanceType": string(required=True, field="flavor"),
     "KeyName": string(field="key_name"),
     "AvailabilityZone": string(field="zone"),
@@ -48,8 +48,8 @@ _INSTANCE = {
     "SecurityGroupIds": list_of(field="security_groups"),
     "NetworkInterfaces": list_of(),
     "SubnetId": string(),
-    "Tags": _PAIRS,
-    "NovaSchedulerHints": _PAIRS,
+    "Tags": list_of(_PAIR),
+    "NovaSchedulerHints": list_of(_PAIR, fixed=True),
     "UserData": string(field="user_data"),
     "Volumes": list_of(map_of({"Device": string(required=True), "VolumeId": string(required=True)}), default=[]),
     "BlockDeviceMappings": list_of(map_of(_MAPPING)),
@@ -204,7 +204,7 @@ TYPES = {
             "AvailabilityZone": string(required=True, field="zone"),
             "Size": integer(range=(1, None), field="size"),
             "SnapshotId": string(field="backup"),
-            "Tags": _PAIRS,
+            "Tags": list_of(_PAIR),
         },
         lower=_volume,
         collection="volume",
@@ -216,6 +216,7 @@ TYPES = {
             "Device": string(required=True, pattern="/dev/vd[b-z]", field="device"),
         },
         lower=only("attachment"),
+        kind="attachment",
     ),
     "AWS::EC2::SecurityGroup": ResourceType(
         properties={
@@ -241,5 +242,6 @@ TYPES = {
             "NetworkInterfaceId": string(field="port"),
         },
         lower=_association,
+        kind="binding",
     ),
 }

@@ -85,6 +85,7 @@ TYPES = {
             "fixed_ip_address": string(format="ip_addr", field="fixed_ip"),
         },
         lower=only("binding"),
+        kind="binding",
     ),
     "OS::Nova::FloatingIP": ResourceType(
         properties={"pool": string(field="network")},
@@ -98,5 +99,6 @@ TYPES = {
             "floating_ip": string(required=True, field="floating_ip"),
         },
         lower=only("binding"),
+        kind="binding",
     ),
 }

@@ -5,6 +5,7 @@ from trueup.languages.heat.cloud_types.neutron import (
     AGENT_HINT,
     NAME,
     TAGS,
+    TENANT_ID,
     VALUE_SPECS,
     as_neutron_shows,
     live_attributes,
@@ -24,7 +25,7 @@ _NETWORK = {
     "dns_domain": string(format="dns_domain", field="dns_domain"),
     "availability_zone_hints": list_of(field="availability_zone_hints"),
     "tags": TAGS,
-    "tenant_id": string(),
+    "tenant_id": TENANT_ID,
 }
 ROUTE = {"destination": string(required=True, format="net_cidr"), "nexthop": string(required=True, format="ip_addr")}
 
@@ -141,7 +142,7 @@ TYPES = {
             "ipv6_address_mode": string(allowed=_IPV6_MODES, field="ipv6_address_mode"),
             "segment": string(field="segment"),
             "tags": TAGS,
-            "tenant_id": string(),
+            "tenant_id": TENANT_ID,
             "value_specs": VALUE_SPECS,
         },
         lower=_subnet,

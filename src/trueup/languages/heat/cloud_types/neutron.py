@@ -11,6 +11,7 @@ from trueup.model.values import Json, Unknown, Value, reveal
 
 NAME = string(field="name")
 TAGS = list_of(string(), field="tags")
+TENANT_ID = string(fixed=True)
 VALUE_SPECS = map_of(default={})
 AGENT_HINT = "The cloud chooses the agents. An operator can change them with `openstack network agent`."
 

@@ -1,6 +1,6 @@
 """Subnet pools and address scopes."""
 
-from trueup.languages.heat.cloud_types.neutron import NAME, TAGS, neutron_object
+from trueup.languages.heat.cloud_types.neutron import NAME, TAGS, TENANT_ID, neutron_object
 from trueup.languages.heat.schema import boolean, integer, list_of, string
 from trueup.languages.heat.types import ResourceType
 
@@ -13,7 +13,7 @@ TYPES = {
             "name": NAME,
             "ip_version": integer(default=4, allowed=(4, 6), field="ip_version"),
             "shared": _SHARED,
-            "tenant_id": string(),
+            "tenant_id": TENANT_ID,
         },
         lower=lambda context: neutron_object(
             context, "address_scope", {"ip_version": context.properties["ip_version"]}
@@ -29,7 +29,7 @@ TYPES = {
             "is_default": boolean(default=False, field="is_default"),
             "shared": _SHARED,
             "tags": TAGS,
-            "tenant_id": string(),
+            "tenant_id": TENANT_ID,
         },
         lower=lambda context: neutron_object(context, "subnetpool"),
         collection="subnetpool",

@@ -10,7 +10,15 @@ from trueup.languages.heat.cloud_types.common import (
     only,
 )
 from trueup.languages.heat.cloud_types.networks import ROUTE
-from trueup.languages.heat.cloud_types.neutron import AGENT_HINT, NAME, TAGS, VALUE_SPECS, neutron_object, tenant_id
+from trueup.languages.heat.cloud_types.neutron import (
+    AGENT_HINT,
+    NAME,
+    TAGS,
+    TENANT_ID,
+    VALUE_SPECS,
+    neutron_object,
+    tenant_id,
+)
 from trueup.languages.heat.cloud_types.ports import FIXED_IP
 from trueup.languages.heat.schema import boolean, list_of, map_of, string
 from trueup.languages.heat.types import Attribute, Context, ResourceType, live, stated
@@ -88,7 +96,7 @@ TYPES = {
             "l3_agent_id": string(unsupported=AGENT_HINT),
             "l3_agent_ids": list_of(string(), unsupported=AGENT_HINT),
             "tags": TAGS,
-            "tenant_id": string(),
+            "tenant_id": TENANT_ID,
             "value_specs": VALUE_SPECS,
         },
         lower=_router,
@@ -108,6 +116,7 @@ TYPES = {
             "port": string(aliases=("port_id",), field="port"),
         },
         lower=_interface,
+        kind="router_interface",
         reference=_interface_id,
     ),
     "OS::Neutron::RouterGateway": ResourceType(
@@ -116,6 +125,7 @@ TYPES = {
             "network": string(required=True, aliases=("network_id",), field="network"),
         },
         lower=only("gateway"),
+        kind="gateway",
         reference=_joined_id("router", "network"),
     ),
     "OS::Neutron::ExtraRoute": ResourceType(
@@ -125,10 +135,11 @@ TYPES = {
             "nexthop": string(required=True, field="nexthop"),
         },
         lower=only("route"),
+        kind="route",
         reference=_joined_id("router", "destination", "nexthop"),
     ),
     "OS::Neutron::ExtraRouteSet": ResourceType(
-        properties={"router": string(required=True), "routes": list_of(map_of(ROUTE), default=[])},
+        properties={"router": string(required=True, fixed=True), "routes": list_of(map_of(ROUTE), default=[])},
         lower=_routes,
         reference=_route_set_id,
     ),

@@ -36,7 +36,9 @@ _PROPERTIES = {
     "block_device_mapping": list_of(map_of(disks.MAPPING)),
     "block_device_mapping_v2": list_of(map_of(disks.MAPPING_V2)),
     "user_data": string(default="", field="user_data"),
-    "user_data_format": string(default="HEAT_CFNTOOLS", allowed=("HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG")),
+    "user_data_format": string(
+        default="HEAT_CFNTOOLS", allowed=("HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG"), fixed=True
+    ),
     "metadata": map_of(default={}, field="metadata"),
     "tags": list_of(string(), field="tags"),
     "scheduler_hints": map_of(field="scheduler_hints"),

@@ -63,5 +63,6 @@ TYPES = {
             "mountpoint": string(field="device"),
         },
         lower=only("attachment"),
+        kind="attachment",
     ),
 }

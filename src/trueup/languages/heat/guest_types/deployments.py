@@ -24,7 +24,7 @@ _SHARED: Schema = {
     "input_values": map_of(),
     "actions": list_of(default=["CREATE", "UPDATE"], allowed=("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")),
     "name": string(),
-    "signal_transport": string(default="CFN_SIGNAL", allowed=SIGNAL_TRANSPORTS),
+    "signal_transport": string(default="CFN_SIGNAL", allowed=SIGNAL_TRANSPORTS, fixed=True),
 }
 _STRUCTURED: Schema = {
     "input_key": string(default="get_input"),
@@ -148,7 +148,7 @@ class _Attributes(dict[str, Attribute]):
 def _deployment_type(more: Schema) -> ResourceType:
     attributes = _Attributes({name: partial(_output, name) for name in RESULTS}, show=_show)
     return ResourceType(
-        properties={"server": string(required=True), **_SHARED, **more}, lower=_lower, attributes=attributes
+        properties={"server": string(required=True, fixed=True), **_SHARED, **more}, lower=_lower, attributes=attributes
     )
 
 

@@ -88,7 +88,11 @@ def _condition_type(handle: str, timeout: str, count: str, data: str, seconds: P
         return [context.object("wait_condition", fields, initial={"caller": caller(context)})]
 
     return ResourceType(
-        properties={handle: string(required=True), timeout: seconds, count: integer(default=1, range=(1, None))},
+        properties={
+            handle: string(required=True, fixed=True),
+            timeout: seconds,
+            count: integer(default=1, range=(1, None)),
+        },
         lower=lower,
         attributes={data: _data, **NO_BODY},
         reference=lambda context: context.name,
@@ -97,7 +101,7 @@ def _condition_type(handle: str, timeout: str, count: str, data: str, seconds: P
 
 TYPES = {
     "OS::Heat::WaitConditionHandle": ResourceType(
-        properties={"signal_transport": string(default=_TOKEN, allowed=(*SIGNAL_TRANSPORTS, _TOKEN))},
+        properties={"signal_transport": string(default=_TOKEN, allowed=(*SIGNAL_TRANSPORTS, _TOKEN), fixed=True)},
         lower=_native_handle,
         attributes={
             "token": _token,
