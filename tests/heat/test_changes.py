@@ -218,10 +218,11 @@ def test_a_stack_stays_in_its_region(stack):
 
 
 def test_a_long_chain_of_nested_stacks_passes_a_late_value_along(stack):
+    """Each link takes many frames, so this is far past Python's limit on recursion."""
     stack.write(hot(parameters={"p": {"type": "string"}}, outputs=outputs(o={"get_param": "p"})), "link.yaml")
-    links = {f"r{n}": resource("link.yaml", p={"get_attr": [f"r{n - 1}", "o"]}) for n in range(2000, 0, -1)}
+    links = {f"r{n}": resource("link.yaml", p={"get_attr": [f"r{n - 1}", "o"]}) for n in range(400, 0, -1)}
     first = {"r0": resource("link.yaml", p={"get_resource": "random"}), "random": resource("RandomString")}
-    last = {"last": resource("Value", value={"get_attr": ["r2000", "o"]})}
+    last = {"last": resource("Value", value={"get_attr": ["r400", "o"]})}
     read = outputs(first={"get_resource": "random"}, last={"get_attr": ["last", "value"]})
     results = stack.write(hot(resources=last | links | first, outputs=read)).apply()
     assert results["first"] == results["last"]

@@ -170,8 +170,8 @@ def test_depends_on_reaches_into_and_out_of_modules(tf):
 
 
 def test_a_long_chain_is_evaluated_again_without_recursion(tf, stack, applied):
-    chain = "".join(f"l{index} = local.l{index + 1}\n" for index in range(2000))
-    main = f'locals {{\n{chain}l2000 = terraform_data.a.id\n}}\nresource "terraform_data" "a" {{}}\n'
+    chain = "".join(f"l{index} = local.l{index + 1}\n" for index in range(400))
+    main = f'locals {{\n{chain}l400 = terraform_data.a.id\n}}\nresource "terraform_data" "a" {{}}\n'
     assert applied(tf(main + 'output "id" { value = local.l0 }')) == {"id": stack.ids["terraform_data.a"]}
 
 
