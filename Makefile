@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo test test-postgresql lint lock
+.PHONY: setup demo test test-postgresql test-temporal lint lock
 
 setup: $(READY)
 
@@ -21,6 +21,10 @@ test: $(READY)
 # Needs PostgreSQL's server programs.
 test-postgresql: $(READY)
 	$(BIN)/pytest -q -n 4 --postgresql tests/state tests/crashes
+
+# Needs them too, and `temporal` on PATH. These tests mostly wait, so many run side by side.
+test-temporal: $(READY)
+	$(BIN)/pytest -q -n 6 --temporal tests/workers
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -88,7 +88,8 @@ class Heat:
         return href.removeprefix(self.base)
 
     def events(self, stack, query=""):
-        listed = self("GET", f"{stack}/events{query}")["events"]
+        """Oldest first."""
+        listed = self("GET", f"{stack}/events{query or '?'}&sort_dir=asc")["events"]
         return [(each["resource_name"], each["resource_status"], each["resource_status_reason"]) for each in listed]
 
     def await_event(self, stack, name, reason):
@@ -136,14 +137,21 @@ def free_port():
 
 
 class Processes:
-    """Real `trueup serve` and `trueup worker` processes on one state. Leaving kills those that still run."""
+    """Real `trueup serve` and `trueup worker` processes on one state. Leaving kills those that still run.
 
-    def __init__(self, folder, state, service_user):
-        self.folder, self.state, self.started = Path(folder), str(state), []
-        clouds = self.folder / "service-clouds.yaml"
-        clouds.write_text(yaml.safe_dump({"clouds": {"service": json.loads(json.dumps(service_user))}}))
+    Without a service user they get no cloud option. `prelude` is Python that each runs first.
+    """
+
+    def __init__(self, folder, state, service_user=None, prelude=""):
+        self.folder, self.state, self.prelude, self.started = Path(folder), str(state), prelude, []
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
-        self.environment |= {"OS_CLIENT_CONFIG_FILE": str(clouds), "TRUEUP_STATE_KEY": "a key for the tests"}
+        self.environment |= {"TRUEUP_STATE_KEY": "a key for the tests", "XDG_DATA_HOME": str(self.folder)}
+        self.login = []
+        if service_user:
+            clouds = self.folder / "service-clouds.yaml"
+            clouds.write_text(yaml.safe_dump({"clouds": {"service": json.loads(json.dumps(service_user))}}))
+            self.environment["OS_CLIENT_CONFIG_FILE"] = str(clouds)
+            self.login = ["--os-cloud", "service"]
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -155,19 +163,30 @@ class Processes:
             process.kill()
             process.wait()
 
-    def start(self, *words):
+    def launch(self, *words):
+        """Without waiting for it to be ready."""
         log = self.folder / f"{words[0]}-{len(self.started)}.log"
-        command = [sys.executable, "-m", "trueup", *words, "--os-cloud", "service", "--state", self.state]
-        with log.open("w") as out:
-            process = subprocess.Popen(command, env=self.environment, stdout=out, stderr=out)
-        process.log = log
+        program = f"{self.prelude}\nimport runpy\nrunpy.run_module('trueup', run_name='__main__')"
+        command = [sys.executable, "-c", program, *words, *self.login, "--state", self.state]
+        with log.open("w") as errors, log.with_suffix(".out").open("w") as out:
+            process = subprocess.Popen(
+                command, env=self.environment, stdin=subprocess.DEVNULL, stdout=out, stderr=errors
+            )
+        process.log, process.out = log, log.with_suffix(".out")
         self.started.append(process)
-        until(lambda: logged(process, "ready") or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
         return process
+
+    def start(self, *words):
+        return ready(self.launch(*words))
 
     def serve(self, *words):
         return self.start("serve", "--listen", f"127.0.0.1:{self.port}", *words)
+
+
+def ready(process):
+    until(lambda: logged(process, "ready") or process.poll() is not None)
+    assert process.poll() is None, process.log.read_text()
+    return process
 
 
 def logged(process, message):

@@ -38,7 +38,7 @@ def sql(url, statement):
 class Server:
     def __init__(self, *, fsync=False):
         """Without `fsync` it still survives its own crash, though not the machine's. A benchmark should turn it on."""
-        self._fsync, self._numbers, self._process = fsync, itertools.count(1), None
+        self._fsync, self._numbers, self.process = fsync, itertools.count(1), None
 
     def __enter__(self):
         self._bin, self.folder = _programs(), Path(tempfile.mkdtemp(prefix="trueup-postgresql-"))
@@ -82,23 +82,23 @@ class Server:
         options = [f"--{name}={value}" for name, value in (settings | {"fsync": self._fsync}).items()]
         with (log := self.folder / "log").open("a") as out:
             command = [self._bin / "postgres", "-D", "data", *options]
-            self._process = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out, **_AS_OWNER)
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out, **_AS_OWNER)
         deadline = time.monotonic() + 60
         while True:
             try:
                 sql(self.url(), "SELECT 1")
                 return
             except psycopg.OperationalError:
-                if self._process.poll() is not None or time.monotonic() > deadline:
+                if self.process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}") from None
                 time.sleep(0.05)
 
     def stop(self, *, crash=False):
         """With `crash` it writes nothing more, and must recover from its log."""
-        if self._process:
-            self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
-            self._process.wait()
-            self._process = None
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+            self.process.wait()
+            self.process = None
 
     def restart(self, *, crash=False, down_for=0):
         self.stop(crash=crash)

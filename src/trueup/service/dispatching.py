@@ -20,9 +20,16 @@ class InProcess:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._resting: set[str] = set()
+        self._is_draining = False
 
     async def start(self, operation: str) -> None:
-        if operation not in self._tasks:
+        if operation not in self._resting:
+            self._launch(operation)
+
+    def _launch(self, operation: str) -> None:
+        self._resting.discard(operation)
+        if operation not in self._tasks and not self._is_draining:
             task = self._tasks[operation] = asyncio.create_task(self._persist(operation))
             task.add_done_callback(lambda _: self._tasks.pop(operation))
 
@@ -33,13 +40,18 @@ class InProcess:
     async def _persist(self, operation: str) -> None:
         while True:
             try:
-                return await perform(self._service, operation)
+                if pause := await perform(self._service, operation):
+                    self._resting.add(operation)
+                    # Not a sleep, which a drain would wait for.
+                    asyncio.get_running_loop().call_later(pause, self._launch, operation)
+                return
             except TrueupError as error:
                 log.warning("operation interrupted", extra={"operation": operation, "error": str(error)})
             await asyncio.sleep(PACING.retry)
 
     async def drain(self, seconds: float) -> None:
         """Give the running operations that long to end, and leave the rest for the next start."""
+        self._is_draining = True
         if self._tasks:
             await asyncio.wait(self._tasks.values(), timeout=seconds)
         for operation in self._tasks:
@@ -52,12 +64,15 @@ async def sweep(service: Service, dispatcher: Dispatcher) -> None:
     purged_at = 0.0
     while True:
         try:
+            service.store.ping()  # A query would hold up the whole process until the database is back.
             for operation in service.documents.find(Operation):
                 await dispatcher.start(operation.id)
             if time.time() > purged_at + _PURGE_SECONDS:
                 purge(service, (purged_at := time.time()) - KEEP_DELETED_SECONDS)
         except TrueupError as error:
             log.warning("sweep failed", extra={"error": str(error)})
+        except Exception:
+            log.exception("sweep broke")
         await asyncio.sleep(PACING.sweep)
 
 

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from trueup.cloud.login import Login
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.service import history
+from trueup.service import history, twins
 from trueup.service.actions import ACTIONS, Task
 from trueup.service.context import PACING, Service
 from trueup.service.records import Operation, Pause, Served, Submission
@@ -27,23 +27,69 @@ def seconds_allowed(stack: Served) -> float:
     return 60 * (stack.timeout_mins or DEFAULT_MINUTES)
 
 
-async def perform(service: Service, id: str) -> None:
-    """Returns once nothing is left of the operation. After a StateError or a cancellation, call it again.
+async def perform(service: Service, id: str) -> float:
+    """In how many seconds to call it again, or 0. After a StateError or a cancellation, call it again too.
 
     Cancelling lets the cloud's steps end first, for a few seconds. That is how it is superseded, or handed on.
     """
     if not (operation := service.documents.get(Operation, id)):
-        return
+        return 0
     store = service.store.within(operation.project)
     earlier = [each.id for each in service.documents.find(Operation, parent=operation.parent) if each.id != id]
     async with _held(store, operation) as stack:
         # This one is still the latest, and whoever ran the others has let go.
-        ended = [*earlier, id] if stack else [id]
+        ended = earlier if stack else []
         with service.metrics.running.track_inprogress():
-            while (operation := store.documents.get(Operation, id)) and (stack := _is_current(store, operation)):
-                await _attempt(service, store, stack, operation)
+            while (latest := store.documents.get(Operation, id)) and (stack := _is_current(store, latest)):
+                await _attempt(service, store, stack, latest)
     for each in ended:
         await _clear_away(service, each)
+    if await _lingers(service, operation):
+        return twins.LOOK_SECONDS
+    await _clear_away(service, id)
+    return 0
+
+
+async def _lingers(service: Service, operation: Operation) -> bool:
+    """A stack's last operation stays, with its trust, for as long as a twin may turn up."""
+    store = service.store.within(operation.project)
+    stack = store.documents.get(Served, operation.parent)
+    if not (stack and stack.operation == operation.id and store.documents.get(twins.Doubts, stack.id)):
+        return False
+    with suppress(StackHeld), store.lock(stack.name, wait=False):
+        return await _look_for_twins(service, store, stack, operation)
+    return True
+
+
+async def _look_for_twins(service: Service, store: Store, stack: Served, operation: Operation) -> bool:
+    """Whether there is reason to look again."""
+    if doubtful := twins.doubts(store, stack):
+        try:
+            await twins.remove(service.session(await _login(service, operation), ""), store, stack, doubtful)
+        except StateError:
+            raise
+        except TrueupError as error:
+            log.warning("twin not removed", extra={"stack": stack.id, "error": str(error)})
+    return bool(doubtful)
+
+
+@asynccontextmanager
+async def _minding_twins(service: Service, store: Store, stack: Served, operation: Operation) -> AsyncIterator[None]:
+    """All along if the last holder left creates open, and once more at the end."""
+
+    async def watch() -> None:
+        await asyncio.sleep(twins.LOOK_SECONDS)
+        while await _look_for_twins(service, store, stack, operation):
+            await asyncio.sleep(twins.LOOK_SECONDS)
+
+    watching = [asyncio.create_task(watch())] if twins.doubts(store, stack) else []
+    try:
+        yield
+    finally:
+        for task in watching:
+            task.cancel()
+        await asyncio.gather(*watching, return_exceptions=True)
+    await _look_for_twins(service, store, stack, operation)
 
 
 def _is_current(store: Store, operation: Operation) -> Served | None:
@@ -94,7 +140,8 @@ async def _attempt(service: Service, store: Store, stack: Served, operation: Ope
             task = Task(
                 store=store, session=session, stack=stack, operation=operation, tracker=tracker, approval=Approval()
             )
-            failure = await _supervise(task)
+            async with _minding_twins(service, store, stack, operation):
+                failure = await _supervise(task)
     except StateError:
         raise
     except TrueupError as error:

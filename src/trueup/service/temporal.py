@@ -5,12 +5,14 @@ Temporal is told an operation's id and nothing else. What to do, and how far it 
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from temporalio import activity, workflow
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
@@ -34,7 +36,11 @@ _RECHECK_SECONDS = 300
 class OperationWorkflow:
     @workflow.run
     async def run(self, operation: str) -> None:
-        await workflow.execute_activity(
+        while pause := await self._perform(operation):
+            await workflow.sleep(pause)
+
+    async def _perform(self, operation: str) -> float:
+        pause: float = await workflow.execute_activity(
             "perform",
             operation,
             start_to_close_timeout=timedelta(days=800),  # The stack's own timeout comes long before.
@@ -42,6 +48,7 @@ class OperationWorkflow:
             retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=5)),
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
+        return pause
 
 
 class OnTemporal:
@@ -86,9 +93,21 @@ async def connect(sharing: Sharing) -> Client:
         settings["target_host"] = sharing.address
         if sharing.namespace:
             settings["namespace"] = sharing.namespace
-        return await Client.connect(**settings)
+        client = await Client.connect(**settings)
+        # Or a process would call itself ready, and take work that nobody can run.
+        await client.workflow_service.describe_namespace(
+            DescribeNamespaceRequest(namespace=client.namespace), retry=True, timeout=2 * _CALL
+        )
     except (RuntimeError, ValueError, OSError) as error:
-        raise TrueupError(f"cannot reach Temporal at {sharing.address}: {error}") from None
+        raise TrueupError(f"cannot reach Temporal at {sharing.address}: {_gist(error)}") from None
+    except RPCError as error:
+        raise TrueupError(f"Temporal at {sharing.address} turned the process away: {error}") from None
+    return client
+
+
+def _gist(error: Exception) -> str:
+    """The client prints its chain of causes as Rust structs, of which the last has the reason."""
+    return str([error, *re.findall(r'(?:message|error): "([^"]+)"', str(error))][-1])
 
 
 async def _beat() -> None:
@@ -102,10 +121,13 @@ async def working(service: Service, client: Client, sharing: Sharing, drain_seco
     """On leaving it takes no more, gives what it has `drain_seconds` to end, and hands the rest on."""
 
     @activity.defn(name="perform")
-    async def heartbeating(operation: str) -> None:
+    async def heartbeating(operation: str) -> float:
         beating = asyncio.create_task(_beat())
         try:
             return await perform(service, operation)
+        except asyncio.CancelledError:
+            log.info("operation given up", extra={"operation": operation})
+            raise
         except Exception as error:
             facts = {"operation": operation, "error": str(error)}
             log.warning("operation interrupted", extra=facts, exc_info=not isinstance(error, TrueupError))

@@ -21,9 +21,9 @@ _PUT_REVISION = """INSERT INTO revisions VALUES (?, ?, ?, ?)
 
 
 class Store:
-    def __init__(self, place: str | Path, *, create: bool = True) -> None:
+    def __init__(self, place: str | Path | None, *, create: bool = True) -> None:
         """Without `create`, a state that is not there reads as empty, and stays away."""
-        self._tables = tables = Tables(str(place), create=create)
+        self._tables = tables = Tables(None if place is None else str(place), create=create)
         self._db, self._read, self._pack = tables.db, tables.read, tables.pack
         self._leases: dict[str, Lease] = {}
         self.label, self.space = tables.db.label, ""
@@ -34,6 +34,11 @@ class Store:
         except BaseException:
             self.close()
             raise
+
+    @classmethod
+    def scratch(cls) -> "Store":
+        """In memory, for work that is found again if it is lost."""
+        return cls(None, create=False)
 
     def close(self) -> None:
         """For all views."""

@@ -18,7 +18,9 @@ T = TypeVar("T")
 _WHOLE_STATE = "state"
 
 
-def _connect(place: str, *, create: bool) -> Database:
+def _connect(place: str | None, *, create: bool) -> Database:
+    if place is None:
+        return Sqlite(None, "memory", create=False)
     if not places.is_url(place):
         path = Path(place).expanduser()
         return Sqlite(path, str(path), create=create)
@@ -32,13 +34,13 @@ def _connect(place: str, *, create: bool) -> Database:
 
 
 class Tables:
-    def __init__(self, place: str, *, create: bool, key_variable: str = KEY_VARIABLE) -> None:
+    def __init__(self, place: str | None, *, create: bool, key_variable: str = KEY_VARIABLE) -> None:
         """Without `create`, a state that is not there reads as empty, and stays away."""
         self.db, self._key_variable = _connect(place, create=create), key_variable
         self._seal: Seal | None = None
         try:
             self.was_there = self._version() > 0
-            if not (self.was_there or create) and places.is_url(place):
+            if not (self.was_there or create) and place and places.is_url(place):
                 self.db.close()
                 self.db = Sqlite(None, self.db.label, create=False)
             self._migrate()
