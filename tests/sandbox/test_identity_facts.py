@@ -102,7 +102,8 @@ def test_a_token_validates_itself_until_it_is_revoked(users):
     assert log_in(api, {"project": {"id": users.service.project_id}}, token={"id": token}).status == 401
 
     assert ask(api, token, "DELETE", TOKENS, subject=token).status == 204
-    assert [ask(api, each, "GET", TOKENS, subject=token).status for each in (api.token, token)] == [404, 401]
+    assert ask(api, api.token, "GET", TOKENS, subject=token).status == 404
+    assert ask(api, token, "GET", TOKENS, subject=token).status in (401, 404)  # By what Keystone has cached.
     assert log_in(api, own, token={"id": token}).status == 404
     assert ask(api, api.token, "GET", TOKENS, subject=token_of(exchanged)).status == 404
 

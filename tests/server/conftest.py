@@ -7,8 +7,8 @@ from trueup.service.limits import Limits
 
 
 @pytest.fixture
-def limits(image_url):
-    return Limits(allowed_urls=(image_url,))
+def limits():
+    return Limits()
 
 
 @pytest.fixture

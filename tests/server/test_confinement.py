@@ -64,7 +64,7 @@ def test_a_file_of_the_server_gives_the_same_answer_as_none(way, tmp_path, monke
     assert answers() == without
 
 
-@pytest.mark.parametrize("way", WAYS | NEVER_FETCHED)
+@pytest.mark.parametrize("way", [*WAYS, "environment_files"])
 def test_no_url_is_fetched_unless_it_is_allowed(way, site):
     body = (WAYS | NEVER_FETCHED)[way](f"{site.url}/private/a.yaml")
     for allowed in ((), (f"{site.url}/public",)):
@@ -111,8 +111,10 @@ def test_urls_are_compared_by_origin_and_whole_segments():
     assert not is_allowed("http://files.test/a", [start, "", "files.test"])
 
 
-def test_an_image_from_an_allowed_url_is_planned_without_fetching_it(site):
-    evaluate(send({"template": image(f"{site.url}/public/disk")}, allowed_urls=(f"{site.url}/public",)))
+def test_an_image_that_glance_cannot_import_itself_is_not_fetched_for_it(site, sandbox, heat):
+    sandbox.settings.web_download = False
+    stack = heat.create(image(f"{site.url}/private/a.yaml"), "CREATE_FAILED")
+    assert "does not allow this URL" in heat.show(stack)["stack_status_reason"]
     assert site.asked == []
 
 

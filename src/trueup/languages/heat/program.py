@@ -15,8 +15,6 @@ from trueup.languages.heat.scope import Scope
 from trueup.model.diagnostics import Diagnostic, Span, TrueupError
 from trueup.model.objects import Output, Resource
 from trueup.model.program import Directives, Known
-from trueup.model.urls import NOT_ALLOWED, is_allowed
-from trueup.model.values import reveal
 
 
 class HeatProgram:
@@ -110,18 +108,8 @@ def _confined(resources: Iterator[Resource], run: Run) -> Iterator[Resource]:
         if (objects := objects + len(resource.objects)) > limit:
             message = f"the stack would pass the limit of {limit:,} objects in the cloud"
             raise TrueupError(Diagnostic(message, resource.span, cause=("limit",)))
+        with run.meter:
+            weigh([each.fields for each in resource.objects])
         start = time.thread_time()
-        yield _checked(resource, run)
+        yield resource
         run.meter.seconds -= time.thread_time() - start  # Planning it is the template's cost too.
-
-
-def _checked(resource: Resource, run: Run) -> Resource:
-    """The size of its objects counts, and an image may come only from where the operator allows."""
-    with run.meter:
-        weigh([each.fields for each in resource.objects])
-    for each in resource.objects:
-        source = reveal(each.fields.get("source")) if each.kind == "image" else None
-        if isinstance(source, str) and not is_allowed(source, run.library.inputs.allowed_urls):
-            span, hint = each.spans.get("source") or each.span, "Upload the image to Glance, and use it by its name."
-            run.report(Diagnostic(NOT_ALLOWED, span, hint, address=resource.address))
-    return resource
