@@ -21,6 +21,7 @@ from trueup.cloud.timing import TIMING, Backoff
 from trueup.model.cloud import CloudError, Service
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
 from trueup.model.records import Place
+from trueup.model.urls import without_secrets
 from trueup.version import VERSION
 
 log = logging.getLogger("trueup.cloud")
@@ -158,7 +159,7 @@ class Identity:
 
     def _judge(self, error: Exception) -> tuple[CloudError, float, float | None]:
         """The error to show, how long to go on trying first, and the pause that the cloud asked for."""
-        what = f"the login at {re.sub('//[^/]*@', '//', self._settings.auth_url)}"
+        what = f"the login at {without_secrets(self._settings.auth_url)}"
         if isinstance(error, keystone_errors.DiscoveryFailure) and isinstance(error.__context__, Exception):
             error = error.__context__
         response = getattr(error, "response", None)
@@ -197,10 +198,10 @@ class Identity:
         self.endpoints = {}
         for service, service_type in _SERVICE_TYPES.items():
             # With no region chosen, the first service decides it for the rest.
-            wanted = config.get_region_name(service_type) or region
-            found = access and self._catalog_entry(access.service_catalog, service_type, wanted)
+            chosen = self._chosen(service_type)
+            found = access and self._catalog_entry(access.service_catalog, chosen, chosen["region"] or region)
             region = region or (found and found.region_name) or ""
-            if url := config.get_endpoint(service_type) or (found and found.catalog_url):
+            if url := chosen["url"] or (found and found.catalog_url):
                 self.endpoints[service] = re.sub(r"[%$]\((project|tenant)_id\)s", project_id, url).rstrip("/")
         if not self.endpoints:
             entries = (access and access.service_catalog.catalog) or []
@@ -214,13 +215,24 @@ class Identity:
         address = self._settings.login.known_as or normal_auth_url(self._settings.auth_url)
         self.place = Place(address, region, str(project_id))
 
-    def _catalog_entry(self, catalog: Any, service_type: str, region: str) -> Any:
-        config = self._settings.region
+    def _chosen(self, service_type: str) -> dict[str, Any]:
+        config, known = self._settings.region, self._settings.by_service
+        if service_type not in known:
+            known[service_type] = {
+                "region": config.get_region_name(service_type),
+                "url": config.get_endpoint(service_type),
+                "type": config.get_service_type(service_type),
+                "name": config.get_service_name(service_type),
+                "interface": config.get_interface(service_type) or "public",
+            }
+        return known[service_type]
+
+    def _catalog_entry(self, catalog: Any, chosen: dict[str, Any], region: str) -> Any:
         try:
             return catalog.endpoint_data_for(
-                service_type=config.get_service_type(service_type),
-                service_name=config.get_service_name(service_type),
-                interface=config.get_interface(service_type) or "public",
+                service_type=chosen["type"],
+                service_name=chosen["name"],
+                interface=chosen["interface"],
                 region_name=region or None,
             )
         except keystone_errors.EndpointNotFound:

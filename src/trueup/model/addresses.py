@@ -18,6 +18,11 @@ def is_within(key: str, address: str) -> bool:
     return key == address or (key.startswith(address) and key[len(address)] in _SEPARATORS)
 
 
+def other_spelling(address: str) -> str:
+    """`a` for `a[0]`, and back: a resource that gains or loses a count of one is still the same."""
+    return address.removesuffix("[0]") if address.endswith("[0]") else f"{address}[0]"
+
+
 def moved(key: str, old: str, new: str) -> str:
     """Where `key` is after a move. When `a` moves to `a[0]`, what is an instance already stays put."""
     is_instance = is_within(new, old) and key.startswith(new[: len(old) + 1])

@@ -9,7 +9,7 @@ from trueup.model.inputs import Inputs
 NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 LINE_END = re.compile(r"\r\n?|\n")
 
-# The first mark begins with the third.
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",

@@ -11,7 +11,7 @@ from trueup.model.marks import Mark
 from trueup.model.objects import Change, Removal
 from trueup.model.records import ASSUMED, UNMARKED, Record
 from trueup.model.steps import FieldChange
-from trueup.model.values import Json, Pinnable, Value, id_of, is_known, reveal
+from trueup.model.values import Json, Pinnable, Value, is_known, reveal
 from trueup.planner.comparing import compare
 from trueup.planner.entry import Entry
 from trueup.planner.finding import Finder
@@ -200,19 +200,3 @@ class Adopter:
                 message = f"it is not in the template, so {claim.ids[0]} is not taken over"
                 found.append(Diagnostic(message, severity="warning", address=key))
         return found
-
-
-def renew_doomed_ports(world: World, server: Entry) -> None:
-    """The cloud deletes the parts that it made along with their server, so its successor needs new ones."""
-    for object in server.resource.objects:
-        part = world.entries.get(object.key)
-        if not (part and part.record and part.live and server.record) or part.is_new:
-            continue
-        if part.record.kept.get(takeover.DIES_WITH) == server.record.id:
-            inherited, warning = takeover.PARTS[part.kind.name].bequest(part.resolved.fields, part.live, world.sight)
-            part.inherited = inherited or part.inherited
-            if warning:
-                world.complain(part, warning, severity="warning")
-            part.action, part.reason, part.delete_first = "replace", f"Nova deletes it with {server.key}", True
-            part.id, part.wanted, part.recorded = id_of(part.key), part.resolved.fields, part.resolved.fields
-            world.by_id.pop(part.record.id, None)

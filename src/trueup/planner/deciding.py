@@ -1,6 +1,6 @@
 """Deciding what happens to one object of the template."""
 
-from trueup.kinds import KINDS
+from trueup.kinds import KINDS, takeover
 from trueup.model.addresses import is_covered
 from trueup.model.kind import Draft, Kind
 from trueup.model.objects import Change, Object, Resource
@@ -312,3 +312,19 @@ def _must_go_first(entry: Entry, record: Record) -> bool:
         return True
     held = kind.live_fields(entry.live or {}) | record.fields
     return bool(kind.holds and set(kind.holds(fields)) & set(kind.holds(held)))
+
+
+def renew_doomed_parts(world: World, server: Entry) -> None:
+    """The cloud deletes the parts that it made along with their server, so its successor needs new ones."""
+    for object in server.resource.objects:
+        part = world.entries.get(object.key)
+        if not (part and part.record and part.live and server.record) or part.is_new:
+            continue
+        if part.record.kept.get(takeover.DIES_WITH) == server.record.id:
+            inherited, warning = takeover.PARTS[part.kind.name].bequest(part.resolved.fields, part.live, world.sight)
+            part.inherited = inherited or part.inherited
+            if warning:
+                world.complain(part, warning, severity="warning")
+            part.action, part.reason, part.delete_first = "replace", f"Nova deletes it with {server.key}", True
+            part.id, part.wanted, part.recorded = id_of(part.key), part.resolved.fields, part.resolved.fields
+            world.by_id.pop(part.record.id, None)

@@ -153,9 +153,6 @@ class Direction:
         if not entry.kind.link:
             self.world.by_id[record.id] = entry
 
-    def conceal(self, text: str) -> str:
-        return self.world.conceal(text)
-
     def outputs(self) -> dict[str, Output]:
         self.world.diagnostics.clear()
         outputs = self.world.guarded(self.program.outputs(self.world)) if self.program else {}

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from trueup.kinds import KINDS, takeover
-from trueup.model.addresses import part_key
+from trueup.model.addresses import other_spelling, part_key
 from trueup.model.claims import Claim, Claims
 from trueup.model.diagnostics import Diagnostic, Severity
 from trueup.model.kind import Kind
@@ -15,7 +15,6 @@ from trueup.planner.entry import Entry
 from trueup.planner.resolving import resolve
 from trueup.planner.world import World
 
-_FIRST = "[0]"
 _MOST_PARTS = 100
 _DRAWN = re.compile(r"(?<=-)[a-z0-9]{12}(?=-|$)")
 
@@ -36,8 +35,7 @@ class Finder:
         )
 
     def claim(self, key: str) -> Claim | None:
-        """A resource that has gained or lost a count of one is still the same."""
-        for spelling in (key, key.removesuffix(_FIRST) if key.endswith(_FIRST) else key + _FIRST):
+        for spelling in (key, other_spelling(key)):
             if spelling in self.claims.by_key:
                 self.used.add(spelling)
                 return self.claims.by_key[spelling]

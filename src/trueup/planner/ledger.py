@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from trueup.kinds import KINDS
-from trueup.model.addresses import is_within, moved
+from trueup.model.addresses import is_within, moved, other_spelling
 from trueup.model.kind import Tag
 from trueup.model.records import Record
-
-_FIRST = "[0]"
 
 
 def rekeyed(record: Record, key: str, resource: str) -> Record:
@@ -58,8 +56,8 @@ class Ledger:
                 self._by_resource[record.resource][record.key] = record
 
     def of_resource(self, address: str) -> dict[str, Record]:
-        """By key. A resource that gains or loses a count of one keeps its objects."""
-        other = address.removesuffix(_FIRST) if address.endswith(_FIRST) else address + _FIRST
+        """By key. It takes over those of its other spelling."""
+        other = other_spelling(address)
         if address not in self._by_resource and other in self._by_resource:
             for record in self._by_resource.pop(other).values():
                 if record.token in self.unmatched:
@@ -68,7 +66,7 @@ class Ledger:
         return self._by_resource.get(address, {})
 
     def with_links(self, address: str) -> list[Record]:
-        other = address.removesuffix(_FIRST) if address.endswith(_FIRST) else address + _FIRST
+        other = other_spelling(address)
         return [*self.of_resource(address).values(), *(self._links_of.get(address) or self._links_of.get(other, []))]
 
     def take(self, address: str, key: str, kind: str) -> Record | None:

@@ -7,15 +7,15 @@ from msgspec import Struct, structs
 from trueup.kinds import KINDS
 from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.model.objects import Output, Resource
+from trueup.model.objects import Output, Removal, Resource
 from trueup.model.observed import Observed
 from trueup.model.program import Program, StackInfo
 from trueup.model.records import Record, ResourceRecord
 from trueup.model.steps import Plan, Step
 from trueup.model.values import Secret, has_secret
 from trueup.planner import preflight, remarks
-from trueup.planner.adopting import Adopter, renew_doomed_ports
-from trueup.planner.deciding import decide
+from trueup.planner.adopting import Adopter
+from trueup.planner.deciding import decide, renew_doomed_parts
 from trueup.planner.entry import Options
 from trueup.planner.ledger import move_all
 from trueup.planner.ordering import Ordering
@@ -112,7 +112,7 @@ def _add(world: World, resource: Resource) -> None:
     for object in resource.objects:
         world.add(entry := decide(world, resource, object))
         if entry.action == "replace" and entry.kind.runs_guests:
-            renew_doomed_ports(world, entry)
+            renew_doomed_parts(world, entry)
         is_changing = is_changing or entry.has_step
     if is_changing:
         world.changing.add(address)
@@ -138,7 +138,7 @@ def _at_risk(world: World, leaving: Removals) -> dict[str, str]:
     risks = {}
     for record in leaving.frozen:
         kind = KINDS[record.kind]
-        if kind.data and record.key not in world.entries and record.on_remove != "retain":
+        if kind.data and record.key not in world.entries and record.on_remove is not Removal.RETAIN:
             if (live := live_of(kind, record.fields, record.id, world.sight)) and (loss := kind.data(live)):
                 risks[record.key] = loss
     return risks
