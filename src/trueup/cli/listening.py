@@ -1,17 +1,17 @@
 """`--listen`: taking calls from guests for the length of a run."""
 
-import socket
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import cache
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import click
 
 from trueup.cli.options import Given, together
 
 if TYPE_CHECKING:
+    import socket
+
     from trueup.stacks import Session
 
 _URL_CHARACTERS = frozenset("-._~:/[]%")
@@ -30,6 +30,8 @@ def parse_base_url(context: click.Context, option: click.Parameter, text: str | 
     """Guests paste it into shell commands, so it holds nothing that a shell would read."""
     if text is None:
         return None
+    from urllib.parse import urlsplit
+
     is_plain = text.isascii() and all(each.isalnum() or each in _URL_CHARACTERS for each in text)
     try:
         parts = urlsplit(text)
@@ -62,7 +64,9 @@ def _joined(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int) -> "socket.socket":
+    import socket
+
     from trueup.model.diagnostics import TrueupError
 
     try:
