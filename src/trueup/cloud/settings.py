@@ -49,6 +49,8 @@ class Settings(Struct):
     """keystoneauth1's auth plugin."""
     auth_url: str
     login: Login
+    by_service: dict[str, Json] = {}
+    """What `region` has said about each service type. Copies share it, since to ask again costs more than a login."""
 
 
 def resolve(login: Login) -> Settings:
