@@ -66,7 +66,9 @@ class HeatProgram:
         run.advance()
         with run.meter:
             resource = run.fixed.get(address) or run.instances[address].resource()
-        return _checked(resource, run) if run.meter.is_on else resource
+            if run.meter.is_on:
+                weigh([each.fields for each in resource.objects])
+        return resource
 
     def outputs(self, known: Known) -> dict[str, Output]:
         root = self.scope(known)
