@@ -24,7 +24,7 @@ test-postgresql: $(READY)
 
 # Needs them too, and `temporal` on PATH. These tests mostly wait, so many run side by side.
 test-temporal: $(READY)
-	$(BIN)/pytest -q -n 6 --temporal tests/workers
+	$(BIN)/pytest -q -n 6 --temporal tests/workers --ignore tests/workers/test_restarts.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ from trueup.service.running import perform
 log = logging.getLogger("trueup.service")
 KEEP_DELETED_SECONDS = 7 * 86400
 _PURGE_SECONDS = 3600
+_PROBE_SECONDS = 0.01
+_LONGEST_AT_DOOR = 0.5
 
 
 class InProcess:
@@ -22,6 +24,7 @@ class InProcess:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._resting: set[str] = set()
         self._is_draining = False
+        self._door = asyncio.Lock()
 
     async def start(self, operation: str) -> None:
         if operation not in self._resting:
@@ -37,7 +40,17 @@ class InProcess:
         if (task := self._tasks.get(operation)) and not task.cancelling():
             task.cancel()
 
+    async def _let_in(self) -> None:
+        """One at a time, and only while the event loop keeps up, so that a rush leaves the API able to answer."""
+        async with self._door:
+            latest = time.monotonic() + _LONGEST_AT_DOOR
+            while (asked := time.monotonic()) < latest:
+                await asyncio.sleep(_PROBE_SECONDS)
+                if time.monotonic() - asked < 3 * _PROBE_SECONDS:
+                    return
+
     async def _persist(self, operation: str) -> None:
+        await self._let_in()
         while True:
             try:
                 if pause := await perform(self._service, operation):
