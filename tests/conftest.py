@@ -1,11 +1,18 @@
 """Fixtures that give a test a cloud: a fresh sandbox, or with `--cloud NAME` a real one."""
 
+import gc
 import os
+import sys
 
 import pytest
 from support.api import Api
 
 pytest_plugins = ["support.fixtures"]
+
+# Many images turn bytecode off, and then each process that a test starts compiles all of trueup again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+gc.set_threshold(100_000)  # As the command line does.
 
 
 def pytest_addoption(parser):

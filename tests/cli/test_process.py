@@ -64,4 +64,4 @@ def test_the_served_sandbox_prints_a_working_clouds_yaml(home):
 def test_help_loads_nothing_heavy():
     code = "import sys; from trueup.cli import main; main(['apply', '--help']); print(*sys.modules, file=sys.stderr)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr.split()
-    assert not {"rich", "msgspec", "aiohttp", "asyncio", "yaml", "trueup.stacks"} & set(loaded)
+    assert not {"rich", "msgspec", "aiohttp", "asyncio", "socket", "yaml", "trueup.stacks"} & set(loaded)

@@ -8,7 +8,6 @@ import threading
 from contextlib import ExitStack
 
 import pytest
-from support.api import until
 from support.postgresql import PASSWORD
 from support.stack import ref, root_disk, server, volume
 from support.states import QUICK_LEASES, spawn
@@ -17,6 +16,18 @@ from trueup import stacks
 from trueup.sandbox import Fault
 
 APPLY = "from trueup.cli import main\nsys.exit(main(['apply', *sys.argv[2:], '--yes', '--state', place]))"
+# Forked once the imports are done, which is cheaper and starts them closer together. Each prints how it ended.
+TEN_APPLIES = """import io, json, os
+import trueup.cli.conversation
+for _ in range(10):
+    if not os.fork():
+        sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
+        status = trueup.cli.main(["apply", *sys.argv[2:], "--yes", "--state", place])
+        os.write(1, f"{json.dumps([status, sys.stderr.getvalue()])}\\n".encode())
+        os._exit(0)
+for _ in range(10):
+    os.wait()
+"""
 DATABASE = {"data": volume(), "app": server(disks=[root_disk(), {"volume_id": ref("data")}])}
 
 
@@ -27,7 +38,9 @@ def start(stack):
     env |= {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_CLOUD": "it"}
     words = [stack.session.state, stack.name, stack.source(DATABASE).path]
     with ExitStack() as running:
-        yield lambda timing: running.enter_context(spawn(APPLY, *words, env=env, timing=timing, stderr=subprocess.PIPE))
+        yield lambda timing, code=APPLY: running.enter_context(
+            spawn(code, *words, env=env, timing=timing, stderr=subprocess.PIPE)
+        )
 
 
 def check_made_once(stack):
@@ -41,16 +54,15 @@ def test_of_ten_applies_started_at_once_exactly_one_runs(sandbox, stack, start):
     """The first to reach the cloud is kept there until the other nine have ended."""
     gate = threading.Event()
     sandbox.inject(Fault(method="POST", path="/servers$", hook=lambda _: gate.wait(120)))
-    runs = [start({"renewal": 0.2}) for _ in range(10)]
+    endings = map(json.loads, start({"renewal": 0.2}, TEN_APPLIES).stdout)
     try:
-        until(lambda: sum(run.poll() is not None for run in runs) >= 9)
-        [winner] = [run for run in runs if run.poll() is None]
+        losers = [next(endings) for _ in range(9)]
     finally:
         gate.set()
-    for run in runs:
-        said = " ".join(run.communicate()[1].split())
-        assert run.returncode == (run is not winner), said
-        assert run is winner or f"stack {stack.name} is held by" in said
+    [(status, said)] = endings
+    assert status == 0, said
+    for status, said in losers:
+        assert status == 1 and f"stack {stack.name} is held by" in " ".join(said.split()), said
     check_made_once(stack)
 
 
