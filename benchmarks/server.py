@@ -24,7 +24,7 @@ from support.stack import Stack, resource
 CHEAP = template(
     {"value": resource("Heat::Value", value="x")}, outputs={"value": {"value": {"get_attr": ["value", "value"]}}}
 )
-SAMPLES_AT_REST = 50
+SAMPLES_AT_REST = 30
 
 
 async def sample(heat, goes_on, pause=0):

@@ -64,7 +64,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     parser.add_argument("--slots", type=int, default=25, help="each worker's --operations")
-    parser.add_argument("--build-seconds", type=float, default=10, help="of each transient status, such as BUILD")
+    parser.add_argument("--build-seconds", type=float, default=6, help="of each transient status, such as BUILD")
     parser.add_argument("--waves", type=int, default=2)
     options = parser.parse_args()
     print(f"A volume or a server stays {options.build_seconds:g} s in each transient status.")
