@@ -63,6 +63,47 @@ def test_scaling_down_is_consent_for_the_members_that_go(heat, stack, count):
     refused(heat, stack, served, {})
 
 
+def members(count, member, **more):
+    return {"a": resource("Heat::ResourceGroup", count=count, resource_def=member, **more)}
+
+
+def chain(*types):
+    return {"a": resource("Heat::ResourceChain", resources=list(types))}
+
+
+INNER = {
+    "server.yaml": template({"app": server()}),
+    "other.yaml": template({"db": server(flavor="m1.medium")}),
+    "disk.yaml": template({"disk": volume()}),
+}
+WITHOUT_FIRST = {"removal_policies": [{"resource_list": ["0"]}]}
+NUMBERED = server(user_data="%index%")
+DISGUISES = {
+    "renamed": [{name: server(user_data_format="HEAT_CFNTOOLS", user_data="x")} for name in "ab"],
+    "renamed with its disk": [{name: server(name=name, disks=[root_disk()])} for name in "ab"],
+    "nested": [{"a": server()}, {"b": {"type": "server.yaml"}}],
+    "retyped": [{"a": {"type": "server.yaml"}}, {"a": {"type": "other.yaml"}}],
+    "made a group": [{"a": {"type": "disk.yaml"}}, members(0, volume())],
+    "chain cut": [chain("OS::Heat::None", "disk.yaml"), chain("OS::Heat::None")],
+    "member swapped": [members(1, volume()), members(1, volume(), **WITHOUT_FIRST)],
+    "removals reset": [members(1, NUMBERED, **WITHOUT_FIRST), members(1, NUMBERED, removal_policies_mode="update")],
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_replacement_does_not_pass_for_a_removal(heat, stack, disguise):
+    before, after = DISGUISES[disguise]
+    refused(heat, stack, heat.create(before, files=INNER), after, files=INNER)
+
+
+def test_a_removal_may_name_its_member_or_come_with_another_server(heat, stack):
+    served = heat.create(members(2, volume()) | {"old": server()})
+    old, disks = heat.ids(served)["old"], heat.ids(heat.nested(served, "a"))
+    heat.update(served, members(1, volume(), **WITHOUT_FIRST) | {"new": server(image="ubuntu")})
+    assert [bool(stack.get("volumes", disks[name])) for name in "01"] == [False, True]
+    assert stack.get("servers", old) is None
+
+
 def test_a_patch_keeps_the_tag_and_a_put_drops_it(heat, stack):
     served = heat.create({"a": volume(), "b": volume()}, **CONSENT)
     heat("PATCH", served, heat.body({"a": volume()}))

@@ -1,36 +1,66 @@
 """The data guard where no plan is shown and nobody can be asked: the request itself is the consent, or is not."""
 
-from trueup.kinds import KINDS
 from trueup.languages.heat.outline import outline
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.model.steps import Step
+from trueup.model.records import Record
+from trueup.model.values import is_known
 from trueup.planner import Planning
+from trueup.planner.entry import Entry
+from trueup.planner.world import World
 
 CONSENT_TAG = "allow-data-loss"
 
 
-def _is_scaled_away(planning: Planning, step: Step, groups: set[str]) -> bool:
-    """It is in a member that a group of the template no longer has."""
+def _groups(planning: Planning) -> dict[str, bool]:
+    """By address, whether each group only shrinks. One that also gains a member is replacing another."""
+    world, parts = planning.world, outline(planning.program, planning.world)
+    growing = {part.holder for address, part in parts.items() if address not in world.tree}
+    return {
+        address: address not in growing and not _is_retyped(world, address)
+        for address, part in parts.items()
+        if part.is_scalable
+    }
+
+
+def _is_retyped(world: World, address: str) -> bool:
+    old, new = world.tree.get(address), world.resources.get(address)
+    return bool(old and new and old.type != new.type)
+
+
+def _succeeds(world: World, new: Entry, old: Record) -> bool:
+    """The old server under another name or in another stack, or what a change of type puts in its place."""
+    shared = set(world.lineage(old.resource)).intersection(world.lineage(new.resource.address))
+    fields = new.resolved.fields
+    compared = [name for name in {*fields, *old.fields} - {"name"} if is_known(fields.get(name))]
+    is_alike = all(fields.get(name) == old.fields.get(name) for name in compared)
+    return is_alike or any(_is_retyped(world, address) for address in shared)
+
+
+def _servers_taken_out(planning: Planning) -> set[str]:
     world = planning.world
-    return any(
-        address not in world.resources and address in world.tree and world.tree[address].parent in groups
-        for address in world.lineage(step.resource)
-    )
+    arriving = [entry for entry in world.entries.values() if entry.kind.runs_guests and not entry.record]
+    return {
+        each.record.resource
+        for each in planning.removals.doomed
+        if each.kind.runs_guests
+        and each.record.resource not in world.resources
+        and not any(_succeeds(world, entry, each.record) for entry in arriving)
+    }
 
 
 def losses_of_update(planning: Planning, tags: list[str]) -> dict[str, str]:
     """Scaling a group down is consent, and so is taking a server out, with the disks that it declares."""
     if CONSENT_TAG in tags:
         return {}
-    world = planning.world
-    groups = {address for address, part in outline(planning.program, world).items() if part.is_group}
-    leaving = (each for each in planning.removals.doomed if each.record.resource not in world.resources)
-    servers = {each.record.resource for each in leaving if KINDS[each.record.kind].runs_guests}
-    return {
-        step.key: step.loses_data
-        for step in planning.plan.steps
-        if step.loses_data and step.resource not in servers and not _is_scaled_away(planning, step, groups)
-    }
+    world, groups, servers = planning.world, _groups(planning), _servers_taken_out(planning)
+
+    def is_consented(resource: str) -> bool:
+        for address in world.lineage(resource):
+            if address not in world.resources and address in world.tree and world.tree[address].parent in groups:
+                return groups[world.tree[address].parent]
+        return resource in servers
+
+    return {s.key: s.loses_data for s in planning.plan.steps if s.loses_data and not is_consented(s.resource)}
 
 
 def losses_of_rollback(planning: Planning, tags: list[str], older: list[str]) -> dict[str, str]:
