@@ -15,8 +15,9 @@ def run(request, heat):
     if not (request.config.getoption("--cloud") and (folder := os.environ.get("OSLAB_BIN"))):
         pytest.skip("needs --cloud and OSLAB_BIN")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
-    environment |= {f"OS_{name.upper()}": value for name, value in heat.api.config["auth"].items()}
-    environment |= {"OS_ORCHESTRATION_ENDPOINT_OVERRIDE": heat.base, "HEAT_URL": heat.base}
+    # `openstack stack` heeds no endpoint override, so neither client is given a catalog that could lead it elsewhere.
+    environment |= {"OS_AUTH_TYPE": "admin_token", "OS_ENDPOINT": heat.base, "OS_TOKEN": heat.api.token}
+    environment |= {"OS_NO_CLIENT_AUTH": "1", "HEAT_URL": heat.base, "OS_AUTH_TOKEN": heat.api.token}
 
     def run(program, *words):
         done = subprocess.run([Path(folder, program), *words], env=environment, capture_output=True, text=True)

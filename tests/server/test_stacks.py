@@ -10,7 +10,7 @@ from support.stack import ref, resource, server, volume
 
 from trueup import stacks
 from trueup.model.diagnostics import TrueupError
-from trueup.service import running
+from trueup.service import accepting, running
 
 CASES = Path(__file__).parent.parent / "acceptance/cases"
 
@@ -76,6 +76,7 @@ def test_lists_are_filtered_sorted_and_paged(heat):
         "": "acb",
         "?sort_dir=asc": "bca",
         "?sort_keys=stack_name&sort_dir=asc": "abc",
+        "?sort_keys=stack_name&limit=": "abc",
         "?status=FAILED": "c",
         "?stack_status=CREATE_COMPLETE": "ab",
         "?name=a&name=b": "ab",
@@ -109,6 +110,8 @@ def test_nested_stacks_show_as_stacks_of_their_own(heat):
     depths = [len(heat("GET", f"{root}/resources?nested_depth={depth}")["resources"]) for depth in range(3)]
     assert depths == [2, 4, 6]
     assert [each[1] for each in heat.events(second)] == ["CREATE_IN_PROGRESS"] * 2 + ["CREATE_COMPLETE"] * 2
+    assert heat("GET", f"{second}/environment")["parameters"] == {"word": "w1"}
+    assert heat.show(members)["parameters"]["OS::stack_name"] == name_of(members)
     assert heat.refusal("DELETE", second)[:2] == (400, "NotSupported")
 
     heat.update(root, {"members": group(1, member)}, files={"inner.yaml": inner})
@@ -125,6 +128,7 @@ def test_a_failure_names_its_resource_and_an_update_carries_on(heat):
     stack = heat.create(resources, "CREATE_FAILED")
     assert "Resource CREATE failed: resources.bad: " in heat.show(stack)["stack_status_reason"]
     assert heat.statuses(stack) == {"bad": "CREATE_FAILED", "later": "INIT_COMPLETE", "slow": "CREATE_FAILED"}
+    assert "has not been created" in heat.act(stack, "check", "CHECK_FAILED")["stack_status_reason"]
     heat.update(stack, {"bad": probe(), "later": probe(depends_on=["bad"])})
     assert heat.statuses(stack) == {"bad": "CREATE_COMPLETE", "later": "CREATE_COMPLETE"}
 
@@ -193,6 +197,8 @@ def test_suspend_resume_and_check_go_by_the_cloud(heat, stack):
     stack.remove("volumes", ids["disk"])
     assert "resources.disk: its volume is gone" in heat.act(served, "check", "CHECK_FAILED")["stack_status_reason"]
     assert heat.statuses(served) == {"app": "CHECK_COMPLETE", "disk": "CHECK_FAILED", "note": "CHECK_COMPLETE"}
+    heat.update(served, resources)
+    assert heat.statuses(served)["disk"] == "CHECK_FAILED"
     heat("PATCH", f"{served}/resources/disk", {"mark_unhealthy": True})
     heat.update(served, resources)
     assert stack.get("volumes", heat.ids(served)["disk"])["status"] == "available"
@@ -209,6 +215,50 @@ def test_an_unhealthy_resource_is_replaced_once(heat):
     assert (after["a"] != before["a"], after["b"]) == (True, before["b"])
     heat.update(stack, resources)
     assert heat.ids(stack) == after
+
+
+def test_a_check_that_passes_takes_the_unhealthy_mark_off(heat):
+    stack = heat.create({"a": probe()})
+    before = heat.ids(stack)
+    heat("PATCH", f"{stack}/resources/a", {"mark_unhealthy": True})
+    heat.act(stack, "check", "CHECK_COMPLETE")
+    heat.update(stack, {"a": probe()})
+    assert heat.ids(stack) == before
+
+
+def test_a_nested_stack_in_a_plain_resources_place_is_created(heat):
+    stack = heat.create({"a": probe()})
+    heat.update(stack, {"a": group(0, {"type": "OS::Heat::None"})})
+    assert heat.show(heat.nested(stack, "a"))["stack_status"] == "CREATE_COMPLETE"
+
+
+def test_events_come_newest_first_unless_they_are_sorted(heat):
+    stack = heat.create({})
+    for query, status in {"": "CREATE_COMPLETE", "&sort_keys=event_time": "CREATE_IN_PROGRESS"}.items():
+        assert [each["resource_status"] for each in heat("GET", f"{stack}/events?limit=1{query}")["events"]] == [status]
+
+
+def test_a_preview_shows_outputs_and_a_hint_speaks_of_the_api(heat):
+    body = heat.body(template({}, outputs={"word": {"value": "hello"}}), stack_name="s")
+    assert [each["output_value"] for each in heat("POST", "/stacks/preview", body)["stack"]["outputs"]] == ["hello"]
+    stack = heat.create({"disk": volume(2)})
+    assert "Marking disk unhealthy makes a new one" in heat.refusal("PUT", stack, heat.body({"disk": volume(1)}))[2]
+
+
+def test_a_patch_that_a_rollback_overtakes_is_turned_away(heat, monkeypatch):
+    stack = heat.create({"a": probe()})
+    hook = {"resource_registry": {"resources": {"bad": {"hooks": "pre-create"}}}}
+    heat("PUT", stack, heat.body({"a": probe(), "bad": probe(fail=True)}, environment=hook, disable_rollback=False))
+    heat.await_event(stack, "bad", "CREATE paused until Hook pre-create is cleared")
+    plan = accepting.plan
+
+    async def slow_plan(*given):
+        await asyncio.to_thread(heat, "POST", f"{stack}/resources/bad/signal", {"unset_hook": "pre-create"})
+        await asyncio.to_thread(heat.wait, stack, "ROLLBACK_COMPLETE")
+        return await plan(*given)
+
+    monkeypatch.setattr(accepting, "plan", slow_plan)
+    assert heat.refusal("PATCH", stack, {})[0] == 409
 
 
 def test_a_bad_request_changes_nothing(heat):
@@ -236,6 +286,8 @@ def test_a_bad_request_changes_nothing(heat):
         ("DELETE", f"{stack}/abandon", None, 501),
         ("DELETE", "/stacks", None, 405),
         ("GET", "/nonesuch", None, 404),
+        ("GET", "/stacks/a%00", None, 404),
+        ("GET", "/stacks/a/b%00", None, 404),
     ]
     assert [(*each[:3], heat.refusal(*each[:3])[0]) for each in bad] == bad
     assert (heat.names(), heat.events(stack)) == ([name_of(stack)], events)

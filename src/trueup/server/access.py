@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from trueup.server import guests
 from trueup.server.exchange import ApiError
+from trueup.server.turns import Turns
 from trueup.service.accepting import Request
 from trueup.service.context import Caller, Dispatcher, Service
 
@@ -33,6 +34,7 @@ class Gate:
     def __init__(self, service: Service, dispatcher: Dispatcher, policy: Policy, own_url: str) -> None:
         self.service, self.dispatcher, self.policy = service, dispatcher, policy
         self.listener = policy.public_url or own_url
+        self.turns = Turns()
         self._checked: dict[bytes, tuple[Caller, float]] = {}
 
     async def caller(self, token: str, *, fresh: bool) -> Caller | None:
@@ -94,4 +96,4 @@ async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         raise forbidden()
     if (is_write or _WITH_SECRETS.fullmatch(request.rel_url.path_safe)) and not gate.may_write(caller):
         raise forbidden()
-    return await handler(request)
+    return await gate.turns.take(caller.user_id, handler(request))

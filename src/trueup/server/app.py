@@ -17,7 +17,7 @@ from trueup.service.guests import TooMuch
 log = logging.getLogger("trueup.server")
 MODULES = (catalog, software, previews, stacks, changing, resources, locating)
 """Each has `routes`. The first that matches a request answers it."""
-_STATUSES = {"EntityNotFound": 404, "ActionInProgress": 409, "StackExists": 409}
+_STATUSES = {"EntityNotFound": 404, "ResourceNotFound": 404, "ActionInProgress": 409, "StackExists": 409}
 
 
 def _api_error(request: web.Request, error: Exception) -> ApiError:

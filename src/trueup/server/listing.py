@@ -27,12 +27,12 @@ def filtered(request: web.Request, items: Iterable[T], readers: Readers[T]) -> l
     return list(items)
 
 
-def ordered(request: web.Request, items: list[T], readers: Readers[T], default_direction: str) -> list[T]:
-    """`items` come oldest first. As in Heat, a key that cannot be sorted by is passed over."""
-    direction = request.query.get("sort_dir", default_direction).lower()
+def ordered(request: web.Request, items: list[T], readers: Readers[T]) -> list[T]:
+    """`items` come oldest first. As in Heat, an unknown key is passed over, and with no key the newest leads."""
+    keys = [readers[name] for name in request.query.getall("sort_keys", ()) if name in readers]
+    direction = request.query.get("sort_dir", "").lower() or ("asc" if keys else "desc")
     if direction not in ("asc", "desc"):
         raise bad_request("Unknown sort direction, must be 'desc' or 'asc'.")
-    keys = [readers[name] for name in request.query.getall("sort_keys", ()) if name in readers]
     ascending = sorted(items, key=lambda item: [read(item) for read in keys])
     return ascending if direction == "asc" else ascending[::-1]
 
@@ -42,6 +42,6 @@ def page(request: web.Request, everything: list[T], matching: list[T], id_of: Ca
     ids = [id_of(item) for item in everything]
     marker = request.query.get("marker")
     later = set(ids[ids.index(marker) + 1 :] if marker in ids else ids)
-    limit = whole_number(request.query["limit"], "limit") if "limit" in request.query else None
+    limit = whole_number(request.query["limit"], "limit") if request.query.get("limit") else None
     later &= set(map(id_of, matching))
     return [item for item in everything if id_of(item) in later][:limit]

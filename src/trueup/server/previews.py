@@ -5,6 +5,7 @@ from typing import get_args
 
 from aiohttp import web
 
+from trueup.model.records import StoredOutput
 from trueup.model.values import Json, Value
 from trueup.server import bodies
 from trueup.server.access import asking
@@ -13,7 +14,7 @@ from trueup.server.changing import wish_of
 from trueup.server.exchange import query_flag, reply
 from trueup.server.locating import STACK, STACKS, stack_of
 from trueup.service import inspecting
-from trueup.service.finding import Found
+from trueup.service.finding import Found, is_stack
 from trueup.service.inspecting import Fate, Foreseen
 
 routes = web.RouteTableDef()
@@ -21,10 +22,8 @@ routes = web.RouteTableDef()
 
 def _resource(project: str, foreseen: Foreseen) -> Json:
     """Here Heat shows a resource in its engine's own form."""
-    node, identity = (
-        foreseen.node,
-        {"tenant": project, "stack_name": foreseen.stack_name, "stack_id": foreseen.stack_id},
-    )
+    node = foreseen.node
+    identity = {"tenant": project, "stack_name": foreseen.stack_name, "stack_id": foreseen.stack_id}
     body = {
         "resource_name": node.name,
         "resource_type": node.type,
@@ -41,20 +40,28 @@ def _resource(project: str, foreseen: Foreseen) -> Json:
         "resource_identity": identity | {"path": f"/resources/{node.name}"},
         **bodies.plain(foreseen.values, with_secrets=False),
     }
+    if is_stack(node):
+        body["nested_stack_id"] = identity | {"stack_name": node.stack_name, "stack_id": node.id, "path": ""}
     return body | {"parent_resource": foreseen.holder_name} if node.holder else body
 
 
 @routes.post(STACKS + "/preview")
 async def preview_create(request: web.Request) -> web.Response:
     wish = await wish_of(request)
-    stack, resources = await inspecting.preview_create(asking(request), wish.body.get("stack_name"), wish)
+    stack, resources, foreseen = await inspecting.preview_create(asking(request), wish.body.get("stack_name"), wish)
     inside: dict[str, list[Value]] = defaultdict(list)
     for each in resources:
         node = each.node
         inside[node.holder].append(inside[node.address] if node.stack_name else _resource(stack.project, each))
     body = bodies.stack_details(Links(request), Found(stack), stack.parameters)
     del body["stack_status"], body["stack_status_reason"]
-    return reply({"stack": body | {"resources": inside[""]}})
+    outputs = [
+        bodies.output(
+            name, StoredOutput(bodies.plain(it.value, with_secrets=False), it.description), with_secrets=False
+        )
+        for name, it in foreseen.items()
+    ]
+    return reply({"stack": body | {"resources": inside[""], "outputs": outputs}})
 
 
 @routes.put(STACK + "/preview")

@@ -31,7 +31,10 @@ _EVENT_FILTERS: listing.Readers[Happening] = {
     "resource_name": lambda event: event.name,
     "resource_type": lambda event: event.type,
 }
-_EVENT_SORT_KEYS: listing.Readers[Happening] = {"resource_type": lambda event: event.type}
+_EVENT_SORT_KEYS: listing.Readers[Happening] = {
+    "event_time": lambda event: event.time,
+    "resource_type": lambda event: event.type,
+}
 
 
 def _depth(request: web.Request) -> int:
@@ -111,7 +114,7 @@ async def list_events(request: web.Request) -> web.Response:
     own = [event for event in events if name in (None, event.name)]
     if name and not own:
         raise ApiError(404, "HTTPNotFound", f"No events found for resource {name}")
-    in_order, links = listing.ordered(request, events, _EVENT_SORT_KEYS, "asc"), Links(request)
+    in_order, links = listing.ordered(request, events, _EVENT_SORT_KEYS), Links(request)
     page = listing.page(request, in_order, listing.filtered(request, own, _EVENT_FILTERS), lambda event: event.id)
     return reply({"events": [bodies.event_summary(links, event, stack if depth else None) for event in page]})
 

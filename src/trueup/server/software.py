@@ -27,6 +27,8 @@ def _route(method: str, path: str) -> Callable[[Callable[[Documents, str, web.Re
                 result = function(request.config_dict[DOCUMENTS], project_of(request), request, body)
             except software.Missing as error:
                 raise ApiError(404, "NotFound", str(error)) from None
+            except software.NoRoom as error:
+                raise ApiError(400, "RequestLimitExceeded", str(error)) from None
             except software.Refused as error:
                 raise bad_request(str(error)) from None
             return web.Response(status=204) if result is None else reply(result)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from trueup.model.records import StoredOutput
-from trueup.model.values import Json, has_secret
+from trueup.model.values import Json
 from trueup.server import bodies, listing
 from trueup.server.access import GATE, asking, forbidden, may_see_secrets
 from trueup.server.bodies import Links, plain
@@ -13,7 +13,7 @@ from trueup.server.exchange import DOCUMENTS, ApiError, project_of, query_flag, 
 from trueup.server.locating import STACK, STACKS, stack_of
 from trueup.service import finding
 from trueup.service.finding import Found
-from trueup.service.inspecting import Part, read_part
+from trueup.service.inspecting import read_stack, read_template
 
 routes = web.RouteTableDef()
 _Values = tuple[Json, dict[str, StoredOutput]]
@@ -60,7 +60,7 @@ def _listed(request: web.Request, show: Callable[[Links, Found], Json]) -> web.R
     for name, test in _TAG_TESTS.items():
         if wanted := set(filter(None, request.query.get(name, "").split(","))):
             matching = [each for each in matching if test(wanted, set() if each.node else set(each.root.tags))]
-    page = listing.page(request, listing.ordered(request, stacks, _SORT_KEYS, "desc"), matching, lambda each: each.id)
+    page = listing.page(request, listing.ordered(request, stacks, _SORT_KEYS), matching, lambda each: each.id)
     links = Links(request)
     body: Json = {"stacks": [show(links, stack) for stack in page]}
     if page and str(len(page)) == request.query.get("limit"):
@@ -81,18 +81,12 @@ async def detail(request: web.Request) -> web.Response:
     return _listed(request, lambda links, it: bodies.stack_details(links, it, {} if it.node else it.root.parameters))
 
 
-def _nested_values(part: Part) -> _Values:
-    outputs = {
-        name: StoredOutput(plain(value, with_secrets=True), description, has_secret(value), error)
-        for name, value, description, error in part.stack_outputs()
-    }
-    return part.stack_parameters(), outputs
-
-
 async def _values(request: web.Request, stack: Found) -> _Values:
     """Parameters and outputs. A nested stack's are not stored, so they are worked out."""
     if stack.node:
-        return await read_part(asking(request), stack.root, stack.address, _nested_values) or ({}, {})
+        parameters, outputs = await read_stack(asking(request), stack.root, stack.address)
+        identity = {"OS::stack_id": stack.id, "OS::stack_name": stack.name, "OS::project_id": stack.root.project}
+        return parameters or identity, outputs
     return stack.root.parameters, finding.stored_outputs(request.app[GATE].service, stack.root)
 
 
@@ -129,6 +123,11 @@ async def show_output(request: web.Request) -> web.Response:
 async def show_submitted(request: web.Request) -> web.Response:
     stack, part = stack_of(request), request.match_info["part"]
     if stack.node and part == "template":
-        template = await read_part(asking(request), stack.root, stack.address, Part.stack_template)
-        return reply(plain(template or {}, with_secrets=False))
-    return reply(getattr(finding.submitted_to(request.app[DOCUMENTS], stack.root), part))
+        return reply(plain(await read_template(asking(request), stack.root, stack.address), with_secrets=False))
+    body = getattr(finding.submitted_to(request.app[DOCUMENTS], stack.root), part)
+    if stack.node and part == "environment":
+        parameters, _ = await _values(request, stack)
+        body["parameters"] = {
+            name: value for name, value in parameters.items() if not name.startswith(("OS::", "AWS::"))
+        }
+    return reply(body)

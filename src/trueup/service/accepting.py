@@ -152,7 +152,8 @@ async def update(request: Request, stack: Served, wish: Wish) -> None:
 
     def admit(operation: Operation) -> Served:
         latest = _latest(service, stack)
-        if latest.operation != stack.operation:  # What was checked, and what a PATCH built on, is out of date.
+        # What was checked, and what a PATCH built on, is out of date. A rollback goes on as the same operation.
+        if (latest.operation, latest.action) != (stack.operation, stack.action):
             raise _busy(latest)
         _check_updatable(latest)
         operation.undo = proposal.last

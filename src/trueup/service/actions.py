@@ -88,7 +88,9 @@ async def _check(task: Task) -> str:
     assert submission
     async with subject(task.session, task.store, task.stack.name, submission.inputs, id=task.stack.id) as it:
         entries = (await draft_round(it, Options())).planning.world.entries.values()
-    task.tracker.report({entry.resource.address: ailment for entry in entries if (ailment := _ailment(entry))})
+    nodes = task.tracker.nodes.items()
+    unmade = {address: "it has not been created" for address, node in nodes if not (node.is_made or node.stack_name)}
+    task.tracker.report(unmade | {entry.resource.address: ailment for entry in entries if (ailment := _ailment(entry))})
     return task.tracker.first_failure
 
 

@@ -49,6 +49,8 @@ def is_stack(node: Node) -> bool:
 
 def by_id(documents: Documents, project: str, id: str) -> Found | None:
     """A deleted stack is still found by its id."""
+    if not id.isprintable():  # PostgreSQL takes no NUL.
+        return None
     node = None if (root := documents.get(Served, id)) else documents.get(Node, id)
     if node and is_stack(node):
         root = documents.get(Served, node.parent)
@@ -57,6 +59,8 @@ def by_id(documents: Documents, project: str, id: str) -> Found | None:
 
 def look_up(documents: Documents, project: str, text: str) -> Found:
     """By id, name or ARN."""
+    if not text.isprintable():
+        raise no_such("Stack", text)
     if text.startswith("arn:openstack:heat::"):
         text = text.rpartition("/")[2]
     if found := by_id(documents, project, text):
@@ -98,7 +102,7 @@ def resource_of(documents: Documents, stack: Found, name: str) -> Node:
     address = f"{stack.address}.{name}" if stack.node else name
     if (node := documents.get(Node, node_id(stack.root.id, address))) and node.holder == stack.address:
         return node
-    raise Refusal("EntityNotFound", f"The Resource ({name}) could not be found in Stack {stack.name}.")
+    raise Refusal("ResourceNotFound", f"The Resource ({name}) could not be found in Stack {stack.name}.")
 
 
 def events_of(documents: Documents, stack: Found, depth: int) -> list[Happening]:

@@ -5,17 +5,20 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from trueup.languages.heat.outline import Part as Part
-from trueup.languages.heat.outline import outline
+from trueup.languages.heat.outline import Part, outline
 from trueup.model.marks import stack_mark
-from trueup.model.values import Json
+from trueup.model.objects import Output
+from trueup.model.records import StoredOutput
+from trueup.model.values import Json, Secret, Value, map_leaves
 from trueup.planner import Options, Planner, Planning
+from trueup.planner.world import World
 from trueup.service import accepting
 from trueup.service.accepting import Request, Wish
 from trueup.service.nodes import described
 from trueup.service.records import Node, Served, Submission
 from trueup.stacks.observing import Observer
 from trueup.stacks.planning import subject
+from trueup.stacks.running import stored_outputs
 
 T = TypeVar("T")
 Fate = Literal["unchanged", "updated", "replaced", "added", "deleted"]
@@ -33,10 +36,11 @@ class Foreseen(Struct, kw_only=True):
     values: Json
 
 
-async def _evaluated(request: Request, root: Served, read: Callable[[dict[str, Part]], T]) -> T:
+async def _evaluated(request: Request, root: Served, read: Callable[[dict[str, Part], World], T]) -> T | None:
+    """None once the stack is deleted."""
     service = request.service
     if not (submission := service.documents.get(Submission, root.id)):
-        return read({})
+        return None
     store = service.store.within(root.project)
     session = service.session(service.keystone.login_as(request.caller), request.listener)
     async with subject(session, store, root.name, submission.inputs, id=root.id) as it:
@@ -46,20 +50,48 @@ async def _evaluated(request: Request, root: Served, read: Callable[[dict[str, P
         tree = {resource.address: resource for resource in store.resources(root.id)}
         planner = Planner(it.program, it.info, records, tree, observer.sight, Options())
 
-        return await observer.settle(lambda: read(outline(it.program, planner.evaluate()[0])))
+        def evaluate() -> T:
+            world, _ = planner.evaluate()
+            return read(outline(it.program, world), world)
+
+        return await observer.settle(evaluate)
 
 
-async def read_part(request: Request, root: Served, address: str, read: Callable[[Part], T]) -> T | None:
-    """None for a resource that the template does not have any more."""
-    return await _evaluated(request, root, lambda parts: read(parts[address]) if address in parts else None)
+def _guarded(world: World, value: Value) -> Value:
+    """The cloud hands a secret back as plain text, as in the metadata that it was put into."""
+    return map_leaves(value, lambda it: Secret(it) if isinstance(it, str) and world.conceal(it) != it else it)
+
+
+async def read_template(request: Request, root: Served, address: str) -> Json:
+    """Of a nested stack."""
+    found = await _evaluated(
+        request, root, lambda parts, _: parts[address].stack_template() if address in parts else {}
+    )
+    return found or {}
+
+
+async def read_stack(request: Request, root: Served, address: str) -> tuple[Json, dict[str, StoredOutput]]:
+    """A nested stack's parameters and outputs."""
+
+    def read(parts: dict[str, Part], world: World) -> tuple[Json, dict[str, StoredOutput]]:
+        if not (part := parts.get(address)):
+            return {}, {}
+        outputs = {
+            name: Output(_guarded(world, value), description, error=error)
+            for name, value, description, error in part.stack_outputs()
+        }
+        return {name: world.conceal(text) for name, text in part.stack_parameters().items()}, stored_outputs(outputs)
+
+    return await _evaluated(request, root, read) or ({}, {})
 
 
 async def read_attributes(request: Request, root: Served, nodes: list[Node], also: list[str]) -> dict[str, Json]:
     """By address."""
-    addresses = [node.address for node in nodes]
-    return await _evaluated(
-        request, root, lambda parts: {a: parts[a].attributes(also) for a in addresses if a in parts}
-    )
+
+    def read(parts: dict[str, Part], world: World) -> dict[str, Json]:
+        return {n.address: _guarded(world, parts[n.address].attributes(also)) for n in nodes if n.address in parts}
+
+    return await _evaluated(request, root, read) or {}
 
 
 def _foreseen(stack: Served, planning: Planning, old: dict[str, Node]) -> Iterator[Foreseen]:
@@ -93,9 +125,12 @@ def _foreseen(stack: Served, planning: Planning, old: dict[str, Node]) -> Iterat
         )
 
 
-async def preview_create(request: Request, name: object, wish: Wish) -> tuple[Served, list[Foreseen]]:
+async def preview_create(
+    request: Request, name: object, wish: Wish
+) -> tuple[Served, list[Foreseen], dict[str, Output]]:
     proposal = await accepting.propose(request, accepting.blank_stack(request, name, _NO_ID), wish)
-    return proposal.stack, list(_foreseen(proposal.stack, await accepting.plan(request, proposal), {}))
+    planning = await accepting.plan(request, proposal)
+    return proposal.stack, list(_foreseen(proposal.stack, planning, {})), planning.plan.outputs
 
 
 async def preview_update(request: Request, stack: Served, wish: Wish) -> list[Foreseen]:

@@ -31,6 +31,9 @@ def described(stack: Served, planning: Planning, old: Mapping[str, Node], now: f
             holder=part.holder,
             created_at=now,
         )
+        # A nested stack that takes a plain resource's place is a new one, and so is the reverse.
+        if bool(node.stack_name) != bool(part.stack_name):
+            node = structs.replace(node, is_made=False, physical_id="")
         metadata = part.metadata()
         nodes[address] = structs.replace(
             node,

@@ -42,11 +42,12 @@ def mark(documents: Documents, root: Served, node: Node, *, unhealthy: bool, rea
         if stack.status == "IN_PROGRESS":
             message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
             raise Refusal("ActionInProgress", message)
-        if unhealthy or (node.action, node.status) == ("CHECK", "FAILED"):
+        if unhealthy or node.is_unhealthy or (node.action, node.status) == ("CHECK", "FAILED"):
             node.is_unhealthy = unhealthy
             reason = reason or "state changed by resource_mark_unhealthy api"
             events = history.set_node(stack, nodes, node, "CHECK", "FAILED" if unhealthy else "COMPLETE", reason)
             documents.put(node, *events)
+            history.trim(documents, stack)
 
 
 def metadata(documents: Documents, root: Served, node: Node) -> Json:

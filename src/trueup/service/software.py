@@ -12,6 +12,8 @@ from trueup.model.documents import Documents
 from trueup.model.guests import Assignment, Config, Deployment, assignment_of
 from trueup.model.values import Json, Value
 
+MOST_KEPT, MOST_BYTES = 4096, 16 * 2**20
+"""Of a project's configs that requests made, and again of its deployments."""
 T = TypeVar("T")
 Owned = TypeVar("Owned", Config, Deployment)
 _Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
@@ -20,6 +22,10 @@ _Type = Literal["String", "Number", "CommaDelimitedList", "Json", "Boolean"]
 
 class Refused(TrueupError):
     """The request is at fault, and the state is not."""
+
+
+class NoRoom(Refused):
+    """The project has all that it may."""
 
 
 class Missing(Refused):
@@ -109,6 +115,14 @@ def owned(documents: Documents, type_: type[Owned], project: str, id: str) -> Ow
     return found
 
 
+def _check_room(documents: Documents, new: Config | Deployment) -> None:
+    """What a stack makes has a parent, and comes under that stack's limits."""
+    kept = [new, *(each for each in documents.find(type(new), project=new.project, parent="") if each.id != new.id)]
+    if len(kept) > MOST_KEPT or len(msgspec.json.encode(kept)) > MOST_BYTES:
+        what = "software configs" if isinstance(new, Config) else "software deployments"
+        raise NoRoom(f"Request limit exceeded: a project may have {MOST_KEPT} {what}, of {MOST_BYTES} bytes in all.")
+
+
 def configs(documents: Documents, project: str, limit: int | None = None, marker: str = "") -> list[Config]:
     """Newest first. A marker that names nothing is ignored."""
     found = documents.find(Config, project=project)[::-1]
@@ -128,7 +142,9 @@ def add_config(documents: Documents, project: str, body: Json) -> Config:
         outputs=[_channel(each) for each in new.outputs or []],
         options=new.options,
     )
-    documents.put(config)
+    with documents.exclusively(f"configs of {project}"):
+        _check_room(documents, config)
+        documents.put(config)
     return config
 
 
@@ -158,6 +174,7 @@ def add_deployment(documents: Documents, project: str, body: Json) -> Deployment
     deployment = Deployment(id=str(uuid.uuid4()), project=project, **msgspec.structs.asdict(new))
     with documents.exclusively(f"configs of {project}"):
         owned(documents, Config, project, new.config_id)
+        _check_room(documents, deployment)
         documents.put(deployment, assignment_of(deployment))
     return deployment
 
@@ -169,7 +186,9 @@ def update_deployment(documents: Documents, project: str, id: str, body: Json) -
         if "config_id" in changes:
             owned(documents, Config, project, changes["config_id"])
         deployment.is_given_up &= "status" not in changes
-        documents.put(deployment := msgspec.structs.replace(deployment, updated_at=time.time(), **changes))
+        deployment = msgspec.structs.replace(deployment, updated_at=time.time(), **changes)
+        _check_room(documents, deployment)
+        documents.put(deployment)
     return deployment
 
 
