@@ -11,6 +11,7 @@ import asyncio
 import os
 import tempfile
 import uuid
+from pathlib import Path
 
 from load import REAL_OBJECTS, client, cpu_seconds, peak_megabytes, sandbox
 from support.api import Api
@@ -26,10 +27,15 @@ async def create(url, api, count):
         return await heat.create(REAL_OBJECTS, count, count)
 
 
-def bound(used, seconds, slots):
-    cores = len(os.sched_getaffinity(0))
-    if sum(used.values()) > BUSY * cores * seconds:
-        return f"this machine's {cores} cores"
+def idle_seconds():
+    return float(Path("/proc/uptime").read_text().split()[1])
+
+
+def bound(used, idle, seconds, slots):
+    cores = os.cpu_count()
+    if idle < (1 - BUSY) * cores * seconds:
+        others = max(0, 1 - (idle + sum(used.values())) / cores / seconds)
+        return f"this machine's {cores} cores, of which other programs took {others:.0%}"
     busiest = max(used, key=used.get)
     if used[busiest] > BUSY * seconds:
         return f"the one core of {busiest}"
@@ -49,12 +55,14 @@ def run(count, options, database, temporal):
         watched = {f"worker {number}": ready(worker) for number, worker in enumerate(workers, 1)}
         watched |= {"serve": serve, "sandbox": cloud, "PostgreSQL": database.process, "Temporal": temporal.process}
         api, before = Api(cloud.logins["member"]), {name: cpu_seconds(it.pid) for name, it in watched.items()}
+        idle = -idle_seconds()
         seconds = asyncio.run(create(processes.url, api, stacks))
+        idle += idle_seconds()
         used = {name: cpu_seconds(it.pid) - before[name] for name, it in watched.items()}
         shares = [len(logged(worker, "operation started")) for worker in workers]
         memory = [max(peak_megabytes(it.pid) for it in each) for each in (workers, [serve], [temporal.process])]
     print(f"{count} x {options.slots} slots: {stacks / seconds * 60:.0f} stacks a minute ({stacks} in {seconds:.1f} s)")
-    print(f"  bound by {bound(used, seconds, count * options.slots)}")
+    print(f"  bound by {bound(used, idle, seconds, count * options.slots)}")
     print(f"  operations by worker: {', '.join(map(str, shares))}")
     print(f"  seconds of CPU: {', '.join(f'{name} {each:.1f}' for name, each in used.items())}")
     print("  most memory: a worker {:.0f} MB, serve {:.0f} MB, Temporal {:.0f} MB".format(*memory), flush=True)
