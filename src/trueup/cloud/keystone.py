@@ -18,6 +18,7 @@ from trueup.cloud.identity import Identity, normal_auth_url
 from trueup.cloud.login import Login
 from trueup.cloud.replies import Reply, describe, root_cause
 from trueup.cloud.settings import Settings, resolve
+from trueup.cloud.timing import Backoff
 from trueup.cloud.transport import new_session
 from trueup.model.cloud import CloudError
 from trueup.model.diagnostics import TrueupError
@@ -68,6 +69,18 @@ class Keystone:
         self._user_id = own.user_id
 
     async def _call(self, method: str, path: str, token: str, body: Json | None = None, **headers: str) -> Reply:
+        """A busy process can miss that a kept connection was closed. A trust that is made twice only expires unused."""
+        backoff = Backoff()
+        while True:
+            try:
+                return await self._send(method, path, token, body, headers)
+            except CloudError as error:
+                has_waited = isinstance(error.__cause__, aiohttp.SocketTimeoutError)
+                if error.is_refusal or has_waited or (pause := backoff.pause(0)) is None:
+                    raise
+            await asyncio.sleep(pause)
+
+    async def _send(self, method: str, path: str, token: str, body: Json | None, headers: dict[str, str]) -> Reply:
         headers = {"X-Auth-Token": token, **{name.replace("_", "-"): value for name, value in headers.items()}}
         what = f"identity {method} {path}"
         try:
