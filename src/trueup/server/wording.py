@@ -1,9 +1,8 @@
 """Our errors as Heat's clients expect them. Heat's own words appear only where clients match on them."""
 
-import re
-
 from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
 from trueup.server.exchange import ApiError
+from trueup.service import hints
 
 _MAX_ERRORS = 20
 _MAX_CHARACTERS = 2000
@@ -52,5 +51,5 @@ def _heats_words(diagnostic: Diagnostic) -> str:
 def _our_words(diagnostic: Diagnostic) -> str:
     place = ", ".join(filter(None, [diagnostic.address, str(diagnostic.span or "")]))
     text = diagnostic.message[:_MAX_CHARACTERS] + (f" ({place})" if place else "")
-    hint = re.sub(r"`--replace (\S+)`", r"Marking \1 unhealthy", diagnostic.hint[:_MAX_CHARACTERS])
+    hint = hints.for_api(diagnostic.hint[:_MAX_CHARACTERS])
     return f"{text}. {hint}" if hint else text
