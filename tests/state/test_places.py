@@ -42,6 +42,7 @@ def test_a_label_has_no_password(place, label):
         ("postgresql://me:hunter%zz@{}/x", "%25"),
         ("postgresql://{}/x?password=hunter&hunter", "valid postgresql:// URL"),
         ("postgresql:/me:hunter@{}/x", "valid postgresql:// URL"),
+        ("host=127.0.0.1 password=hunter dbname={}", "valid postgresql:// URL"),
         ("mysql://me:hunter@{}/x", "valid postgresql:// URL"),
     ],
 )

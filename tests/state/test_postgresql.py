@@ -237,3 +237,13 @@ def test_an_outage_shows_in_a_ping_is_an_error_in_the_end_and_then_passes(postgr
         store.ping()
         store.write("id-db", [], event=event("kept"))
     assert [each.message for each in store.events("id-db")[2:]] == ["kept"]
+
+
+def test_scratch_work_stops_with_the_lease_of_its_view(store, state_place):
+    with store.lock("db"), closing(store.scratch()) as scratch:
+        scratch.save_stack(stack_record("db"))
+        expire_and_take(store.within(""), state_place, "db")
+        for act in (lambda: scratch.write("id-db", [record("twin")]), scratch.check_lease):
+            with pytest.raises(LeaseLost):
+                act()
+    assert store.stacks() == []

@@ -21,21 +21,16 @@ def _number(name: str, type: Any, default: float, help: str) -> Callable[[Any], 
     return click.option(name, metavar="N", type=type, default=default, help=f"{help} Default: {default}.")
 
 
-def _shared_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for decorate in reversed(
-        [
-            click.option("--tls-cert", metavar="FILE", help="Speak HTTPS, with this PEM certificate chain."),
-            click.option("--tls-key", metavar="FILE", help="Its key, if that is in a file of its own."),
-            click.option("--allow-url", metavar="URL", multiple=True, help="Let templates fetch what is under this."),
-            click.option("--temporal", metavar="HOST:PORT", help="Share the work through Temporal."),
-            click.option("--temporal-namespace", metavar="NAME", default="", help="Default: default."),
-            click.option("--temporal-queue", metavar="NAME", default="trueup", help="Default: trueup."),
-            _number("--operations", click.IntRange(min=0), 100, "With --temporal: how many to run here at once."),
-            _number("--drain-seconds", click.FloatRange(min=0), 20, "On SIGTERM, how long running work may take."),
-        ]
-    ):
-        function = decorate(function)
-    return function
+_shared_options = options.together(
+    click.option("--tls-cert", metavar="FILE", help="Speak HTTPS, with this PEM certificate chain."),
+    click.option("--tls-key", metavar="FILE", help="Its key, if that is in a file of its own."),
+    click.option("--allow-url", metavar="URL", multiple=True, help="Let templates fetch what is under this."),
+    click.option("--temporal", metavar="HOST:PORT", help="Share the work through Temporal."),
+    click.option("--temporal-namespace", metavar="NAME", default="", help="Default: default."),
+    click.option("--temporal-queue", metavar="NAME", default="trueup", help="Default: trueup."),
+    _number("--operations", click.IntRange(min=0), 100, "With --temporal: how many to run here at once."),
+    _number("--drain-seconds", click.FloatRange(min=0), 20, "On SIGTERM, how long running work may take."),
+)
 
 
 @verb(
@@ -121,7 +116,6 @@ def _log_as_json(debug: bool) -> None:
 
 
 def _check(given: Given) -> None:
-
     if given["sandbox"] and given["os_cloud"]:
         raise click.UsageError("--sandbox and --os-cloud each name a cloud. Give only one.")
     if given["tls_key"] and not given["tls_cert"]:
@@ -162,9 +156,7 @@ def _run(given: Given, **more: Any) -> None:
         greeting = ""
         if given["sandbox"]:
             sandbox = running.enter_context(serving())
-            setup.session.login = stacks.Login(
-                settings=sandbox.cloud_config("service"), isolated=True, known_as="sandbox"
-            )
+            setup.session.login = stacks.sandbox_login(sandbox.cloud_config("service"))
             if setup.policy and setup.socket:
                 url = setup.policy.public_url or url_of(setup.socket, setup.tls)
                 sandbox.register("orchestration", f"{url}/v1/%(project_id)s")

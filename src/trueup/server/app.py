@@ -1,6 +1,9 @@
 """The whole API: its routes, and how a failure becomes a reply in Heat's form."""
 
+import asyncio
 import logging
+import time
+from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -11,7 +14,7 @@ from trueup.server import access, catalog, changing, locating, previews, resourc
 from trueup.server.access import REQUEST_ID
 from trueup.server.bodies import origin_of
 from trueup.server.exchange import DOCUMENTS, LIMITS, ApiError, reply
-from trueup.service.context import Refusal, StateError
+from trueup.service.context import STATE_TIMING, Refusal, Service, StateError, patience
 from trueup.service.guests import TooMuch
 
 log = logging.getLogger("trueup.server")
@@ -44,6 +47,24 @@ def _api_error(request: web.Request, error: Exception) -> ApiError:
     return ApiError(500, "InternalError", f"Internal error. The operator's log has it under {request[REQUEST_ID]}.")
 
 
+async def _await_state(service: Service) -> None:
+    deadline = time.monotonic() + STATE_TIMING.outage
+    while time.monotonic() < deadline:
+        with suppress(StateError):
+            service.store.ping()
+            return
+        await asyncio.sleep(STATE_TIMING.poll)
+
+
+@web.middleware
+async def _without_blocking(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """While the database is away a request fails at once. A signal waits its turn, as a guest sends it only once."""
+    with patience(False):
+        if request.method in ("POST", "PUT") and request.path.endswith("/signal"):
+            await _await_state(request.app[access.GATE].service)
+        return await handler(request)
+
+
 @web.middleware
 async def _in_heats_form(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
@@ -59,7 +80,7 @@ async def _versions(request: web.Request) -> web.Response:
 
 def application(gate: access.Gate) -> web.Application:
     service = gate.service
-    middlewares = [watching.recorder(service), _in_heats_form, access.admit]
+    middlewares = [watching.recorder(service), _in_heats_form, _without_blocking, access.admit]
     app = web.Application(middlewares=middlewares, client_max_size=service.limits.request_bytes)
     app[access.GATE], app[DOCUMENTS], app[LIMITS] = gate, service.documents, service.limits
     app.add_routes(web.get(path, _versions) for path in ("/", "/v1", "/v1/"))

@@ -12,8 +12,10 @@ from trueup.model.diagnostics import TrueupError
 from trueup.model.documents import Documents
 from trueup.service.limits import Limits
 from trueup.stacks import Session
+from trueup.state import STATE_TIMING as STATE_TIMING
 from trueup.state import StateError as StateError
 from trueup.state import Store
+from trueup.state import patience as patience
 
 
 class Pacing(Struct):

@@ -8,6 +8,8 @@ from trueup.model.diagnostics import TrueupError
 from trueup.service.context import PACING, Dispatcher, Service
 from trueup.service.records import Happening, Node, Operation, Served
 from trueup.service.running import perform
+from trueup.service.twins import Doubts
+from trueup.state import patience
 
 log = logging.getLogger("trueup.service")
 KEEP_DELETED_SECONDS = 7 * 86400
@@ -33,7 +35,8 @@ class InProcess:
     def _launch(self, operation: str) -> None:
         self._resting.discard(operation)
         if operation not in self._tasks and not self._is_draining:
-            task = self._tasks[operation] = asyncio.create_task(self._persist(operation))
+            with patience(True):  # Unlike the request or the sweep that starts it.
+                task = self._tasks[operation] = asyncio.create_task(self._persist(operation))
             task.add_done_callback(lambda _: self._tasks.pop(operation))
 
     async def cancel(self, operation: str) -> None:
@@ -77,11 +80,11 @@ async def sweep(service: Service, dispatcher: Dispatcher) -> None:
     purged_at = 0.0
     while True:
         try:
-            service.store.ping()  # A query would hold up the whole process until the database is back.
-            for operation in service.documents.find(Operation):
-                await dispatcher.start(operation.id)
-            if time.time() > purged_at + _PURGE_SECONDS:
-                purge(service, (purged_at := time.time()) - KEEP_DELETED_SECONDS)
+            with patience(False):
+                for operation in service.documents.find(Operation):
+                    await dispatcher.start(operation.id)
+                if time.time() > purged_at + _PURGE_SECONDS:
+                    purge(service, (purged_at := time.time()) - KEEP_DELETED_SECONDS)
         except TrueupError as error:
             log.warning("sweep failed", extra={"error": str(error)})
         except Exception:
@@ -93,4 +96,5 @@ def purge(service: Service, before: float) -> None:
     documents = service.documents
     for stack in documents.find(Served, parent=""):
         if stack.deleted_at and stack.deleted_at < before:
-            documents.drop(stack, *documents.find(Happening, parent=stack.id), *documents.find(Node, parent=stack.id))
+            parts = (documents.find(type, parent=stack.id) for type in (Happening, Node, Doubts))
+            documents.drop(stack, *(each for found in parts for each in found))

@@ -3,17 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 
 from msgspec import structs
 
 from trueup.cloud.login import Login
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.service import history, twins
+from trueup.service import hints, history, twins
 from trueup.service.actions import ACTIONS, Task
 from trueup.service.context import PACING, Service
-from trueup.service.records import Operation, Pause, Served, Submission
+from trueup.service.records import Operation, Pause, Served, Submission, name_key
 from trueup.service.templates import summary
 from trueup.service.tracking import Tracker
 from trueup.stacks import Approval
@@ -56,9 +56,31 @@ async def _lingers(service: Service, operation: Operation) -> bool:
     stack = store.documents.get(Served, operation.parent)
     if not (stack and stack.operation == operation.id and store.documents.get(twins.Doubts, stack.id)):
         return False
-    with suppress(StackHeld), store.lock(stack.name, wait=False):
-        return await _look_for_twins(service, store, stack, operation)
-    return True
+
+    def is_idle() -> bool:
+        """The lock goes by name, so a new stack may want that of a deleted one."""
+        namesakes = store.documents.find(Served, parent=name_key(stack.project, stack.name))
+        return all(each.status != "IN_PROGRESS" for each in namesakes)
+
+    if is_idle():
+        with suppress(StackHeld), store.lock(stack.name, wait=False):
+            await _look_while(is_idle, service, store, stack, operation)
+    return twins.is_watched(store, stack)
+
+
+async def _look_while(
+    may_go_on: Callable[[], bool], service: Service, store: Store, stack: Served, operation: Operation
+) -> None:
+    """A removal may be dropped at any point, since the next look finds what is left."""
+    look = asyncio.create_task(_look_for_twins(service, store, stack, operation))
+    try:
+        while not (await asyncio.wait([look], timeout=PACING.poll))[0]:
+            if not may_go_on():
+                return
+        look.result()
+    finally:
+        look.cancel()
+        await asyncio.gather(look, return_exceptions=True)
 
 
 async def _look_for_twins(service: Service, store: Store, stack: Served, operation: Operation) -> bool:
@@ -70,6 +92,8 @@ async def _look_for_twins(service: Service, store: Store, stack: Served, operati
             raise
         except TrueupError as error:
             log.warning("twin not removed", extra={"stack": stack.id, "error": str(error)})
+        except Exception:  # It must not fail an operation that has done its work.
+            log.exception("twin not removed", extra={"stack": stack.id})
     return bool(doubtful)
 
 
@@ -89,7 +113,8 @@ async def _minding_twins(service: Service, store: Store, stack: Served, operatio
         for task in watching:
             task.cancel()
         await asyncio.gather(*watching, return_exceptions=True)
-    await _look_for_twins(service, store, stack, operation)
+    latest = time.monotonic() + PACING.wind_down  # The status must not wait for a cloud that is away.
+    await _look_while(lambda: time.monotonic() < latest, service, store, stack, operation)
 
 
 def _is_current(store: Store, operation: Operation) -> Served | None:
@@ -161,7 +186,8 @@ async def _attempt(service: Service, store: Store, stack: Served, operation: Ope
 
 
 def _told(problem: Diagnostic) -> str:
-    return ": ".join(filter(None, [problem.address, problem.message])) + f" ({problem.hint})" * bool(problem.hint)
+    hint = hints.for_api(problem.hint)
+    return ": ".join(filter(None, [problem.address, problem.message])) + f" ({hint})" * bool(hint)
 
 
 async def _supervise(task: Task) -> str:
@@ -197,8 +223,9 @@ def _conclude(store: Store, stack: Served, operation: Operation, failure: str) -
         stack.deleted_at, stack.parent = time.time(), ""
         documents.drop(*documents.find(Submission, parent=stack.id))
     if action == "ROLLBACK" and operation.undo:
-        shown = summary(operation.undo, stack.name, stack.id, stack.project)
-        stack.description, stack.parameters = shown.description, shown.parameters
+        with suppress(TrueupError):  # The rollback has failed over the same fault, and must still end.
+            shown = summary(operation.undo, stack.name, stack.id, stack.project)
+            stack.description, stack.parameters = shown.description, shown.parameters
         documents.put(Submission(id=stack.id, project=stack.project, parent=stack.id, inputs=operation.undo))
     history.set_stack(documents, stack, action, "FAILED" if failure else "COMPLETE", failure)
     if failure and action in ("CREATE", "UPDATE") and not stack.disable_rollback and not operation.is_cancel:

@@ -42,6 +42,11 @@ def _is_doubtful(record: Record) -> bool:
     return bool(kind.find and kind.set_mark) and is_recent and not record.is_twin and (record.resent or not record.id)
 
 
+def is_watched(store: Store, stack: Served) -> bool:
+    stored = store.documents.get(Doubts, stack.id)
+    return bool(stored and any(map(_is_doubtful, stored.records.values())))
+
+
 def doubts(store: Store, stack: Served) -> list[Record]:
     """Brought up to date, so only for the holder of the stack."""
     stored = store.documents.get(Doubts, stack.id)
@@ -73,7 +78,7 @@ async def remove(session: Session, store: Store, stack: Served, doubtful: list[R
         return {record.token: record.id for record in store.records(stack.id)}
 
     before = ids()
-    with closing(Store.scratch()) as scratch:
+    with closing(store.scratch()) as scratch:
         async with subject(session, scratch, stack.name, None, id=stack.id) as it:
             found = await asyncio.gather(*(_find(it, record) for record in doubtful))
             after = ids()

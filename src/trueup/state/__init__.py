@@ -1,7 +1,7 @@
 """Stacks, their objects, the journal, history and locks, in one SQLite file or in PostgreSQL."""
 
 from trueup.state.copying import Copied, copy_state
-from trueup.state.database import STATE_TIMING
+from trueup.state.database import STATE_TIMING, patience
 from trueup.state.errors import LeaseLost, StackHeld, StateError
 from trueup.state.places import label_of
 from trueup.state.store import Store, open_store
@@ -16,4 +16,5 @@ __all__ = [
     "copy_state",
     "label_of",
     "open_store",
+    "patience",
 ]

@@ -15,7 +15,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from trueup.state.database import STATE_TIMING, Purpose, Row
+from trueup.state.database import IS_PATIENT, STATE_TIMING, Purpose, Row
 from trueup.state.errors import Overtaken, StateError
 from trueup.state.places import bad_url, label_of
 
@@ -57,6 +57,7 @@ class Connection:
         self._open: _Transaction | None = None
         self._client, self._writes = uuid.uuid4().hex, 0
         self._is_closed, self._impatient_until = False, 0.0
+        self._resting_until = 0.0
 
     @property
     def in_transaction(self) -> bool:
@@ -94,9 +95,13 @@ class Connection:
     def _persist(self, statements: list[Statement], *, is_patient: bool = True) -> list[Row]:
         if self._is_closed:
             raise StateError(f"the state in {self.label} is closed")
+        # Only the server can say whether a commit went through, so that is always worth the wait.
+        is_hurried = not IS_PATIENT.get() and not (self._open and self._open.may_have_committed)
+        if is_hurried and not self._link and time.monotonic() < self._resting_until:
+            raise StateError(f"cannot use the state in {self.label}: it did not answer just now")
         deadline, has_warned = 0.0, False
         while True:
-            was_connected = self._link is not None
+            was_connected, began = self._link is not None, time.monotonic()
             try:
                 rows = self._attempt(statements)
             except (psycopg.Error, UnicodeError) as error:
@@ -110,8 +115,9 @@ class Connection:
                 deadline = deadline or now + STATE_TIMING.outage
                 if was_connected:  # A connection may have died long ago, so a new one gets a try at once.
                     continue
+                self._resting_until = now + (now - began)  # Or a silent server would cost each caller a timeout.
                 is_expected_back = self.url in _reached or "the database system is" in reason
-                if not (is_patient and is_expected_back) or now < self._impatient_until:
+                if is_hurried or not (is_patient and is_expected_back) or now < self._impatient_until:
                     raise failure from None
                 if now > deadline:
                     self._impatient_until = now + STATE_TIMING.outage  # Or each caller in line would wait as long.

@@ -1,6 +1,8 @@
 """What the store needs of a database. Statements are in SQLite's spelling, and failures are StateError."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -23,6 +25,17 @@ class Timing:
 
 
 STATE_TIMING = Timing()
+IS_PATIENT = ContextVar("is_patient", default=True)
+
+
+@contextmanager
+def patience(is_patient: bool) -> Iterator[None]:
+    """Whether this task, and those that it starts, wait for a server that is away. Waiting blocks the thread."""
+    before = IS_PATIENT.set(is_patient)
+    try:
+        yield
+    finally:
+        IS_PATIENT.reset(before)
 
 
 class Lease(Protocol):

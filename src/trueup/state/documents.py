@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 
+from trueup.model.diagnostics import TrueupError
 from trueup.model.documents import D, Document
 from trueup.state.database import Lease
 from trueup.state.tables import Tables
@@ -10,6 +11,16 @@ from trueup.state.tables import Tables
 PUT = """INSERT INTO documents (family, id, project, parent, body) VALUES (?, ?, ?, ?, ?)
     ON CONFLICT (family, id) DO UPDATE SET project = excluded.project, parent = excluded.parent, body = excluded.body"""
 DROP = "DELETE FROM documents WHERE family = ? AND id = ?"
+_LONGEST_KEY = 1000
+"""In bytes. An entry of PostgreSQL's indexes may have about 2,700."""
+
+
+def _is_key(text: str) -> bool:
+    """Whether both databases take it: PostgreSQL takes no NUL, and neither takes half of a surrogate pair."""
+    try:
+        return "\0" not in text and len(text.encode()) <= _LONGEST_KEY
+    except UnicodeError:
+        return False
 
 
 class DocumentTable:
@@ -17,16 +28,24 @@ class DocumentTable:
         self._tables, self._leases = tables, leases
 
     def get(self, type: type[D], id: str) -> D | None:
-        query = "SELECT body FROM documents WHERE family = ? AND id = ?"
-        return next(iter(self._tables.read(type, query, type.family, id)), None)
+        return next(iter(self._matching(type, id=id)), None)
 
     def find(self, type: type[D], *, project: str | None = None, parent: str | None = None) -> list[D]:
-        wanted = {"family": type.family, "project": project, "parent": parent}
-        wanted = {column: value for column, value in wanted.items() if value is not None}
+        return self._matching(type, project=project, parent=parent)
+
+    def _matching(self, type: type[D], **given: str | None) -> list[D]:
+        wanted = {"family": type.family} | {column: value for column, value in given.items() if value is not None}
+        if not all(map(_is_key, wanted.values())):
+            return []
         query = f"SELECT body FROM documents WHERE {' AND '.join(f'{c} = ?' for c in wanted)} ORDER BY position"
         return self._tables.read(type, query, *wanted.values())
 
     def put(self, *documents: Document) -> None:
+        for key in (key for each in documents for key in (each.id, each.project, each.parent)):
+            if not _is_key(key):  # No StateError, after which the caller would try again and again.
+                raise TrueupError(
+                    f"{key[:40]!a} cannot be an id, which is text of at most {_LONGEST_KEY} bytes, no NUL"
+                )
         with self._tables.writing(self._leases):
             for each in documents:
                 self._tables.db.execute(PUT, each.family, each.id, each.project, each.parent, self._tables.pack(each))

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from trueup.state.errors import StateError
 
-_MEANT_AS_URL = re.compile(r"(?i)\s*postgres(ql)?:|.*://")
+_MEANT_AS_URL = re.compile(r"(?i)\s*postgres(ql)?:|.*://|(.*\s)?(password|dbname)\s*=")
 # A stray @ or / in a password makes libpq read the rest of it as a host or a database, which its errors then quote.
 _UNAMBIGUOUS = re.compile(r"postgres(?:ql)?://(?:(?P<user>[^@/:?]*)(?::[^@/]*)?@)?(?P<rest>[^@]*)")
 _SECRET_SETTING = re.compile("password|secret|scram")

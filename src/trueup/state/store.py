@@ -35,10 +35,11 @@ class Store:
             self.close()
             raise
 
-    @classmethod
-    def scratch(cls) -> "Store":
-        """In memory, for work that is found again if it is lost."""
-        return cls(None, create=False)
+    def scratch(self) -> "Store":
+        """In memory, for work that is found again if it is lost. It stops when this view loses a lease."""
+        scratch = Store(None, create=False)
+        scratch._leases = self._leases
+        return scratch
 
     def close(self) -> None:
         """For all views."""
