@@ -1,8 +1,10 @@
 """What Tab offers."""
 
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -86,3 +88,14 @@ def test_tab_knows_the_state_and_asks_no_cloud(trueup, cloud, sandbox, tab, home
 def test_tab_is_silent_about_faults_and_leaves_no_file(tab, home, line):
     assert tab(line) == []
     assert [each.name for each in home.iterdir()] == ["db.yaml"]
+
+
+def test_neither_tab_nor_a_reading_command_migrates_an_older_state(trueup, tab, home):
+    with closing(sqlite3.connect(home / "old.db")) as db:
+        db.executescript((Path(__file__).parents[1] / "state/formats/1.sql").read_text())
+    before = (home / "old.db").read_bytes()
+    assert tab("show --state old.db ") == ["db"]
+    for line in ("list", "show db", "events db", "history db", "output db", "graph db"):
+        assert trueup(f"{line} --state old.db").status == 0
+    assert trueup("state copy old.db new.db").status == 0
+    assert (home / "old.db").read_bytes() == before

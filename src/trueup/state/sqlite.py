@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from trueup.state import locks
@@ -90,6 +90,12 @@ class Sqlite:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+    def detach(self) -> None:
+        """From here on this is a copy in memory, and the file stays as it is."""
+        with self._guard(), closing(self._db) as file:
+            self._db = sqlite3.connect(":memory:", isolation_level=None)
+            file.backup(self._db)
 
     def scrub(self) -> None:
         self.execute("VACUUM")

@@ -35,7 +35,7 @@ def _connect(place: str | None, *, create: bool) -> Database:
 
 class Tables:
     def __init__(self, place: str | None, *, create: bool, key_variable: str = KEY_VARIABLE) -> None:
-        """Without `create`, a state that is not there reads as empty, and stays away."""
+        """Without `create`, a state that is not there reads as empty and stays away, and an old one stays old."""
         self.db, self._key_variable = _connect(place, create=create), key_variable
         self._seal: Seal | None = None
         try:
@@ -43,6 +43,8 @@ class Tables:
             if not (self.was_there or create) and place and places.is_url(place):
                 self.db.close()
                 self.db = Sqlite(None, self.db.label, create=False)
+            elif not create and isinstance(self.db, Sqlite) and 0 < self._version() < len(schema.MIGRATIONS):
+                self.db.detach()  # Or a look, even by Tab, would lock an earlier release out of its own state.
             self._migrate()
             self.db.prepare()
             self._find_seal()
