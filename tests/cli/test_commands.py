@@ -247,3 +247,13 @@ def test_a_mistake_is_status_1_with_a_message(trueup, line):
     ran = trueup(line)
     assert (ran.status, ran.out) == (1, "")
     assert ran.err.startswith("error: " if line else "Usage: ") and "hunter2" not in ran.err
+
+
+def test_a_stack_that_is_elsewhere_is_pointed_to(trueup, home):
+    (home / "empty.yaml").write_text("heat_template_version: 2018-08-31\n")
+    assert trueup("apply db empty.yaml --sandbox --yes").status == 0
+    for command in ("show", "plan", "apply", "drift", "destroy", "rollback"):
+        assert "add --sandbox" in trueup(f"{command} db").err, command
+    assert "--sandbox" not in trueup("show db --state other.db").err + trueup("show web").err
+    for command in ("plan", "apply", "drift", "destroy", "rollback"):
+        assert "through the server's API" in trueup(f"{command} {'0' * 32}/db").err, command

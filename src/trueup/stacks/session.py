@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,6 +15,7 @@ from trueup.model.values import Json
 from trueup.state import Store, open_store
 
 _STACK_NAME = re.compile(r"\w[\w.-]{0,127}")
+_SERVED_NAME = re.compile(r"[0-9a-f]{32}/[^/]+")
 
 
 def _data_folder() -> Path:
@@ -55,6 +56,9 @@ def opened(session: Session, *, create: bool = False) -> Iterator[Store]:
 
 
 def check_name(name: str) -> None:
+    if _SERVED_NAME.fullmatch(name):
+        hint = "Plan, update, check or delete it through the server's API, as with `openstack stack update --dry-run`."
+        raise TrueupError(f"{name} names a stack that `trueup serve` holds", hint=hint)
     if not _STACK_NAME.fullmatch(name):
         hint = "The stack's name comes first, then the template. A name has letters, digits, '_', '.' and '-'."
         raise TrueupError(f"{name!r} cannot be the name of a stack", hint=hint)
@@ -64,9 +68,29 @@ def existing_stack(store: Store, name: str) -> StackRecord:
     """A server's stack is named PROJECT_ID/NAME."""
     if stack := store.stack(name):
         return stack
-    check_name(name.rpartition("/")[2] if re.fullmatch(r"[0-9a-f]{32}/[^/]+", name) else name)
-    hint = did_you_mean(name, store.every_stack())
-    raise TrueupError(f"there is no stack named {name!r} in {store.label}", hint=hint)
+    check_name(name.rpartition("/")[2] if _SERVED_NAME.fullmatch(name) else name)
+    raise no_such_stack(store, name)
+
+
+def no_such_stack(store: Store, name: str, otherwise: str = "") -> TrueupError:
+    known = store.every_stack()
+    served = next((f"The server holds {each}." for each in known if each.endswith(f"/{name}")), "")
+    hint = _in_the_other_state(store, name) or served or did_you_mean(name, known) or otherwise
+    return TrueupError(f"there is no stack named {name!r} in {store.label}", hint=hint)
+
+
+def _in_the_other_state(store: Store, name: str) -> str:
+    real, practice = default_state(), default_state(sandbox=True)
+    others = {
+        real: (practice, "The sandbox has one: add --sandbox."),
+        practice: (real, "There is one on a real cloud, which --sandbox does not see."),
+    }
+    if real == practice or store.label not in others:
+        return ""
+    place, hint = others[store.label]
+    with suppress(TrueupError), opened(Session(place)) as other:
+        return hint if other.stack(name) else ""
+    return ""
 
 
 @contextmanager

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from msgspec import Struct, structs
 
 from trueup import languages
-from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean
+from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.inputs import Inputs
 from trueup.model.text import decode
 from trueup.model.values import Value
+from trueup.stacks.session import no_such_stack
 from trueup.state import Store
 
 
@@ -42,10 +43,7 @@ def inputs_for(store: Store, name: str, source: Source) -> Inputs:
     stack = store.stack(name)
     revisions = store.revisions(stack.id) if stack else []
     if not stack or not revisions or not (last := store.inputs(stack.id, revisions[-1].number)):
-        hint = did_you_mean(name, [each.name for each in store.stacks()])
-        raise TrueupError(
-            f"there is no stack named {name!r}", hint=hint or "A new one takes its name, then a template's path."
-        )
+        raise no_such_stack(store, name, "A new one takes its name, then a template's path.")
     environments, var_files = (
         [os.path.abspath(path) for path in paths] for paths in (source.environments, source.var_files)
     )
