@@ -226,3 +226,38 @@ def test_a_wrong_argument_reaches_no_cloud(db, sandbox, wrong):
     with pytest.raises(TypeError):
         db.apply("db.yaml", **wrong)
     assert sandbox.requests == []
+
+
+def test_a_step_has_its_values_before_and_after(db):
+    made = db.apply("db.yaml").steps[0]
+    assert (made.before, made.after["size"], made.after["metadata"]) == ({}, 1, {"$secret": True})
+    [grown] = set(db.plan(parameters={"size": 2}).steps)
+    assert (grown.before, grown.after) == ({"size": 1}, {"size": 2})
+    gone = db.destroy(allow_data_loss="*").steps[0]
+    assert (gone.before["size"], gone.after) == (1, {})
+
+
+def test_the_options_of_the_command_line_hold(db):
+    Path("main.tf").write_text("""
+        variable "flavor" { default = "m1.small" }
+        resource "openstack_compute_instance_v2" "app" {
+          name        = "app"
+          image_name  = "cirros"
+          flavor_name = var.flavor
+          network { name = "shared" }
+          provisioner "local-exec" { command = "true" }
+        }
+    """)
+    for call in (trueup.validate, db.plan, db.apply):
+        with pytest.raises(trueup.TrueupError, match="provisioners"):
+            call("main.tf")
+        call("main.tf", skip_provisioners=True)
+    for call in (db.plan, db.apply):
+        with pytest.raises(trueup.TrueupError, match="would interrupt"):
+            call(parameters={"flavor": "m1.medium"}, no_interrupt=True)
+        with pytest.raises(trueup.TrueupError, match="repair nothing"):
+            call(repair="nothing")
+    with pytest.raises(ValueError, match="has its own"):
+        db.apply(db.plan(), no_interrupt=True)
+    with pytest.raises(ValueError, match="1 or more"):
+        db.apply(max_unavailable=0)

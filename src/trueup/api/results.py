@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from trueup import stacks
 from trueup.model import diagnostics, records, steps
+from trueup.model.values import as_shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,10 @@ class Step:
     """As it was when the step was planned."""
     fields: tuple[str, ...]
     """The names of those that it sets."""
+    before: Mapping[str, Any] = field(hash=False)
+    """By field, as `plan --json` shows values: a secret is hidden. Empty for a create."""
+    after: Mapping[str, Any] = field(hash=False)
+    """Empty for a delete."""
     reason: str | None
     replacing: bool
     interrupts: str | None
@@ -163,6 +168,8 @@ def _of_steps(found: Iterable[steps.Step]) -> tuple[Step, ...]:
             kind=step.kind,
             id=step.physical_id or None,
             fields=() if step.action == "delete" else tuple(change.field for change in step.changes),
+            before={} if step.action == "create" else {each.field: as_shown(each.before) for each in step.changes},
+            after={} if step.action == "delete" else {each.field: as_shown(each.after) for each in step.changes},
             reason=step.reason or None,
             replacing=step.replacing,
             interrupts=step.interrupts or None,

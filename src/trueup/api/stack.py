@@ -19,10 +19,15 @@ Names = str | Iterable[str]
 
 
 def validate(
-    template: Path, *, parameters: Mapping[str, object] | None = None, environments: Paths = (), var_files: Paths = ()
+    template: Path,
+    *,
+    parameters: Mapping[str, object] | None = None,
+    environments: Paths = (),
+    var_files: Paths = (),
+    skip_provisioners: bool = False,
 ) -> tuple[Diagnostic, ...]:
     """Check a template, with no cloud. Returns its warnings and notes, and raises TrueupError with all its errors."""
-    source = _source(os.fspath(template), parameters, environments, var_files)
+    source = _source(os.fspath(template), parameters, environments, var_files, skip_provisioners)
     with public_errors():
         return results.of_diagnostics(stacks.validate(source))
 
@@ -57,12 +62,16 @@ class Stack:
         parameters: Mapping[str, object] | None = None,
         environments: Paths = (),
         var_files: Paths = (),
+        skip_provisioners: bool = False,
         replace: Names = (),
+        repair: Names = (),
+        no_interrupt: bool = False,
     ) -> Plan:
         """What `apply` would do. Nothing is changed. Without a template, the stack's last one and its values count."""
-        source = _source(template, parameters, environments, var_files)
+        source = _source(template, parameters, environments, var_files, skip_provisioners)
+        options = _options(replace, repair, no_interrupt)
         with self._session() as session:
-            return results.of_plan(await stacks.plan(session, self._name, source, _options(replace)))
+            return results.of_plan(await stacks.plan(session, self._name, source, options))
 
     async def apply_async(
         self,
@@ -71,7 +80,11 @@ class Stack:
         parameters: Mapping[str, object] | None = None,
         environments: Paths = (),
         var_files: Paths = (),
+        skip_provisioners: bool = False,
         replace: Names = (),
+        repair: Names = (),
+        no_interrupt: bool = False,
+        max_unavailable: int = 1,
         allow_data_loss: Names = (),
         on_event: Callable[[Event], object] | None = None,
     ) -> Result:
@@ -80,13 +93,15 @@ class Stack:
         Raises DataLossRefused for a loss that no glob in `allow_data_loss` covers, and ApplyFailed if a step fails.
         """
         if not isinstance(template, Plan):
-            source, options = _source(template, parameters, environments, var_files), _options(replace)
+            source = _source(template, parameters, environments, var_files, skip_provisioners)
+            options = _options(replace, repair, no_interrupt)
             return await self._run(
                 lambda session, approval: stacks.apply(session, self._name, source, options, approval),
                 allow_data_loss,
                 on_event,
+                max_unavailable,
             )
-        if parameters or environments or var_files or replace:
+        if parameters or environments or var_files or skip_provisioners or replace or repair or no_interrupt:
             raise ValueError("A plan has its own template, values and options. Give those to plan().")
         if template.stack != self._name:
             raise ValueError(f"This is a plan for stack {template.stack}, not {self._name}.")
@@ -94,6 +109,7 @@ class Stack:
             lambda session, approval: stacks.apply_saved(session, self._name, template._saved(), approval),
             allow_data_loss,
             on_event,
+            max_unavailable,
         )
 
     async def destroy_async(
@@ -124,7 +140,10 @@ class Stack:
         use_case: Callable[[stacks.Session, stacks.Approval], Awaitable[stacks.Outcome]],
         allow_data_loss: Names,
         on_event: Callable[[Event], object] | None,
+        max_unavailable: int = 1,
     ) -> Result:
+        if not isinstance(max_unavailable, int) or max_unavailable < 1:
+            raise ValueError("max_unavailable takes a whole number, 1 or more.")
         if on_event is not None and (inspect.iscoroutinefunction(on_event) or not callable(on_event)):
             raise TypeError("on_event takes a plain function. For a coroutine, pass an asyncio.Queue's put_nowait.")
         said: list[diagnostics.Diagnostic] = []
@@ -141,6 +160,7 @@ class Stack:
 
         approval = stacks.Approval(
             allow_data_loss=_names(allow_data_loss, "allow_data_loss"),
+            max_unavailable=max_unavailable,
             show=lambda plan: said.extend(plan.diagnostics),
             on_event=tell,
         )
@@ -159,8 +179,10 @@ def _names(given: Names, what: str) -> list[str]:
     return names
 
 
-def _options(replace: Names) -> stacks.Options:
-    return stacks.Options(replace=_names(replace, "replace"))
+def _options(replace: Names, repair: Names, no_interrupt: bool) -> stacks.Options:
+    return stacks.Options(
+        replace=_names(replace, "replace"), repair=_names(repair, "repair"), no_interrupt=no_interrupt
+    )
 
 
 def _paths(given: Paths) -> list[str]:
@@ -168,11 +190,15 @@ def _paths(given: Paths) -> list[str]:
 
 
 def _source(
-    template: Path | None, parameters: Mapping[str, object] | None, environments: Paths, var_files: Paths
+    template: Path | None,
+    parameters: Mapping[str, object] | None,
+    environments: Paths,
+    var_files: Paths,
+    skip_provisioners: bool,
 ) -> stacks.Source:
     values = {name: _plain(name, value) for name, value in (parameters or {}).items()}
     path = None if template is None else os.fspath(template)
-    return stacks.Source(path, values, _paths(environments), _paths(var_files))
+    return stacks.Source(path, values, _paths(environments), _paths(var_files), skip_provisioners)
 
 
 def _plain(name: str, value: object) -> Any:

@@ -6,11 +6,10 @@ from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.objects import Change
 from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.model.steps import Drift, FieldChange, Plan, Step
-from trueup.model.values import Json, Secret, Unknown, Value, map_leaves
+from trueup.model.values import Json, Secret, Value, as_shown
 from trueup.stacks import StackDetails
 
 FORMAT_VERSION = 1
-HIDDEN = {"$secret": True}
 _EFFECTS = {
     Change.UPDATE: "in_place",
     Change.INTERRUPT: "interrupts",
@@ -22,17 +21,6 @@ _EFFECTS = {
 
 def document(**members: Value) -> Json:
     return {"format_version": FORMAT_VERSION, **members}
-
-
-def of_value(value: Value) -> Value:
-    def plain(leaf: Value) -> Value:
-        if isinstance(leaf, Unknown):
-            return {"$unknown": {"id_of": leaf.id_of, "sources": sorted(leaf.sources)}}
-        if isinstance(leaf, Secret):
-            return HIDDEN
-        return leaf if leaf is None or isinstance(leaf, str | int | float) else str(leaf)
-
-    return map_leaves(value, plain)
 
 
 def of_time(seconds: float) -> str | None:
@@ -56,8 +44,8 @@ def of_diagnostic(diagnostic: Diagnostic) -> Json:
 def of_change(change: FieldChange) -> Json:
     return {
         "field": change.field,
-        "before": of_value(change.before),
-        "after": of_value(change.after),
+        "before": as_shown(change.before),
+        "after": as_shown(change.after),
         "effect": _EFFECTS[change.effect],
         "drift": change.drift,
     }
@@ -99,7 +87,7 @@ def of_plan(plan: Plan) -> Json:
         interrupts=list(dict.fromkeys(step.interrupts for step in plan.work if step.interrupts)),
         losses=plan.losses,
         drift=[of_drift(each) for each in plan.drift],
-        outputs={name: of_value(output.value) for name, output in plan.outputs.items()},
+        outputs={name: as_shown(output.value) for name, output in plan.outputs.items()},
         labels=plan.labels,
         diagnostics=[of_diagnostic(each) for each in plan.diagnostics],
     )
@@ -108,7 +96,7 @@ def of_plan(plan: Plan) -> Json:
 def of_outputs(outputs: dict[str, StoredOutput]) -> Json:
     return {
         name: {
-            "value": HIDDEN if output.secret else of_value(output.value),
+            "value": as_shown(Secret(None)) if output.secret else as_shown(output.value),
             "description": output.description or None,
             "secret": output.secret,
         }

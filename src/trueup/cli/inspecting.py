@@ -135,13 +135,14 @@ def types(name: str | None, as_json: bool) -> None:
     from trueup import stacks
     from trueup.cli import documents, stack_text
     from trueup.model.diagnostics import TrueupError, did_you_mean
+    from trueup.model.values import as_shown
 
     found = stacks.describe_types()
     if name is not None and name not in found:
         hint = did_you_mean(name, found) or "`trueup types` lists them."
         raise TrueupError(f"there is no resource type {name!r}", hint=hint)
     if as_json:
-        out().json(documents.document(types=documents.of_value(found if name is None else {name: found[name]})))
+        out().json(documents.document(types=as_shown(found if name is None else {name: found[name]})))
     elif name is None:
         out().table([], [[each] for each in found])
     else:

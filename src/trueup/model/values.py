@@ -70,6 +70,19 @@ def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
     return change(value)
 
 
+def as_shown(value: Value) -> Value:
+    """As `--json` and the Python API give it. This form is public."""
+
+    def plain(leaf: Value) -> Value:
+        if isinstance(leaf, Unknown):
+            return {"$unknown": {"id_of": leaf.id_of, "sources": sorted(leaf.sources)}}
+        if isinstance(leaf, Secret):
+            return {"$secret": True}
+        return leaf if leaf is None or isinstance(leaf, str | int | float) else str(leaf)
+
+    return map_leaves(value, plain)
+
+
 def is_known(value: Value) -> bool:
     return type(value) in _SCALARS or not any(isinstance(leaf, Unknown) for leaf in leaves(value))
 
