@@ -7,22 +7,11 @@ import socket
 import sys
 import threading
 
-import click
 import pytest
+from support.commands import COMMANDS
 
 from trueup.cli import main
-from trueup.cli import trueup as group
 
-
-def walk(command, words=()):
-    if not isinstance(command, click.Group):
-        return {" ".join(words): command}
-    return {
-        name: each for word, inner in command.commands.items() for name, each in walk(inner, (*words, word)).items()
-    }
-
-
-COMMANDS = walk(group)
 READING = {
     "validate": "db.yaml",
     "plan": "db -P size=2",
