@@ -166,3 +166,31 @@ def test_the_caret_is_under_the_mistake(before):
 def test_a_stack_with_drift_that_stays_is_not_called_up_to_date():
     assert "up to date" in shown(Plan(stack="db"))
     assert "up to date" not in shown(Plan(stack="db", drift=[Drift(key="v", kind="volume", message="is lost")]))
+
+
+@pytest.mark.parametrize(
+    "hint",
+    [
+        "To consent, add: {}",
+        "If it was only renamed, and is to be kept as it is, run `{}` first.",
+    ],
+)
+def test_what_is_to_be_pasted_stays_on_one_line(hint):
+    words = "--allow-data-loss " + " ".join(f"'volume[\"disk {number}\"]'" for number in range(5))
+    show_diagnostics(screen := Screen(Terminal()), [Diagnostic("refused", hint=hint.format(words))])
+    assert words in screen.stream.getvalue()
+
+
+@pytest.mark.parametrize(("stream", "unfold"), [(Terminal, False), (Terminal, True), (io.StringIO, False)])
+def test_a_large_run_folds_what_is_done_at_a_terminal(stream, unfold, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    with Progress(screen := Screen(stream()), unfold) as progress:
+        progress.total = 100
+        for number in range(100):
+            key, phase = f"web.{number}.disk", "failed" if number == 7 else "done"
+            progress(Event(time=0, step=key, resource=key, key=key, kind="volume", action="create", phase=phase))
+    lines = screen.stream.getvalue().splitlines()
+    if stream is Terminal and not unfold:
+        assert lines == ["failed    web.7.disk", "created   web.{0-6,8-99}.disk"]
+    else:
+        assert len(lines) == 100

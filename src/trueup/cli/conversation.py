@@ -27,7 +27,7 @@ class Conversation:
     def __init__(self, stack: str, given: Given, *, destroying: bool = False, resume: str = "") -> None:
         """`resume` is the command that carries on after a stop, where that is not the same command again."""
         self._stack, self._given, self._destroying, self._resume = stack, given, destroying, resume
-        self._progress = Progress(err())
+        self._progress = Progress(err(), given["unfold"])
         self._interrupts = Interrupts()
         self._interrupts.last_words = lambda: "Stopped. Nothing was changed."
         self._created: list[str] = []

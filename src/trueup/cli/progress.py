@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+from trueup.cli.folding import is_member, names_of
 from trueup.cli.screen import Part, Screen, safe
 from trueup.model.records import Event
 
@@ -15,16 +16,22 @@ if TYPE_CHECKING:
 _DOING = {"create": "creating", "update": "updating", "delete": "deleting", "release": "releasing", "mark": "marking"}
 _DONE = {"create": "created", "update": "updated", "delete": "deleted", "release": "released", "mark": "marked"}
 _MOST_ROWS = 12
+_MOST_LISTED = 40
+"""In a larger run, a terminal gets a group's finished members at the end, folded, so that failures stay in sight."""
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f}s" if seconds < 60 else f"{int(seconds // 60)}m{int(seconds % 60):02}s"
 
 
+def _done(action: str) -> Part:
+    return f"{_DONE.get(action, action):<9} ", "green"
+
+
 class Progress:
     """Call it with each event. `total` grows with each round's plan."""
 
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Screen, unfold: bool = False) -> None:
         self.total = 0
         self.is_stopping = False
         self.ended: Counter[str] = Counter()
@@ -32,6 +39,8 @@ class Progress:
         self._screen = screen
         self._running: dict[str, tuple[float, Event]] = {}
         self._live: Live | None = None
+        self._folds = screen.can_draw and not unfold
+        self._members_done: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -45,6 +54,10 @@ class Progress:
         if live:
             with suppress(OSError):
                 live.stop()
+        held, self._members_done = self._members_done, {}
+        for action, keys in held.items():
+            for name in names_of(keys):
+                self.say(_done(action), name)
 
     def __call__(self, event: Event) -> None:
         if event.action == "gate":
@@ -60,9 +73,10 @@ class Progress:
             return
         self._running.pop(event.step, None)
         self.ended[event.phase] += 1
-        if event.phase == "done":
-            verb = (f"{_DONE.get(event.action, event.action):<9} ", "green")
-            self.say(verb, event.key, (f" ({duration(time.monotonic() - began)})", "dim"))
+        if event.phase == "done" and self._folds and self.total > _MOST_LISTED and is_member(event.key):
+            self._members_done.setdefault(event.action, []).append(event.key)
+        elif event.phase == "done":
+            self.say(_done(event.action), event.key, (f" ({duration(time.monotonic() - began)})", "dim"))
         elif event.phase == "failed" or not self.is_stopping:
             verb = (f"{event.phase:<9} ", "alarm" if event.phase == "failed" else "yellow")
             self.say(verb, event.key, f": {message}" * bool(message))

@@ -30,6 +30,8 @@ _UNSAFE = re.compile(
     "\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
 )
 _NARROWEST_COLUMN = 28
+# A command in backticks, or the options or command that end a hint.
+_TO_PASTE = re.compile(r"`[^`]+`|(?<=: )(--|pip ).*")
 
 
 def safe(text: str) -> str:
@@ -94,21 +96,23 @@ class Screen:
     def prose(self, lead: Part, text: str, style: str = "", hang: int | None = None) -> None:
         """A paragraph. It is wrapped only for a terminal, so that a log keeps one line for each message.
 
-        Its own line breaks become spaces, or a name that has one could pass for a line of ours.
+        Its own line breaks become spaces, or a name that has one could pass for a line of ours. What the user is to
+        paste is never broken: the terminal folds a long line, and a copy of it is whole.
         """
         taken = cells(safe(_pair(lead)[0]))
         text = " ".join(filter(None, (line.strip() for line in text.split("\n")))) if "\n" in text else text
         first = " " * taken + text
         rest: list[str] = []
         if self.wraps and text.strip(" "):
-            first, *rest = textwrap.wrap(
-                safe(text),
+            lines = textwrap.wrap(
+                _TO_PASTE.sub(lambda found: found[0].replace(" ", "\0"), safe(text)),
                 self.width,
                 initial_indent=" " * taken,
                 subsequent_indent=" " * (taken if hang is None else hang),
                 break_long_words=False,
                 break_on_hyphens=False,
-            ) or [first]
+            )
+            first, *rest = [line.replace("\0", " ") for line in lines] or [first]
         self.line(lead, (first[taken:], style))
         for line in rest:
             self.line((line, style))
