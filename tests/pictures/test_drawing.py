@@ -172,3 +172,10 @@ def test_every_help_has_an_example_and_fits_80_columns(trueup):
     for path in paths(commands, ""):
         text = trueup(f"{path} --help").out
         assert "Example" in text and max(map(len, text.splitlines())) <= 80, path
+
+
+def test_the_page_shows_an_output_that_is_an_id_as_that_id(ok, write, home):
+    write("t.yaml", {"disk": volume(), "app": server()}, outputs={"which": {"value": ref("disk")}})
+    ok("apply s t.yaml -y")
+    ok("plan s --html p.html")
+    assert ok("output s which").strip() in (home / "p.html").read_text().rpartition("which")[2]

@@ -181,5 +181,5 @@ def _remarks(plan: Plan, unfold: bool) -> list[_Markup]:
 def _outputs(plan: Plan) -> list[_Markup]:
     transcript = Transcript(_WIDTH)
     for name, output in plan.outputs.items():
-        transcript.line((name, "bold"), (" = ", "dim"), brief(output.value, plan.labels))
+        transcript.line((name, "bold"), (" = ", "dim"), brief(output.value, {}))
     return _lines(transcript)
