@@ -2,6 +2,7 @@ import io
 import json
 
 import pytest
+from support.commands import COMMANDS
 
 from trueup.sandbox import Fault
 
@@ -257,3 +258,17 @@ def test_a_stack_that_is_elsewhere_is_pointed_to(trueup, home):
     assert "--sandbox" not in trueup("show db --state other.db").err + trueup("show web").err
     for command in ("plan", "apply", "drift", "destroy", "rollback"):
         assert "through the server's API" in trueup(f"{command} {'0' * 32}/db").err, command
+
+
+def test_a_folder_is_taken_for_the_template_only_if_it_could_be_one(trueup, cloud, home):
+    assert trueup("apply db db.yaml --yes").status == 0
+    (home / "root").mkdir()
+    assert "replace root" in trueup("plan db --replace app root").out
+    (home / "root/main.tf").write_text("")
+    assert COMMANDS["plan"].make_context("plan", ["db", "--replace", "app", "root"]).params["path"] == "root"
+
+
+@pytest.mark.parametrize("name", ["main.tf.txt", "MAIN.TF"])
+def test_a_misnamed_terraform_file_is_explained(trueup, home, name):
+    (home / name).write_text('variable "size" {}\n')
+    assert "must end in `.tf`" in trueup(f"validate {name}").err

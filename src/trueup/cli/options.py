@@ -1,5 +1,6 @@
 """The options that commands share, and how a command line is read."""
 
+import glob
 import os
 import re
 import shlex
@@ -102,6 +103,8 @@ def _offers(parameter: click.Parameter, ctx: click.Context, incomplete: str) -> 
 
 def _could_be(argument: str | None, word: str) -> bool:
     if argument == "path":
+        if os.path.isdir(word):  # A folder such as `data` or `app` may share its name with a resource.
+            return any(glob.glob(pattern, root_dir=word) for pattern in ("*.tf", "*.tf.json", "*.tofu", "*.tofu.json"))
         return word.endswith(_TEMPLATE_SUFFIXES) or os.path.exists(word)
     return word.isdigit() if argument == "revision" else True
 

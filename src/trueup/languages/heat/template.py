@@ -105,7 +105,10 @@ def compile_template(text: str, path: str, origin: str = "") -> Template:
 def _dialect(root: Node) -> Dialect:
     keys = [key for key in VERSIONS if key in root.value] if isinstance(root.value, dict) else []
     if not keys:
-        hint = "A Heat template is a map that starts with a line such as `heat_template_version: 2021-04-16`."
+        hint = (
+            "A Heat template is a map that starts with a line such as `heat_template_version: 2021-04-16`. "
+            "A Terraform file's name must end in `.tf`, in lower case."
+        )
         raise TrueupError(Diagnostic(f"{root.span.file} has no template version", root.span, hint, cause=("version",)))
     node = root.value[keys[-1]]
     if len(keys) > 1:
