@@ -45,3 +45,14 @@ def test_a_saved_plan_covers_one_round(stack, tmp_path):
     assert list(stack.ids) == ["count"]
     stack.apply()
     assert stack.get("volumes", "disks.0")
+
+
+def test_the_guard_suggests_a_glob_only_where_it_spares_nothing(stack, sandbox):
+    def disks(count):
+        return {"disks": resource("Heat::ResourceGroup", count=count, resource_def=volume())}
+
+    stack.apply(disks(8))
+    assert "--allow-data-loss 'disks.*'" in stack.refused(disks(0))
+    assert sorted(stack.refused(disks(1)).partition("--allow-data-loss")[2].split()) == [
+        f"disks.{n}" for n in range(1, 8)
+    ]

@@ -25,11 +25,11 @@ def _unconsented(planning: Planning, approval: Approval, given: dict[str, str]) 
 def _is_approved(planning: Planning, approval: Approval) -> bool:
     plan, losses = planning.plan, _unconsented(planning, approval, {})
     if losses and approval.consent is None:
-        raise DataLossRefused(losses)
+        raise DataLossRefused(losses, planning)
     if plan.has_changes and not approval.confirm(plan):
         return False
     if losses and not (approval.consent and approval.consent(losses)):
-        raise DataLossRefused(losses)
+        raise DataLossRefused(losses, planning)
     return True
 
 
@@ -50,7 +50,7 @@ async def run_rounds(it: Subject, round: Round, options: Options, approval: Appr
             round = await plan_round(it, options)
             approval.show(plan := round.planning.plan)
             if losses := _unconsented(round.planning, approval, consented):
-                raise DataLossRefused(losses)
+                raise DataLossRefused(losses, round.planning)
             await recorder.run(round, approval)
     except TrueupError as error:
         if not isinstance(error, StateError):

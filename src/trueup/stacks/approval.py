@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from msgspec import Struct, field
 
+from trueup.model.addresses import is_covered
 from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.records import Event, StoredOutput
 from trueup.model.steps import Plan, Step
@@ -62,19 +63,26 @@ class Outcome(Struct, kw_only=True):
         return not (self.errors or self.skipped or self.declined or self.stopped)
 
 
-def _globs_for(keys: Iterable[str]) -> list[str]:
-    """Many members of one group take one glob."""
+def _globs_for(keys: Iterable[str], spared: list[str]) -> list[str]:
+    """Many members of one group take one glob, unless that would also be consent for something that stays."""
     alike = defaultdict(list)
     for key in keys:
         alike[_MEMBER.sub("*", key)].append(key)
-    return [word for glob, keys in alike.items() for word in ([glob] if len(keys) > _MOST_SPELT_OUT else keys)]
+
+    def will_do(glob: str) -> bool:
+        return len(alike[glob]) > _MOST_SPELT_OUT and not any(is_covered(key, [glob]) for key in spared)
+
+    return [word for glob, keys in alike.items() for word in ([glob] if will_do(glob) else keys)]
 
 
 class DataLossRefused(TrueupError):
     """The guard stopped a run before it changed anything, or before a later round."""
 
-    def __init__(self, losses: dict[str, str]) -> None:
-        self.losses = losses
-        hint = f"To consent, add: --allow-data-loss {shlex.join(_globs_for(losses))}"
+    def __init__(self, losses: dict[str, str], planning: Planning) -> None:
+        self.losses, world, at_stake = losses, planning.world, planning.plan.losses
+        spared = [
+            key for key, entry in world.entries.items() if entry.kind.data and not entry.is_new and key not in at_stake
+        ]
+        hint = f"To consent, add: --allow-data-loss {shlex.join(_globs_for(losses, spared))}"
         problems = [Diagnostic(f"this would lose {loss}", address=key) for key, loss in losses.items()]
         super().__init__(*problems, Diagnostic("the data guard refused the plan", hint=hint))
