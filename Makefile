@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+
+# Only what is imported gets compiled, and then only once.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-postgresql test-temporal lint lock
 
@@ -8,8 +12,9 @@ setup: $(READY)
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.lock
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	$(INSTALL) 'pip>=25'  # The one that Python 3.11 comes with takes twice as long.
+	$(INSTALL) --no-deps -r requirements.lock
+	$(INSTALL) --no-deps -e .
 	touch $@
 
 demo: $(READY)

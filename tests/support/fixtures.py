@@ -10,6 +10,7 @@ from support.stack import Stack
 
 from trueup.cloud import TIMING
 from trueup.executor import PACING
+from trueup.state import sqlite
 
 QUICK_TIMING = {"first_poll": 0.001, "longest_poll": 0.005, "batch_window": 0.002, "first_retry": 0.002}
 QUICK_PACING = {"grace": 0.2, "retries": (0.01, 0.01, 0.02, 0.05), "deadline": 20}
@@ -19,6 +20,8 @@ ALIASES = functools.cache(ServiceTypes().get_all_types)
 
 
 def hurry(monkeypatch):
+    # Only a loss of power could tell the difference, and it is a sixth of a test's time.
+    monkeypatch.setattr(sqlite, "PRAGMAS", (*sqlite.PRAGMAS, "synchronous=OFF"))
     # Each call copies the whole table of service types, which is most of what a login costs.
     monkeypatch.setattr(ServiceTypes, "get_all_types", lambda self, name: ALIASES(name))
     for target, values in [(TIMING, QUICK_TIMING), (PACING, QUICK_PACING)]:

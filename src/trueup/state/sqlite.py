@@ -12,6 +12,7 @@ from trueup.state.database import STATE_TIMING, Lease, Purpose, Row
 from trueup.state.errors import StateError
 
 _APPLICATION_ID = 0x74727570
+PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 
 
 class Sqlite:
@@ -75,7 +76,7 @@ class Sqlite:
     def prepare(self) -> None:
         with self._guard():
             self._start_log()
-        for setting in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for setting in PRAGMAS:
             self.query(f"PRAGMA {setting}")
         self._verb = "read"
 
