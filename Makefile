@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+SLOW := tests/crashes/test_strain.py tests/workers/test_restarts.py
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 
 # Only what is imported gets compiled, and then only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-postgresql test-temporal lint lock
+.PHONY: setup demo test test-slow test-postgresql test-temporal lint lock
 
 setup: $(READY)
 
@@ -21,7 +22,10 @@ demo: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 $(addprefix --ignore ,$(SLOW))
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n 4 $(SLOW)
 
 # Needs PostgreSQL's server programs.
 test-postgresql: $(READY)
