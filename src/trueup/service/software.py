@@ -181,7 +181,7 @@ def add_deployment(documents: Documents, project: str, body: Json) -> Deployment
 
 def update_deployment(documents: Documents, project: str, id: str, body: Json) -> Deployment:
     changes = {name: value for name, value in msgspec.structs.asdict(_checked(body, _Edit)).items() if value}
-    with documents.exclusively(id):
+    with documents.exclusively(f"configs of {project}"), documents.exclusively(id):
         deployment = owned(documents, Deployment, project, id)
         if "config_id" in changes:
             owned(documents, Config, project, changes["config_id"])
