@@ -93,10 +93,11 @@ def login_of(name):
 def on_cloud(folder, options):
     api = Api(login_of(options.os_cloud))
     print(f"The Heat API at {(base := api.endpoint('orchestration'))}, one value in each stack:")
-    asyncio.run(measure(base, api, CHEAP, options.stacks, 4))
+    # One request at a time, since with four Heat has failed to make a trust.
+    asyncio.run(measure(base, api, CHEAP, options.stacks, 1))
     if options.service_cloud:
         print("trueup on the same Keystone, one value in each stack:")
-        through_serve(folder, login_of(options.service_cloud), api, CHEAP, options.stacks, 4)
+        through_serve(folder, login_of(options.service_cloud), api, CHEAP, options.stacks, 1)
 
 
 def main():
