@@ -45,12 +45,17 @@ def project_of(request: web.Request) -> str:
     return request.match_info["project"]
 
 
-async def body_of(request: web.Request) -> Json:
-    """An empty body is an empty map."""
+async def json_of(request: web.Request) -> Any:
+    """An empty body is null."""
     try:
-        body = msgspec.json.decode(await request.read() or b"{}")
+        return msgspec.json.decode(await request.read() or b"null")
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise bad_request(f"The request's body is not JSON: {error}") from None
+
+
+async def body_of(request: web.Request) -> Json:
+    """An empty body is an empty map."""
+    body = await json_of(request)
     if not isinstance(body, dict | None):
         raise bad_request("The request's body must be a JSON object.")
     return body or {}

@@ -1,13 +1,22 @@
 """The routes of a stack's resources and events."""
 
-import msgspec
 from aiohttp import web
 
 from trueup.model.values import Json
 from trueup.server import bodies, listing
 from trueup.server.access import asking, may_see_secrets
 from trueup.server.bodies import Links
-from trueup.server.exchange import DOCUMENTS, ApiError, bad_request, body_of, flag, not_found, query_flag, reply
+from trueup.server.exchange import (
+    DOCUMENTS,
+    ApiError,
+    bad_request,
+    body_of,
+    flag,
+    json_of,
+    not_found,
+    query_flag,
+    reply,
+)
 from trueup.server.locating import STACK, stack_of
 from trueup.service import finding, signalling
 from trueup.service.finding import Found
@@ -83,10 +92,7 @@ async def metadata(request: web.Request) -> web.Response:
 @routes.post(RESOURCE + "/signal")
 async def signal(request: web.Request) -> web.Response:
     stack, node = _resource(request)
-    try:
-        details = msgspec.json.decode(await request.read() or b"null")
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise bad_request(f"The request's body is not JSON: {error}") from None
+    details = await json_of(request)
     signalling.signal(request.app[DOCUMENTS], stack.root, node, details)
     return reply(None)
 

@@ -15,7 +15,7 @@ from trueup.model.values import Json
 from trueup.planner import Planning
 from trueup.service import guard, history
 from trueup.service.actions import options_for
-from trueup.service.context import Dispatcher, Refusal, Service, no_such
+from trueup.service.context import Dispatcher, Refusal, Service, busy, no_such
 from trueup.service.records import Action, Operation, Served, Submission, name_key
 from trueup.service.running import seconds_allowed
 from trueup.service.templates import inputs_from, summary
@@ -123,11 +123,7 @@ def _check_updatable(stack: Served) -> None:
         state = "deleting" if stack.action == "DELETE" else "suspended"
         raise Refusal("NotSupported", f"Updating a stack when it is {state} is not supported.")
     if stack.status == "IN_PROGRESS" and stack.action not in ("CREATE", "UPDATE"):
-        raise _busy(stack)
-
-
-def _busy(stack: Served) -> Refusal:
-    return Refusal("ActionInProgress", f"Stack {stack.name} already has an action ({stack.action}) in progress.")
+        raise busy(stack)
 
 
 def _latest(service: Service, stack: Served) -> Served:
@@ -154,7 +150,7 @@ async def update(request: Request, stack: Served, wish: Wish) -> None:
         latest = _latest(service, stack)
         # What was checked, and what a PATCH built on, is out of date. A rollback goes on as the same operation.
         if (latest.operation, latest.action) != (stack.operation, stack.action):
-            raise _busy(latest)
+            raise busy(latest)
         _check_updatable(latest)
         operation.undo = proposal.last
         operation.older = [record.token for record in service.store.records(stack.id)]
@@ -175,7 +171,7 @@ async def act(request: Request, stack: Served, action: Action) -> None:
     def admit(operation: Operation) -> Served:
         latest = _latest(request.service, stack)
         if latest.status == "IN_PROGRESS":
-            raise _busy(latest)
+            raise busy(latest)
         if latest.action == "DELETE":
             raise Refusal("NotSupported", f"{action.title()} of a stack that is deleting is not supported.")
         return structs.replace(latest, updated_at=time.time())

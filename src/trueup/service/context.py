@@ -11,6 +11,7 @@ from trueup.cloud.login import Login
 from trueup.model.diagnostics import TrueupError
 from trueup.model.documents import Documents
 from trueup.service.limits import Limits
+from trueup.service.records import Served
 from trueup.stacks import Session
 from trueup.state import STATE_TIMING as STATE_TIMING
 from trueup.state import StateError as StateError
@@ -41,6 +42,10 @@ class Refusal(TrueupError):
     def __init__(self, type: str, message: str) -> None:
         super().__init__(message)
         self.type = type
+
+
+def busy(stack: Served) -> Refusal:
+    return Refusal("ActionInProgress", f"Stack {stack.name} already has an action ({stack.action}) in progress.")
 
 
 def no_such(entity: str, name: str) -> Refusal:

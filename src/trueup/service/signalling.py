@@ -3,7 +3,7 @@
 from trueup.model.documents import Documents
 from trueup.model.values import Json, Value
 from trueup.service import guests, history
-from trueup.service.context import Refusal, no_such
+from trueup.service.context import Refusal, busy, no_such
 from trueup.service.records import Node, Pause, Served, pause_id
 
 
@@ -40,8 +40,7 @@ def mark(documents: Documents, root: Served, node: Node, *, unhealthy: bool, rea
         stack, nodes = _fresh(documents, root, node)
         node = nodes[node.address]
         if stack.status == "IN_PROGRESS":
-            message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
-            raise Refusal("ActionInProgress", message)
+            raise busy(stack)
         if unhealthy or node.is_unhealthy or (node.action, node.status) == ("CHECK", "FAILED"):
             node.is_unhealthy = unhealthy
             reason = reason or "state changed by resource_mark_unhealthy api"

@@ -8,10 +8,9 @@ from trueup.languages.heat.instance import Instance, Leaf
 from trueup.languages.heat.nested import Container, NestedStack
 from trueup.languages.heat.operands import Fault
 from trueup.languages.heat.program import HeatProgram
+from trueup.languages.heat.template import NO_DESCRIPTION
 from trueup.model.program import Known, Program
 from trueup.model.values import Json, Value
-
-NO_DESCRIPTION = "No description"
 
 
 class Part:
