@@ -27,13 +27,13 @@ class Refused(Exception):
         self.status, self.headers, self.body = reply
 
 
-def until(predicate, timeout=120):
+def until(predicate, timeout=120, shortest=0.001):
     """Call `predicate` until it returns something true, and return that."""
-    deadline, pause = time.monotonic() + timeout, 0.001
+    deadline, pause = time.monotonic() + timeout, shortest
     while not (result := predicate()):
         assert time.monotonic() < deadline, f"still false after {timeout} s"
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.5)
+        pause = max(min(pause * 1.5, 0.5), shortest)
     return result
 
 

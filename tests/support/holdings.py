@@ -109,7 +109,7 @@ def _only(body, names):
     return {name: body.get(name) for name in names.split()}
 
 
-def _unmarked(body):
+def unmarked(body):
     body = dict(body)
     if body.get("description"):
         body["description"] = re.sub(r" ?\[trueup[^]]*\]$", "", body["description"])
@@ -121,7 +121,7 @@ def _unmarked(body):
 
 
 def _essentials(kind, body):
-    facts = _only(_unmarked(body), KINDS[kind][3])
+    facts = _only(unmarked(body), KINDS[kind][3])
     if kind == "server":
         facts |= {"flavor": body["flavor"]["original_name"], "image": (body["image"] or {}).get("id")}
     elif kind == "volume":
