@@ -14,6 +14,7 @@ from trueup.planner.borrowed_links import is_borrowed
 from trueup.planner.context import PlanContext, live_of
 from trueup.planner.diff import compare, is_disruptive, keep_applied, last_applied
 from trueup.planner.entry import Entry, Options, references
+from trueup.planner.lost_objects import held_among, held_needs, source_of
 from trueup.planner.outlook import EntryOutlook
 from trueup.planner.references import resolve, validate
 from trueup.planner.steps import step_id
@@ -67,7 +68,7 @@ def _drift(context: PlanContext, entry: Entry, message: str, *, repaired: bool, 
 
 def _hold(context: PlanContext, entry: Entry, record: Record, message: str, hint: Hint) -> None:
     """Leave an object as it is, with no step, and report why as drift."""
-    entry.action, entry.recorded, entry.reason = "hold", record.fields, message
+    entry.action, entry.recorded, entry.reason, entry.hint = "hold", record.fields, message, hint
     _drift(context, entry, message, repaired=False, hint=hint)
 
 
@@ -142,12 +143,21 @@ def can_be_updated(context: PlanContext, entry: Entry, record: Record) -> bool:
 
 
 def _decide_missing(context: PlanContext, entry: Entry, record: Record, is_asked: bool) -> None:
-    """Decide for a recorded object that the cloud no longer has. A lost volume is made again only on request."""
+    """Decide for a recorded object that the cloud no longer has.
+
+    A lost volume is made again only on request, and what cannot be made without that volume waits for it.
+    """
     if record.intent in ("create", "delete"):
         _plan_create(context, entry, "an earlier run did not finish")
     elif entry.kind.irreplaceable and not is_asked:
-        hint = replacing("{} makes a blank one in its place.", entry.key)
-        _hold(context, entry, record, f"is lost: someone deleted {record.id}", hint)
+        made = f"a new one from its {source}" if (source := source_of(entry)) else "a blank one in its place"
+        _hold(
+            context, entry, record, f"is lost: someone deleted {record.id}", replacing(f"{{}} makes {made}.", entry.key)
+        )
+    elif not is_asked and (held := held_needs(context, entry)):
+        keys = [each.key for each in held]
+        message = f"was deleted outside trueup ({record.id}), and cannot be made again without {' and '.join(keys)}"
+        _hold(context, entry, record, message, replacing("{} makes all of that anew, without the data.", *keys))
     else:
         _drift(context, entry, f"was deleted outside trueup ({record.id})", repaired=True)
         _plan_create(context, entry, "it was deleted outside trueup")
@@ -253,6 +263,10 @@ def draft_of(context: PlanContext, entry: Entry, changed: frozenset[str]) -> Dra
 
 
 def _blocked_reason(context: PlanContext, entry: Entry, changed: frozenset[str]) -> str:
+    """Return why drift in these fields cannot be repaired, or "". No fields stand for a whole link."""
+    needed = {name: value for name, value in entry.resolved.fields.items() if name in changed or not changed}
+    if held := held_among(context, entry.kind, needed):
+        return f"{held[0].key} {held[0].reason}"
     return entry.kind.blocked_reason(draft_of(context, entry, changed)) if entry.kind.blocked_reason else ""
 
 

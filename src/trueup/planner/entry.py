@@ -7,6 +7,7 @@ from msgspec import Struct, field, structs
 from trueup.model.kind import Kind
 from trueup.model.objects import Object, ObjectId, Resource
 from trueup.model.records import Record
+from trueup.model.remedies import Hint
 from trueup.model.steps import FieldChange
 from trueup.model.values import UNKNOWN, Json, Unknown, leaves
 
@@ -64,6 +65,8 @@ class Entry(Struct, kw_only=True):
     """The cloud's body for `record`, or for a link, if the cloud has it."""
     action: Decision = ""
     reason: str = ""
+    hint: Hint = ""
+    """For an object that is held: how the user can end that."""
     changes: list[FieldChange] = []
     wanted: Json = {}
     """The stated fields, and the defaults of those that are no longer stated."""

@@ -6,13 +6,13 @@ from collections import defaultdict
 from msgspec import structs
 
 from trueup.model.diagnostics import Diagnostic
-from trueup.model.objects import Change
 from trueup.model.remedies import Hint, replacing
 from trueup.model.steps import Drift, Step
 from trueup.model.values import Json
 from trueup.planner.actions import is_named_for_replacement
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Removed, references
+from trueup.planner.lost_objects import source_of
 from trueup.planner.steps import bundle_of, name_of, step_id
 
 _NOT_CARRIED_OVER = "The successor will not have it. A port that Nova made itself is deleted with the old server."
@@ -70,9 +70,7 @@ def warn_of_data_not_restored(context: PlanContext) -> None:
     """Warn of each volume that a rollback makes anew, since the user may expect its data back."""
     for entry in context.entries.values() if context.options.is_rollback else ():
         if entry.is_new and entry.kind.irreplaceable:
-            referring = (name for name, _ in references(entry.kind, entry.resolved.fields))
-            source = next((name for name in referring if entry.kind.fields[name].change is Change.REPLACE), "")
-            content = f"has only what is in its {source.replace('_', ' ')}" if source else "is blank"
+            content = f"has only what is in its {source}" if (source := source_of(entry)) else "is blank"
             message = f"a rollback brings back no data: this {entry.kind.noun} is a new one, and {content}"
             context.add_diagnostic(entry, message, severity="warning")
 

@@ -9,7 +9,7 @@ from trueup.model.diagnostics import Diagnostic, did_you_mean
 from trueup.model.kind import Draft, Finding, Kind, OrderKey
 from trueup.model.objects import ObjectId
 from trueup.model.records import ResourceRecord
-from trueup.model.remedies import Hint, Repeat, Run, repairing, replacing
+from trueup.model.remedies import Hint, Repeat, Run, repairing
 from trueup.model.steps import Step
 from trueup.model.values import Json
 from trueup.planner.actions import draft_of
@@ -134,8 +134,7 @@ def _check_available(
     kind, fields = entry.kind, entry.resolved.fields
     for field, id in references(kind, fields if entry.is_new else {name: fields.get(name) for name in entry.changed}):
         if (other := context.entry_of(id)) and other.action == "hold":
-            hint = replacing("{} makes a blank one in its place.", other.key)
-            context.add_diagnostic(entry, f"it needs {other.key}, which {other.reason}", field, hint)
+            context.add_diagnostic(entry, f"it needs {other.key}, which {other.reason}", field, other.hint)
     if entry.is_new and kind.link and kind.link.holder and (step.bundled_into or not entry.is_forced):
         holder = kind.link.holder(fields, context.cloud_view)
         if holder and not with_id(deleted_ids, holder) and released.isdisjoint(holdings(kind, fields)):
