@@ -8,7 +8,7 @@ import threading
 
 import pytest
 import yaml
-from support.api import Api
+from support.api import Api, until
 
 from trueup.sandbox import Fault
 
@@ -50,12 +50,18 @@ def test_a_closed_pipe_is_quiet(home):
     assert (process.stderr.read(), process.wait()) == ("", 1)
 
 
-def test_the_served_sandbox_prints_a_working_clouds_yaml(home):
-    process = start("sandbox --temporary")
+def test_the_served_sandbox_prints_a_working_clouds_yaml_and_can_make_backups(home):
+    process = start("sandbox --temporary --backup-service")
     try:
         assert "The sandbox is at" in process.stderr.readline()
         config = yaml.safe_load(os.read(process.stdout.fileno(), 10_000))["clouds"]["sandbox"]
-        assert Api(config)("compute", "GET", "/flavors")["flavors"]
+        api = Api(config)
+        volume = api("volume", "POST", "/volumes", {"volume": {"size": 1}})["volume"]["id"]
+        until(lambda: api("volume", "GET", f"/volumes/{volume}")["volume"]["status"] == "available")
+        path = "/backups/" + api("volume", "POST", "/backups", {"backup": {"volume_id": volume}})["backup"]["id"]
+        until(lambda: api("volume", "GET", path)["backup"]["status"] != "creating")
+        assert api("volume", "GET", path)["backup"]["status"] == "available"
+        assert api("compute", "GET", "/flavors")["flavors"]
     finally:
         process.terminate()
     assert process.wait(60) == 0
