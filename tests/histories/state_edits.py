@@ -129,7 +129,7 @@ def _lose_volume(history, design):
     judge.look()
     result = history.run(design)
     assert uid not in judge.contents(design).ids, f"a lost volume is replaced unasked: {uid}"
-    hint = re.search(r"`--replace ([^`]+)` makes a blank one", result.text)
+    hint = re.search(r"`--replace ([^`]+)` makes a (blank one|new one from its)", result.text)
     assert hint, f"a lost volume is not reported: {uid}"
     require(history.run(design, None, {uid: shlex.split(hint[1])[0]}), "replacing a lost volume")
     history.conclude([design])
