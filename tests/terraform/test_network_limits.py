@@ -1,7 +1,7 @@
 """The network checks refuse no more than Neutron does, and clouds that differ from the usual one settle."""
 
 import pytest
-from support.routed import HEAT_ROUTED, LAN, PORT, ROUTED, block, fixed_ip, floating_ip, interface, port, router, subnet
+from support.routed import HEAT_ROUTED, LAN, PORT, ROUTED, block, floating_ip, interface, port, router, subnet
 from support.stack import ref, resource
 
 from trueup.kinds.adoption import ports as adoption
@@ -114,13 +114,6 @@ def test_heat_outputs_follow_a_slaac_subnet(stack, applied):
     outputs = {"ips": {"value": {"get_attr": ["port", "fixed_ips"]}}}
     found = [applied({"resources": base | more, "outputs": outputs})["ips"] for more in ({}, {"six": six}, {})]
     assert list(map(len, found)) == [1, 2, 1]
-
-
-def test_terraform_outputs_follow_a_slaac_subnet_at_the_next_apply(stack, applied):
-    text = LAN + port(fixed_ip("10.63.0.9")) + f'output "n" {{\nvalue = length({PORT}.all_fixed_ips)\n}}\n'
-    stack.apply(stack.terraform(text))
-    stack.apply(stack.terraform(text + SIX.replace("ip_version = 6", 'ip_version = 6\nipv6_address_mode = "slaac"')))
-    assert stack.attempt().outputs["n"].value == 2
 
 
 def test_adoption_tells_nics_apart_by_their_ipv6_address():

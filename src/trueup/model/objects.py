@@ -85,7 +85,7 @@ class Object(Struct, kw_only=True):
     hazard: Diagnostic | None = None
     """Why the object is unsafe to create as stated. It is an error if the plan creates it, and else a warning."""
     traits: tuple[str, ...] = ()
-    """What `EvalContext.claim` was told about this inline object."""
+    """For an inline object, what `EvalContext.claim` was told. For a main object, how the language made it."""
     timeouts: dict[str, float] = {}
     """Seconds, by `create`, `update` and `delete`."""
     make: Callable[[], Value] | None = None

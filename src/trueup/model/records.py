@@ -44,7 +44,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tru
     private: Json = field(name="kept", default_factory=dict)
     """Private state: what the kind must remember, because the cloud does not show it again."""
     traits: tuple[str, ...] = ()
-    """For an inline object: what tells it from the others in its list. See `planner.inline_objects`."""
+    """As `Object.traits`. They tell an inline object from the others in its list: see `planner.inline_objects`."""
     on_remove: Removal = Removal.DELETE
     protected: bool = False
     timeouts: dict[str, float] = {}

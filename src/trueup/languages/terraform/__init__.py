@@ -35,6 +35,7 @@ def _load(files: Files, validating: bool) -> Program:
     from trueup.languages.terraform.evaluation.variables import keep_environment, root_values
     from trueup.languages.terraform.syntax.modules import ModuleLoader
     from trueup.languages.terraform.syntax.ordering import order_of
+    from trueup.languages.terraform.syntax.provider_versions import asks_for_older
     from trueup.languages.terraform.syntax.sources import root_files
 
     path, is_replay = files.inputs.path, bool(files.inputs.files)
@@ -54,6 +55,7 @@ def _load(files: Files, validating: bool) -> Program:
         drop_values(files, ephemeral)
     order = order_of(root, loader.problems)
     configuration = Configuration(files=files, root=root, order=order, variables=variables, validating=validating)
+    configuration.brackets_ipv6 = asks_for_older((3, 2, 0), loader.provider_versions, files, folder)
     if errors_in(problems) and not validating:
         raise TrueupError(*loader.problems, *problems)
     directives = directives_of(configuration, problems)

@@ -71,6 +71,19 @@ class TerraformType(Struct, frozen=True, kw_only=True):
         return sorted({"id", *self.arguments, *self.attributes})
 
 
+class Ipv6Spelling(Struct):
+    """How an instance's attributes spell its IPv6 addresses in one evaluation."""
+
+    has_brackets: bool
+    is_used: bool = False
+    """Whether any such address has been read so far."""
+
+    def of(self, address: str) -> str:
+        """Return an address, of either version, as an attribute shows it."""
+        self.is_used |= ":" in address
+        return f"[{address}]" if ":" in address and self.has_brackets else address
+
+
 class ResourceContext(Struct, kw_only=True, dict=True):
     """One instance of a resource or data source, with its evaluated arguments, as its type's hooks see it."""
 
@@ -81,6 +94,9 @@ class ResourceContext(Struct, kw_only=True, dict=True):
     host: Host
     report: Callable[[Diagnostic], None]
     validating: bool
+    spelling: Ipv6Spelling
+    respelt: Callable[[], Values | Unknown]
+    """Returns `values` as they would be with the other `spelling`."""
     protected: bool = False
     timeouts: dict[str, float] = {}
     ignored: list[Path] = []

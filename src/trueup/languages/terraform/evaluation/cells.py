@@ -10,12 +10,15 @@ _MAX_DEPTH = 8
 
 
 class LazyCell:
-    """A computation and its cached result. Read it with `CellEvaluator.get`."""
+    """A computation and its cached result. Read it with `CellEvaluator.get`.
 
-    __slots__ = ("compute", "drawn", "generation", "value")
+    The known result of a cell that `is_binding` is what the run has acted on, so it is never computed again.
+    """
 
-    def __init__(self, compute: Callable[[], Value]) -> None:
-        self.compute = compute
+    __slots__ = ("compute", "drawn", "generation", "is_binding", "value")
+
+    def __init__(self, compute: Callable[[], Value], *, is_binding: bool = False) -> None:
+        self.compute, self.is_binding = compute, is_binding
         self.value: Value = UNKNOWN
         self.generation = 0
         self.drawn: list[Value] = []
@@ -37,10 +40,16 @@ class CellEvaluator:
         self._generation = 1
         self._computing: list[LazyCell] = []
         self._draws: list[int] = []
+        self._readings: set[LazyCell] = set()
 
     def advance(self) -> None:
         """Mark every partly unknown result as stale, because more may be known now."""
         self._generation += 1
+
+    def reread(self) -> None:
+        """Mark every result that is not binding as stale. A step may have changed an object other than its own."""
+        while self._readings:
+            self._readings.pop().generation = 0
 
     def get(self, cell: LazyCell) -> Value:
         """Return the cell's value, computing it if it is missing or stale."""
@@ -79,4 +88,19 @@ class CellEvaluator:
             self._draws.pop()
         budget.keep(cell.value)
         cell.generation = _FINAL if is_known(cell.value) else self._generation
+        if not cell.is_binding:
+            self._readings.add(cell)
         return cell.value
+
+
+class SideEvaluator(CellEvaluator):
+    """Computes the same cells under other conditions. It keeps its results apart from those that the cells hold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._copies: dict[LazyCell, LazyCell] = {}
+
+    def get(self, cell: LazyCell) -> Value:
+        if cell not in self._copies:
+            self._copies[cell] = LazyCell(cell.compute)
+        return super().get(self._copies[cell])

@@ -151,7 +151,7 @@ class Expansion:
         """Return `each.value` for a key. A value that was partly unknown at expansion is evaluated again."""
         if not self.is_known:
             return UNKNOWN
-        if is_known(self._planned[key]):
+        if is_known(self._planned[key]) and not self.frame.run.is_respelling:
             return self._planned[key]
         latest = self.frame.run.cells.get(self._over)
         return latest.get(key, UNKNOWN) if isinstance(latest, dict) else UNKNOWN

@@ -33,8 +33,8 @@ class ResourceInstance(BlockInstance):
         self.depends_on: Needs = frozenset()
         self.keys: list[str] = []
         """The keys of the instance's objects."""
-        self._arguments = LazyCell(self._evaluate)
-        self._result = LazyCell(self._fetch) if self.type.fetch else None
+        self._arguments = LazyCell(self._evaluate, is_binding=True)
+        self._result = LazyCell(self._fetch, is_binding=True) if self.type.fetch else None
 
     def needs(self, path: Path) -> Needs:
         return frozenset([self.address])
@@ -84,7 +84,8 @@ class ResourceInstance(BlockInstance):
 
     def _evaluate(self) -> Values | Unknown:
         assert self.block.content
-        body = BodyEvaluation(self._report, bool(self.block.provider), self.expansion.shared, not self.run.is_applying)
+        shared = {} if self.run.is_respelling else self.expansion.shared
+        body = BodyEvaluation(self._report, bool(self.block.provider), shared, not self.run.is_applying)
         values = body.values(self.block.content, self.scope())
         return values if body.is_complete else UNKNOWN
 
@@ -102,6 +103,8 @@ class ResourceInstance(BlockInstance):
             report=self._report,
             validating=run.validating,
             ignored=self.block.lifecycle.ignored,
+            spelling=run.spelling,
+            respelt=lambda: run.respelt(self._arguments),
         )
 
     def _run_checked(self, action: Callable[[ResourceContext], Value]) -> Value:

@@ -54,6 +54,7 @@ class TerraformProgram:
     def _outputs(self, walk: "_ConfigurationWalk", eval_context: EvalContext) -> dict[str, Output]:
         if eval_context.is_applying:
             walk.run.advance()
+            walk.run.cells.reread()
             for address in list(walk.untested):
                 walk.retest(address)
         return {

@@ -7,10 +7,11 @@ from msgspec import Struct, structs
 from trueup.languages.budget import Budget, active
 from trueup.languages.files import Files
 from trueup.languages.terraform import hcl
-from trueup.languages.terraform.evaluation.cells import CellEvaluator
+from trueup.languages.terraform.evaluation.cells import CellEvaluator, LazyCell, SideEvaluator
 from trueup.languages.terraform.hcl import BOOL, STRING, Scope
 from trueup.languages.terraform.hcl.conversion import require
 from trueup.languages.terraform.limits import check_expansion
+from trueup.languages.terraform.resource_type import Ipv6Spelling
 from trueup.languages.terraform.syntax.declarations import Condition, Module, ModuleCall, Repeatable
 from trueup.languages.terraform.syntax.ordering import EvaluationOrder
 from trueup.model.diagnostics import Diagnostic, Severity, Span, TrueupError
@@ -26,6 +27,8 @@ class Configuration(Struct, kw_only=True):
     order: EvaluationOrder
     variables: dict[str, Value]
     validating: bool
+    brackets_ipv6: bool = False
+    """Whether it asks for a provider that puts an instance's IPv6 addresses in brackets."""
     plan_time: list[Value] = []
     """The result of plantimestamp(), as the only item, once the function has been called."""
 
@@ -44,6 +47,8 @@ class TerraformRun:
         self.validating = configuration.validating
         self.host = hcl.Host(configuration.files, configuration.root.folder, self._impure)
         self.cells = CellEvaluator()
+        self.spelling = Ipv6Spelling(configuration.brackets_ipv6)
+        self._respelt_cells = SideEvaluator()
         self.budget = Budget()
         self._instances = self._declarations = 0
         self.is_applying = False
@@ -55,9 +60,24 @@ class TerraformRun:
     def advance(self) -> None:
         """Note that steps have run, so more may be known. An error that remains will stop the next step too."""
         self.cells.advance()
+        self._respelt_cells.advance()
         self.budget.refill()
         self.is_applying = True
         self._errors.clear()
+
+    @property
+    def is_respelling(self) -> bool:
+        """Whether `respelt` is under way, so that no cached value holds and no problem counts."""
+        return self.cells is self._respelt_cells
+
+    def respelt(self, cell: LazyCell) -> Value:
+        """Return the value that a cell would have if instances' IPv6 addresses were spelt the other way."""
+        usual = self.cells, self.spelling
+        self.cells, self.spelling = self._respelt_cells, Ipv6Spelling(not self.spelling.has_brackets)
+        try:
+            return self.cells.get(cell)
+        finally:
+            self.cells, self.spelling = usual
 
     def count_instances(self, block: Repeatable, count: int) -> None:
         """Count a block's instances before they are made. Raise Exhausted if the stack would be too large."""
@@ -71,7 +91,7 @@ class TerraformRun:
     def report(self, problem: Diagnostic, address: str = "") -> None:
         """Report a problem once, however many instances its block has."""
         reported = self._errors if problem.severity == "error" else self._notes
-        if self.eval_context and (problem.span, problem.message) not in reported:
+        if self.eval_context and not self.is_respelling and (problem.span, problem.message) not in reported:
             reported.add((problem.span, problem.message))
             self.eval_context.report(structs.replace(problem, address=problem.address or address))
 

@@ -18,6 +18,7 @@ from trueup.languages.terraform.syntax.declarations import (
     NamedValue,
 )
 from trueup.languages.terraform.syntax.encryption import asks_for_encryption, credentials_in
+from trueup.languages.terraform.syntax.provider_versions import constraints_in
 from trueup.languages.terraform.syntax.references import Symbol, Use
 from trueup.languages.terraform.syntax.resource_blocks import name_of, provider_name, read_resource, type_name_of
 from trueup.languages.terraform.syntax.sources import attributes_of, configuration_files, read_source
@@ -40,6 +41,8 @@ class ModuleLoader:
         self.problems: list[Diagnostic] = []
         self.open_folders: list[str] = []
         self.modules: dict[str, Module] = {}
+        self.provider_versions: list[str] = []
+        """The version constraints that any module has for the OpenStack provider."""
 
     def read(self, folder: str, paths: list[str]) -> Module:
         """Return the module that these files define, with the modules that it calls."""
@@ -207,6 +210,7 @@ class _BlockReader:
         if block.labels[0] != "openstack":
             self.module.credentials += credentials_in(block)
             return
+        self.loader.provider_versions += constraints_in(block)
         alias = self.statics.constant(block.body.attributes.get("alias"), STRING)
         own = {name: each for name, each in block.body.attributes.items() if name not in ("alias", "version")}
         body = Body(block.span, own, block.body.blocks)
@@ -220,6 +224,8 @@ class _BlockReader:
         for inner in block.body.blocks:
             if inner.type in unused:
                 self._note_unused(inner)
+            elif inner.type == "required_providers":
+                self.loader.provider_versions += constraints_in(inner)
             elif inner.type == "encryption" and asks_for_encryption(inner):
                 self.module.encryption = inner.span
 

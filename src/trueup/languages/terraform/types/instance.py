@@ -22,6 +22,7 @@ from trueup.languages.terraform.schema import (
 )
 from trueup.languages.terraform.types.common import floating_ip, openstack
 from trueup.languages.terraform.types.instance_attributes import ATTRIBUTES
+from trueup.languages.terraform.types.ipv6_spelling import keep_spelling
 from trueup.languages.terraform.types.kept_parts import KeptParts
 from trueup.model.objects import Object
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
@@ -99,11 +100,9 @@ def _lower(context: ResourceContext) -> list[Object]:
     if fields["flavor"] is None:
         missing = "an instance needs flavor_name or flavor_id"
         fields["flavor"] = context.from_environment(missing, "OS_FLAVOR_NAME", "OS_FLAVOR_ID")
-    fields |= _user_data(values.get("user_data"))
+    fields |= _boot_data(values)
     if "power_state" in values:
         fields["power"] = if_known(reveal(values["power_state"]), lambda state: _power(context, state))
-    if "personality" in values:
-        fields["personality"] = {require_known(f.get("file")): f.get("content", "") for f in values["personality"]}
     kept = KeptParts(context)
     disks = kept.disks(_devices(context, fields), _volumes(context), fields)
     if fields["image"] is None and not any(disk.is_root for disk in disks):
@@ -123,6 +122,7 @@ def _lower(context: ResourceContext) -> list[Object]:
         nics[_access_index(values.get("network", [])[: len(nics)])].floating_ip = address
     initial = {"zone": values["availability_zone_hints"]} if "availability_zone_hints" in values else {}
     server = context.main(fields, initial | {"power": "running"})
+    keep_spelling(context, server, _boot_data)
     objects = [*kept.objects, *lower_server(server, disks, nics, context.eval_context)]
     for each in objects if "security_groups" in values.emptied else ():
         each.defaults = {"security_groups": []}  # Nova gives a new server the group `default` all the same.
@@ -136,6 +136,14 @@ def _power(context: ResourceContext, state: str) -> str:
     if state.lower() not in _POWER:
         context.fail(f"power_state: it must be one of {', '.join(_POWER)}", "power_state")
     return _POWER[state.lower()]
+
+
+def _boot_data(values: Values) -> Json:
+    """Return the fields for the user data and the files that a server boots with."""
+    fields = {"user_data": values.get("user_data")} | _user_data(values.get("user_data"))
+    if "personality" in values:
+        fields["personality"] = {require_known(f.get("file")): f.get("content", "") for f in values["personality"]}
+    return fields
 
 
 def _user_data(stated: Value) -> Json:
@@ -222,12 +230,18 @@ def _volume_disk(device: Values, source: str, is_root: bool) -> Disk:
     return disk
 
 
+def _without_brackets(address: Value) -> Value:
+    text, secret = unwrap(address)
+    return mark(text[1:-1], secret) if isinstance(text, str) and text[:1] + text[-1:] == "[]" else address
+
+
 def _nic(context: ResourceContext, network: Values) -> Nic:
     nic = Nic(port=network.get("port"), floating_ip=floating_ip(context, network.get("floating_ip")), span=network.span)
     if nic.port is None:
         if "uuid" not in network and "name" not in network:
             context.fail("a network block needs uuid, name or port", inside=network)
-        addresses = [{"ip_address": network[name]} for name in ("fixed_ip_v4", "fixed_ip_v6") if name in network]
+        stated = (network[name] for name in ("fixed_ip_v4", "fixed_ip_v6") if name in network)
+        addresses = [{"ip_address": _without_brackets(each)} for each in stated]
         if addresses and "fixed_ip_v4" not in network:
             addresses.insert(0, dict(ANY_IPV4))
         nic.definition = {"network": network.get("uuid", network.get("name")), "fixed_ips": addresses or None}

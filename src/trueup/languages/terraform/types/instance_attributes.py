@@ -15,13 +15,9 @@ _NOT_OF_PORT = {"access_network", "floating_ip"}
 _NO_IMAGE = "Attempt to boot from volume - no image supplied"
 
 
-def _bracketed(address: str) -> str:
-    return f"[{address}]" if ":" in address else address
-
-
-def _fixed_ip(entries: list[Json], version: int) -> str:
+def _fixed_ip(context: ResourceContext, entries: list[Json], version: int) -> str:
     addresses = (entry["ip_address"] for entry in ordered_ips(entries))
-    return _bracketed(next((each for each in addresses if (":" in each) == (version == 6)), ""))
+    return context.spelling.of(next((each for each in addresses if (":" in each) == (version == 6)), ""))
 
 
 def _interface(context: ResourceContext, stated: Json, port: Json | Unknown, with_name: bool) -> Json:
@@ -35,8 +31,8 @@ def _interface(context: ResourceContext, stated: Json, port: Json | Unknown, wit
         "name": stated.get("name") or (context.name_of("network", network) if with_name else ""),
         "port": stated.get("port") or of_port("id"),
         "mac": of_port("mac_address"),
-        "fixed_ip_v4": stated.get("fixed_ip_v4") or if_known(addresses, partial(_fixed_ip, version=4)),
-        "fixed_ip_v6": if_known(addresses, partial(_fixed_ip, version=6)),
+        "fixed_ip_v4": stated.get("fixed_ip_v4") or if_known(addresses, partial(_fixed_ip, context, version=4)),
+        "fixed_ip_v6": if_known(addresses, partial(_fixed_ip, context, version=6)),
         "floating_ip": stated.get("floating_ip", ""),
         "access_network": stated.get("access_network", False),
     }

@@ -3,7 +3,13 @@
 import json
 
 from trueup.kinds.network.floating_ip import BINDING, FLOATING_IP
-from trueup.kinds.network.ip_addresses import by_age, decode_fixed_ips, encode_fixed_ips, pair_fixed_ips
+from trueup.kinds.network.ip_addresses import (
+    by_age,
+    canonical_address,
+    decode_fixed_ips,
+    encode_fixed_ips,
+    pair_fixed_ips,
+)
 from trueup.kinds.network.network import NETWORK
 from trueup.kinds.network.neutron import IP_VERSION
 from trueup.kinds.network.port import PORT
@@ -34,7 +40,7 @@ from trueup.languages.terraform.types.overlay import argument_of, overlay
 from trueup.languages.terraform.types.unset_arguments import applied_fields, cleared_extras
 from trueup.model.addresses import part_key
 from trueup.model.objects import Change, Object
-from trueup.model.values import Json, Unknown, Value, id_of, reveal
+from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
 
 _FIXED_IP = {"subnet_id": string("subnet"), "ip_address": string("ip_address")}
 _SEGMENT = {
@@ -46,6 +52,8 @@ _POOL_NAMES = ("allocation_pool", "allocation_pools")
 _POOLS = argument_of(SUBNET.fields["allocation_pools"].type, "allocation_pools")
 _BINDING = {"host_id": string(), "profile": string(), "vnic_type": string()}
 _DHCP_OPTION = {"name": string("opt_name", required=True), "value": string("opt_value", required=True)}
+_SORTED = ("sorted addresses",)
+"""As a port's traits: its all_fixed_ips are in Neutron's order."""
 _FORCE_HINT = "The stack's own routes are deleted before the interface, and nobody else's. Take it out."
 
 POOLS = live_list("allocation_pools", start="start", end="end")
@@ -100,8 +108,33 @@ def _port(context: ResourceContext) -> list[Object]:
         fields = _with_extra(fields, cleared_extras(context, fields, {"binding:profile": {}}))
         defaults["vnic_type"] = "normal"
     port = context.main(fields)
-    port.defaults = defaults
+    port.defaults, port.traits = defaults, _SORTED if _is_sorted(context) else ()
     return [port]
+
+
+def _is_sorted(context: ResourceContext) -> bool:
+    """Return whether a port lists its addresses in Neutron's order, and not in that of its blocks.
+
+    That is decided when the port is made, since another order would change whatever was made from `all_fixed_ips[0]`.
+    A port that starts with one block keeps that address first.
+    """
+    records = context.eval_context.recorded(context.address)
+    return records[0].traits == _SORTED if records else len(_fixed_ip_blocks(context)) != 1
+
+
+def _all_fixed_ips(context: ResourceContext) -> Value:
+    entries = _port_ips(context)
+    if isinstance(entries, Unknown):
+        return entries
+    addresses = [each["ip_address"] for each in entries]
+    if not _is_sorted(context):
+        return addresses
+    if not is_known(addresses):
+        return [context.unknown] * len(addresses)
+    # Stated addresses have their places before the port exists, so one that Neutron adds to them must come last.
+    stated = _fixed_ip_blocks(context)
+    count = len(stated) if stated and all("ip_address" in each for each in stated) else len(addresses)
+    return [*sorted(addresses[:count], key=lambda each: canonical_address(reveal(each))), *addresses[count:]]
 
 
 def _port_ips(context: ResourceContext) -> Value:
@@ -255,7 +288,7 @@ TYPES = {
         {
             **PORT_ATTRIBUTES,
             "fixed_ip": _port_ips,
-            "all_fixed_ips": lambda context: if_known(_port_ips(context), lambda ips: [ip["ip_address"] for ip in ips]),
+            "all_fixed_ips": _all_fixed_ips,
         },
         names={"fixed_ips": "fixed_ip"},
         without=["vnic_type"],
