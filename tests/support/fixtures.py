@@ -14,7 +14,7 @@ from trueup.state import sqlite
 
 QUICK_TIMING = {"first_poll": 0.001, "longest_poll": 0.005, "batch_window": 0.002, "first_retry": 0.002}
 QUICK_TIMING |= {"route_patience": 0.01}
-QUICK_PACING = {"grace": 0.2, "retries": (0.01, 0.01, 0.02, 0.05), "deadline": 20}
+QUICK_PACING = {"grace": 0.2, "retries": (0.01, 0.01, 0.02, 0.05), "rereads": (0.02, 0.05), "deadline": 20}
 
 
 ALIASES = functools.cache(ServiceTypes().get_all_types)

@@ -25,13 +25,14 @@ from trueup.model.steps import Plan
 
 UseCase = Callable[[stacks.Session, stacks.Approval], Coroutine[Any, Any, stacks.Outcome]]
 
-_MAY_PASS: tuple[Code, ...] = ("unreachable", "cloud", "step", "timeout", "duplicate", "plan-outdated")
+_PASSING: tuple[Code, ...] = ("unreachable", "cloud", "timeout", "duplicate", "plan-outdated")
 """The codes of the failures that another run may not meet. Any other recurs until someone acts."""
 _CURES: dict[Code, str] = {
     "quota": "the quota is raised, or the project uses less",
     "forbidden": "the cloud lets this login do it, or the template no longer asks for it",
     "login": "the login works",
     "refused": "what the cloud objects to is corrected",
+    "unverified": "the template asks for what the cloud takes",
 }
 
 
@@ -134,22 +135,18 @@ class Conversation:
             for globs in [preferring_names([each], created)]
             if any(names_exactly(globs, key) for key in created)
         ]
-        without = f", without --replace {shlex.join(done)}" * bool(done)
-        lasting = (each.code for each in errors_in(errors) if each.code not in _MAY_PASS)
-        if cures := dict.fromkeys(_CURES.get(code, "the error above is dealt with") for code in lasting):
-            then = (
-                f"run `{self._resume}`"
-                if self._resume
-                else "destroy the rest"
-                if self._destroying
-                else f"apply the rest{without}"
-            )
-            return f"It will keep failing until {', and '.join(cures)}. Then {then}."
-        return (
-            f"To carry on, run `{self._resume}`."
-            if self._resume
-            else f"To carry on, run the same command again{without}."
-        )
+        without = f", without --replace {shlex.join(done)}" if done else ""
+        codes = {each.code: None for each in errors_in(errors) if each.code not in _PASSING}
+        if self._resume:
+            action = f"run `{self._resume}`"
+        elif codes:
+            action = "destroy the rest" if self._destroying else f"apply the rest{without}"
+        else:
+            action = f"run the same command again{without}"
+        if cures := {_CURES.get(code, "the error above is dealt with"): None for code in codes if code != "step"}:
+            return f"It will keep failing until {', and '.join(cures)}. Then {action}."
+        # Whether a failed boot or attach recurs depends on its cause, which only the cloud's own words tell.
+        return f"Once the cause above is gone, {action}." if codes else f"To carry on, {action}."
 
     def _report_outcome(self, outcome: stacks.Outcome) -> ExitStatus:
         screen = err()

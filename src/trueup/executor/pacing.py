@@ -10,6 +10,8 @@ class Pacing(Struct):
     """How long a create that got no reply may take to show up."""
     retries: tuple[float, ...] = (0.5, 1, 2, 4, 8)
     """The pauses before a step is tried again, after a lost reply or a busy object."""
+    rereads: tuple[float, ...] = (0.5, 1, 2, 4, 8)
+    """The pauses before an object is read again, while it does not show what a step asked for."""
 
 
 PACING = Pacing()

@@ -11,6 +11,7 @@ from trueup.executor.job import RunContext, RunningJob
 from trueup.executor.journal import event_of
 from trueup.executor.ownership import check_ownership
 from trueup.executor.pacing import PACING
+from trueup.executor.verification import verify
 from trueup.kinds import KINDS
 from trueup.kinds.duplicates import creation_time, is_made_by
 from trueup.kinds.ownership import Verdict
@@ -196,6 +197,8 @@ async def perform(run: RunContext, step: Step, bundled_links: list[Step]) -> Non
     if work.outcome is None:
         run.journal.write(drop=[job.record.create_id], event=done)
         return
+    if step.action in ("create", "update"):
+        await verify(job, KINDS[step.kind])
     sent = {"resent": job.record.resent, "intended_at": job.record.intended_at}
     private = {name: value for name, value in job.record.private.items() if name != REBUILD_SENT}
     outcome = structs.replace(work.outcome, id=job.id, private=private, **sent)

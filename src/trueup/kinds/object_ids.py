@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from trueup.kinds import KINDS
+from trueup.model.cloud import Collection
+from trueup.model.kind import Kind
 from trueup.model.objects import ObjectId
 from trueup.model.values import Json, Value
 
@@ -26,3 +28,10 @@ def referent(kind: str, fields: Json, name: str) -> ObjectId:
     """Return the object that one field refers to, such as a link's end. If it is no reference, no index has that."""
     refers = KINDS[kind].fields[name].refers if name else ""
     return ObjectId(refers if isinstance(refers, str) else "", fields.get(name))
+
+
+def read_from(kind: Kind) -> dict[str, Collection]:
+    """Return the collections that show an object of this kind, as `Link.parents` has them."""
+    if kind.link:
+        return kind.link.parents
+    return {"": kind.collection} if kind.collection else {}

@@ -88,6 +88,10 @@ class Field(Struct, frozen=True):
     """`(wanted, live body, cloud_view)`: return whether the object is as wanted already, so that nothing need change.
     For a field that is not readable. Called when the template first states the field for an existing object.
     """
+    echoes: Callable[[Value, Value], bool] | None = None
+    """`(wanted, shown)`: return whether the cloud took the value. For a field that is not readable, because only some
+    clouds show it or because a service changes it later. Called after the step that set it, if the body shows a value.
+    """
     is_explained: Callable[[Value, Json, CloudView, Callable[[Value], Json]], bool] | None = None
     """`(wanted, live body, cloud_view, recorded)`: return whether the cloud shows a flag as on only as a side effect
     of other objects. It then counts as off, and is turned on in place. `recorded` is as in `Draft`. Called for a flag

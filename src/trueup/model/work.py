@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.records import Record
 from trueup.model.steps import Step
 from trueup.model.values import Json, Value
@@ -34,6 +35,11 @@ class StepEvaluator(Protocol):
 
     async def prepare(self, step: Step, bundled_links: list[Step]) -> Work:
         """Called just before a step runs. Return its real values, or raise TrueupError if they are invalid."""
+
+    async def unmet(self, step: Step, record: Record, asked: frozenset[str]) -> list[Diagnostic]:
+        """Called after the calls of a create or an update, with its open record. Return an error for each of the
+        `asked` fields that the cloud view does not show as wanted.
+        """
 
     def finished(self, step: Step, record: Record) -> None:
         """Called once a step that keeps its record has succeeded. Let later steps see that record."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import structs
 
 from trueup.kinds.duplicates import is_resend
-from trueup.model.diagnostics import TrueupError, errors_in
+from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
 from trueup.model.marks import new_create_id
 from trueup.model.objects import Change, Output
 from trueup.model.program import Program
@@ -21,6 +21,7 @@ from trueup.planner.notes import down_reason
 from trueup.planner.references import resolve, validate
 from trueup.planner.removals import Removals
 from trueup.planner.steps import on_remove, overwritten_by
+from trueup.planner.verification import unmet
 
 
 def _guarded_as(entry: Entry | None, record: Record) -> Record:
@@ -242,6 +243,13 @@ class ApplyEvaluator:
             changed=changed,
             is_forced=entry.is_forced,
         )
+
+    def unmet(self, step: Step, record: Record, asked: frozenset[str]) -> list[Diagnostic]:
+        """Return the errors for what the cloud does not show after a step. See `model.work.StepEvaluator`."""
+        entry = self._context.entries[step.key]
+        self._context.diagnostics.clear()
+        self._context.add_findings(entry, unmet(self._context, entry, record, asked))
+        return errors_in(self._context.diagnostics)
 
     def finished(self, step: Step, record: Record) -> None:
         """Let later steps see the record that a step has made. See `model.work.StepEvaluator`."""

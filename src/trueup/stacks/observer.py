@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from trueup.kinds import KINDS
 from trueup.kinds.collections import COLLECTIONS
+from trueup.kinds.object_ids import read_from
 from trueup.model.cloud import Cloud, CloudError, Collection
 from trueup.model.cloud_cache import CloudCache, Denied, Question
 from trueup.model.diagnostics import TrueupError
@@ -47,9 +48,7 @@ class Observer:
         records = [record for record in records if not is_unconfirmed(record)] + [r for each in found for r in each]
         wanted: dict[str, dict[str, None]] = defaultdict(dict)
         for record in records:
-            kind = KINDS[record.kind]
-            parents = kind.link.parents if kind.link else {"": kind.collection} if kind.collection else {}
-            for field, collection in parents.items():
+            for field, collection in read_from(KINDS[record.kind]).items():
                 if id := record.fields.get(field) if field else record.id:
                     wanted[collection.name][id] = None
         await asyncio.gather(*(self._fetch_recorded(COLLECTIONS[name], list(ids)) for name, ids in wanted.items()))

@@ -28,6 +28,9 @@ class _RecordEvaluator:
         outcome = structs.replace(record, marked_as="") if step.action == "mark" else record
         return Work(record=record, outcome=None if step.action == "release" else outcome, leaves_origin=False)
 
+    async def unmet(self, step: Step, record: Record, asked: frozenset[str]) -> list[Diagnostic]:
+        return []  # These steps set no field.
+
     def finished(self, step: Step, record: Record) -> None:
         self._records[step.id] = record
 

@@ -12,7 +12,7 @@ from trueup.executor import Journal, Result, RunContext, execute
 from trueup.kinds import KINDS
 from trueup.kinds.guests.mailbox import drop_unused_mailboxes
 from trueup.kinds.volume.reservations import undo_interrupted_boots
-from trueup.model.diagnostics import TrueupError
+from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.guests import purge
 from trueup.model.objects import Output
 from trueup.model.records import Record, ResourceRecord, Revision, StoredOutput
@@ -41,6 +41,9 @@ class _RoundEvaluator:
 
     async def check(self, barrier: Step) -> bool:
         return await self._observer.settle(lambda: self._apply_evaluator.check(barrier))
+
+    async def unmet(self, step: Step, record: Record, asked: frozenset[str]) -> list[Diagnostic]:
+        return await self._observer.settle(lambda: self._apply_evaluator.unmet(step, record, asked))
 
     def finished(self, step: Step, record: Record) -> None:
         self._apply_evaluator.finished(step, record)

@@ -1,6 +1,7 @@
 """The `network` kind."""
 
 from collections.abc import Iterator
+from operator import eq
 
 from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import NAME, flag, reference
@@ -48,9 +49,11 @@ NETWORK = rest_kind(
         "dns_domain": Field(default="", type=STRING, readable=False),
         "qos_policy": reference("qos_policy"),
         "availability_zone_hints": ZONE_HINTS,
-        "network_type": Field(Change.REPLACE, type=STRING, wire="provider:network_type", readable=False),
-        "physical_network": Field(Change.REPLACE, type=STRING, wire="provider:physical_network", readable=False),
-        "segmentation_id": Field(type=integer(0), wire="provider:segmentation_id", readable=False),
+        "network_type": Field(Change.REPLACE, type=STRING, wire="provider:network_type", readable=False, echoes=eq),
+        "physical_network": Field(
+            Change.REPLACE, type=STRING, wire="provider:physical_network", readable=False, echoes=eq
+        ),
+        "segmentation_id": Field(type=integer(0), wire="provider:segmentation_id", readable=False, echoes=eq),
         **STANDARD_FIELDS,
     },
     marked_in="description",

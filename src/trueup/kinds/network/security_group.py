@@ -1,5 +1,6 @@
 """The `security_group` kind, and the `rule` kind: a link that is identified by its group and the traffic it allows."""
 
+import operator
 from collections.abc import Iterator
 
 from trueup.kinds.collections import PORTS, RULES, SECURITY_GROUPS
@@ -277,7 +278,7 @@ SECURITY_GROUP = rest_kind(
     SECURITY_GROUPS,
     {
         "name": NAME,
-        "stateful": Field(default=True, type=BOOLEAN, readable=False),
+        "stateful": Field(default=True, type=BOOLEAN, readable=False, echoes=operator.eq),
         "drop_default_rules": Field(default=[], type=list_of(DIRECTION), wire="-", readable=False),
         **STANDARD_FIELDS,
     },

@@ -1,0 +1,80 @@
+"""Compares what the cloud shows after a create or an update with what the step asked for."""
+
+import json
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from trueup.model.fields import target
+from trueup.model.kind import Finding
+from trueup.model.records import Record
+from trueup.model.values import Json, Value
+from trueup.planner.context import PlanContext, live_of
+from trueup.planner.diff import compare
+from trueup.planner.entry import Entry
+
+_HINT = "The cloud may ignore or rewrite such a value. State it as the cloud shows it, or leave it out."
+
+
+def _stated_by_others(context: PlanContext, entry: Entry, name: str) -> list[Value]:
+    """Return the members that other declarations put into the same list of the same object in the cloud."""
+    assert entry.live
+    wire = entry.kind.fields[name].wire or name
+    others = (each for each in context.entries.values() if each is not entry)
+    return [
+        member
+        for other in others
+        if other.live and other.live["id"] == entry.live["id"]
+        for its_name, members in other.resolved.fields.items()
+        if (other.kind.fields[its_name].wire or its_name) == wire and isinstance(members, list)
+        for member in members
+    ]
+
+
+def _with_exact_members(context: PlanContext, entry: Entry, record: Record) -> Record:
+    """Return the record with, in each shared list, the members that were ours alone, as the cloud showed them.
+
+    A member as the template spelt it could also match someone else's, which then would seem not to have been removed.
+    """
+    before, exact = entry.kind.live_fields(entry.live) if entry.live else {}, {}
+    for name, applied in record.fields.items():
+        field = entry.kind.fields[name]
+        if field.shared and name in entry.changed and isinstance(before.get(name), list):
+            theirs = [*target(field, [], applied, before[name]), *_stated_by_others(context, entry, name)]
+            exact[name] = [member for member in before[name] if member not in theirs]
+    return structs.replace(record, fields=record.fields | exact)
+
+
+def _differences(context: PlanContext, entry: Entry, record: Record, live: Json) -> Iterator[tuple[str, Value, Value]]:
+    """Yield the name, the shown value and the wanted value of each field that the cloud does not show as wanted.
+
+    For a readable field this is the comparison that the next plan makes, so a verified step has settled.
+    """
+    fields, comparison = entry.kind.fields, compare(context, entry, record, live)
+    for change in comparison.changes:
+        # `Field.is_explained` can doubt a flag that is on, from lists that were read before the step.
+        if fields[change.field].readable and (shown := entry.kind.live_fields(live)[change.field]) != change.after:
+            yield change.field, shown, change.after
+    for name, wanted in comparison.wanted.items():
+        echoes, shown = fields[name].echoes, live.get(fields[name].wire or name)
+        if echoes and shown is not None and not echoes(wanted, shown):
+            yield name, shown, wanted
+
+
+def unmet(context: PlanContext, entry: Entry, record: Record, asked: frozenset[str]) -> Iterator[Finding]:
+    """Report each of the fields that a step `asked` for and that the cloud does not show.
+
+    `record` is the step's open record. Its fields tell which members of a shared field the step had to remove.
+    """
+    live = live_of(entry.kind, record.fields, record.id, context.cloud_view)
+    if live is None:
+        yield Finding("the cloud accepted the request, but does not show the result", code="unverified")
+        return
+    if not any(name in asked for name, _, _ in _differences(context, entry, record, live)):
+        return  # The usual case, which spares the search for other declarations.
+    for name, shown, wanted in _differences(context, entry, _with_exact_members(context, entry, record), live):
+        if name in asked:
+            is_secret = entry.kind.fields[name].secret or name in (*record.secret, *entry.resolved.secret)
+            values = "another value" if is_secret else f"{json.dumps(shown)} and not {json.dumps(wanted)}"
+            message = f"the cloud accepted the request, but shows its {name.replace('_', ' ')} as {values}"
+            yield Finding(message, name, _HINT, code="unverified")
