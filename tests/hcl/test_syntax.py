@@ -7,9 +7,9 @@ import pytest
 
 from trueup.languages.terraform.hcl import (
     Scope,
+    as_attributes,
     as_blocks,
     as_items,
-    as_object,
     as_reference,
     evaluate,
     parse_expression,
@@ -160,7 +160,7 @@ def test_a_no_break_space_in_a_string_stays():
 
 def test_blocks_and_arguments_stand_in_for_each_other():
     body = parse_file("m { a = 1\n n { b = 2 } }\none = { a = 1 }\ntwo = [{}, { a = 2 }]\nother = var.x", "f").body
-    assert evaluate(as_object(body.blocks[0]), SCOPE) == {"a": 1, "n": {"b": 2}}
+    assert evaluate(as_attributes([body.blocks[0]]).popitem()[1].expression, SCOPE) == {"a": 1, "n": {"b": 2}}
     one, two, other = map(as_blocks, body.attributes.values())
     assert [content(each.body) for each in [*one, *two]] == [{"a": 1}, {}, {"a": 2}]
     assert other is None

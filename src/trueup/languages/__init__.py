@@ -9,7 +9,7 @@ from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.inputs import DIRECT, GivenValue, Inputs
 from trueup.model.program import Program
 from trueup.model.records import FormerOwner
-from trueup.model.values import Json
+from trueup.model.values import UNKNOWN, Json
 
 
 def is_terraform(inputs: Inputs) -> bool:
@@ -49,6 +49,21 @@ def declared_names(inputs: Inputs) -> list[str] | None:
         return declared_names(_scratch_files(inputs))
     except TrueupError:
         return None
+
+
+def without_placeholders(inputs: Inputs) -> Inputs | None:
+    """Return the inputs with Unknown for each default that a user may be meant to replace, or None if there is none.
+
+    That is every default in Terraform, whose own validation reads none, and an empty default in Heat.
+    """
+    if is_terraform(inputs):
+        names = declared_names(inputs) or []
+    else:
+        from trueup.languages.heat.syntax.given_values import empty_defaults
+
+        names = empty_defaults(_scratch_files(inputs))
+    unknowns = dict.fromkeys({*names} - {each.name for each in given_values(inputs)}, UNKNOWN)
+    return structs.replace(inputs, parameters=inputs.parameters | unknowns) if unknowns else None
 
 
 def value_files(inputs: Inputs) -> set[str]:

@@ -20,7 +20,7 @@ from trueup.model.remedies import Repeat
 from trueup.model.steps import Drift, Plan
 from trueup.model.text import script_warnings
 from trueup.model.values import UNKNOWN, Json, Unknown
-from trueup.planner import Options, Planner, PlanResult, evaluate_offline
+from trueup.planner import Evaluation, Options, Planner, PlanResult, evaluate_offline
 from trueup.stacks import saved_plans
 from trueup.stacks.borrowed_links import shared_link_errors
 from trueup.stacks.checkouts import in_current_checkout, relocated
@@ -94,13 +94,27 @@ def validate(source: TemplateSource) -> list[Diagnostic]:
     """Check a template offline. Returns its warnings and notes; raises if it has errors."""
     inputs = new_inputs(source)
     with excerpts_from(inputs):
-        program = languages.load(inputs, validating=True)
-        stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN, UNKNOWN)
-        evaluation = evaluate_offline(program, stack)
-    diagnostics = with_excerpts([*evaluation.diagnostics, *script_warnings(inputs)], inputs, evaluation.conceal)
+        evaluation = _evaluate(inputs)
+        found = evaluation.diagnostics
+        if errors_in(found) and (open_inputs := languages.without_placeholders(inputs)):
+            lasting = {each.span for each in errors_in(_evaluate(open_inputs).diagnostics)}
+            found = [each if each.span in lasting else _from_defaults(each) for each in found]
+    diagnostics = with_excerpts([*found, *script_warnings(inputs)], inputs, evaluation.conceal)
     if errors_in(diagnostics):
         raise TrueupError(*diagnostics)
     return diagnostics
+
+
+def _evaluate(inputs: Inputs) -> Evaluation:
+    stack = StackInfo("stack", str(uuid.UUID(int=0)), UNKNOWN, UNKNOWN, UNKNOWN)
+    return evaluate_offline(languages.load(inputs, validating=True), stack)
+
+
+def _from_defaults(problem: Diagnostic) -> Diagnostic:
+    """Return an error that other values would avoid as a warning, since the template itself is valid."""
+    if problem.severity != "error" or problem.code in ("unsupported", "limit", "condition"):
+        return problem
+    return structs.replace(problem, severity="warning", message=f"with the default values, {problem.message}")
 
 
 def _check_location(stack: StackRecord, location: Location) -> None:

@@ -107,17 +107,24 @@ def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits
     return hidden(value) if secret else value
 
 
-def on_plain_values(function: Callable[..., Value], *, compares_ids: bool = False) -> Callable[..., Value]:
+def on_plain_values(
+    function: Callable[..., Value], *, compares_ids: bool = False, stand_in: Callable[[Value], Value] | None = None
+) -> Callable[..., Value]:
     """Wrap a function so that its result is Unknown if any argument is, and secret if any argument is.
 
     Set `compares_ids` if the function only compares and moves values. It then also runs on the Unknowns that stand for
     ids, since each of those equals nothing but itself.
+
+    `stand_in` returns the arguments with a harmless value for each Unknown. The function is tried on those, so that a
+    fault in the known parts is found before anything is made.
     """
 
     @wraps(function)
     def call(arguments: Value, **options: Any) -> Value:
         unknown, secret = inspect(arguments)
         if unknown and not (compares_ids and all(x.id_of for x in leaves(arguments) if isinstance(x, Unknown))):
+            if stand_in and not isinstance(bare := reveal(arguments), Unknown):
+                call(hidden(stand_in(bare)) if secret else stand_in(bare), **options)
             return unknown_from(arguments)
         if not secret:
             return function(arguments, **options)

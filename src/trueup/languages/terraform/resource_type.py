@@ -59,6 +59,8 @@ class TerraformType(Struct, frozen=True, kw_only=True):
     """
     fetch: Callable[[ResourceContext], Value] | None = None
     """Called when a data source's arguments are known, to return the body that attributes are read from, or Unknown."""
+    takes_unknowns: bool = False
+    """Whether `fetch` is called before all arguments are known too, so that it can check the others."""
     is_pure: bool = False
     """Whether the data source needs only its arguments, and so does not wait for changes to its dependencies."""
     exclusive: tuple[tuple[str, ...], ...] = ()

@@ -15,6 +15,7 @@ from trueup.languages.heat.syntax.template import Definition
 from trueup.languages.heat.types import cloud, guests, software_configs, state_only
 from trueup.languages.heat.types.resource_type import ResourceType
 from trueup.languages.heat.types.schema import Property, describe
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import Change
 from trueup.model.values import Json
 
@@ -44,7 +45,8 @@ def make(position: Position, definition: Definition) -> Instance:
         resolved = position.registry.resolve(definition.type, definition.name, position.scope.template.origin, TYPES)
     except Fault as fault:
         faulty = Instance(position, definition)
-        faulty.error(fault.message, definition.node("type").span, fault.hint, fault.code)
+        span = definition.node("type").span
+        faulty.type_error = Diagnostic(fault.message, span, fault.hint, address=faulty.address, code=fault.code)
         return faulty
     if resolved.path:
         return TemplateResource(position, definition, make, resolved)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.kinds import KINDS
 from trueup.languages.heat.evaluation.run import Cell, HeatRun
@@ -94,6 +94,8 @@ class Instance:
         """Whether other resources may read this one: it has been yielded, and is neither faulty nor deferred."""
         self.undecided = False
         """Whether its condition, or that of a stack that holds it, is Unknown."""
+        self.type_error: Diagnostic | None = None
+        """Why its type cannot be used. That is only a warning if `validate` cannot tell whether the resource exists."""
         self.is_external = False
         self.removal = Removal.DELETE
         self.hooks = position.registry.listed(self.name, "hooks") if position.registry.resources else frozenset()
@@ -158,6 +160,9 @@ class Instance:
             return
         parent = self.position.parent
         self.depends_on, self.undecided = depends_on, undecided or bool(parent and parent.undecided)
+        if self.type_error:
+            is_uncertain = self.undecided and self.run.validating
+            self.report(structs.replace(self.type_error, severity="warning") if is_uncertain else self.type_error)
         if self.undecided and not self.run.validating:
             yield self._resource(deferred=True)
             return
@@ -293,9 +298,11 @@ class ObjectInstance(Instance):
         """Return a view of the object that `external_id` names, or None if the id is empty."""
         value, span = self.definition.external_id.value(self.scope), self.definition.node("external_id").span
         text, collection = reveal(value), self.type.collection
-        if text in (None, ""):
-            return None
         view = View(key=self.address, kind=collection, id=UNKNOWN, fields={}, live=UNKNOWN)
+        if text in (None, ""):
+            # With no properties to make the resource from, an empty parameter is a placeholder for the id.
+            is_placeholder = isinstance(self.definition.external_id, Call) and self.definition.properties is NOTHING
+            return view if is_placeholder and self.run.validating else None
         if not collection:
             self._refuse_external_id()
         elif self.definition.depends_on:

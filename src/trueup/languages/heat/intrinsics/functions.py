@@ -10,10 +10,12 @@ import json
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
 from trueup.languages import budget
+from trueup.languages.heat.intrinsics import stand_ins
 from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_VALUES
 from trueup.languages.heat.meter import spend, weigh
 from trueup.languages.heat.operands import (
@@ -34,8 +36,11 @@ URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", 
 _NOUNS: dict[type, str] = {str: "string", dict: "map", list: "list"}
 
 
-def _on_plain_values_and_ids(function: Callable[..., Value]) -> Callable[..., Value]:
-    return on_plain_values(function, compares_ids=True)
+def _tried_with(
+    stand_in: Callable[[Value], Value], *, compares_ids: bool = False
+) -> Callable[..., Callable[..., Value]]:
+    """Return a decorator that applies `on_plain_values` with these options."""
+    return partial(on_plain_values, stand_in=stand_in, compares_ids=compares_ids)
 
 
 def _expect(value: Value, kind: type, what: str) -> Any:
@@ -56,7 +61,7 @@ def str_replace(arguments: Json, *, structures: bool = True, all_used: bool = Fa
     template, params = arguments["template"], arguments["params"]
     if isinstance(template, str) and isinstance(params, dict):
         # A param that the text does not use must not make the result unknown or secret.
-        params = {key: "-" if key not in template and any(inspect(item)) else item for key, item in params.items()}
+        params = {key: item if key in template else stand_ins.filled(reveal(item)) for key, item in params.items()}
     return _replace([params, template], structures=structures, all_used=all_used, filled=filled)
 
 
@@ -64,7 +69,7 @@ def cfn_replace(arguments: list[Value]) -> Value:
     return str_replace({"params": arguments[0], "template": arguments[1]}, structures=False)
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_replace)
 def _replace(arguments: list[Value], *, structures: bool, all_used: bool, filled: bool) -> str:
     params, template = _expect(arguments[0], dict, "params"), _expect(arguments[1], str, "the template")
     # Pieces at even indexes are still open to replacement. Those at odd indexes are inserted values.
@@ -97,7 +102,7 @@ def _as_text(value: Value) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_join)
 def list_join(arguments: list[Value], *, structures: bool = True) -> str:
     """Join the items of one or more lists. With `structures`, an item may be a list or map, written as JSON."""
     separator, *lists = arguments
@@ -109,7 +114,7 @@ def list_join(arguments: list[Value], *, structures: bool = True) -> str:
     return joined(_expect(separator, str, "the separator"), [_as_text(item) for item in items])
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_split)
 def str_split(arguments: list[Value]) -> Value:
     if len(arguments) < 2:
         raise Fault("the text to split is missing")
@@ -127,12 +132,12 @@ def str_split(arguments: list[Value]) -> Value:
         raise Fault("the index is out of range or no integer", f"it must be from 0 to {len(parts) - 1}") from None
 
 
-@on_plain_values
+@_tried_with(stand_ins.filled)
 def cfn_split(arguments: list[Value]) -> Value:
     return str_split([_expect(arguments[0], str, "the separator"), _expect(arguments[1], str, "what is split")])
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_digest)
 def digest(arguments: Value) -> Value:
     if not (isinstance(arguments, list) and len(arguments) == 2 and all(isinstance(x, str) for x in arguments)):
         raise Fault("the arguments must be two strings: [algorithm, text]")
@@ -148,10 +153,14 @@ def digest(arguments: Value) -> Value:
 def map_merge(arguments: Value) -> Value:
     if isinstance(arguments, Secret) or any(isinstance(each, Secret) for each in _items(arguments)):
         return hidden(map_merge(reveal(arguments)))
-    if _has_unknown_item(arguments):
-        return unknown_from(arguments)
-    maps = [_map_or_null(each, "each item") for each in _expect(arguments, list, "the argument")]
-    return {key: value for each in maps for key, value in each.items()}
+    maps = _known_items(arguments, dict)
+    return unknown_from(arguments) if _has_unknown_item(arguments) else {k: v for each in maps for k, v in each.items()}
+
+
+def _known_items(arguments: Value, kind: type) -> list[Value]:
+    """Return the items of a list that are neither null nor Unknown. Raise Fault unless they are all of this kind."""
+    items = [] if isinstance(arguments, Unknown) else _expect(arguments, list, "the argument")
+    return [_expect(each, kind, "each item") for each in items if not isinstance(each, Unknown | None)]
 
 
 def _items(value: Value) -> list[Value]:
@@ -167,13 +176,11 @@ def list_concat(arguments: Value) -> Value:
     arguments = unwrap_collection(arguments)
     if isinstance(arguments, list):
         arguments = [unwrap_collection(each) for each in arguments]
-    if _has_unknown_item(arguments):
-        return unknown_from(arguments)
-    lists = [each for each in _expect(arguments, list, "the argument") if each is not None]
-    return [item for each in lists for item in _expect(each, list, "each item")]
+    lists = _known_items(arguments, list)
+    return unknown_from(arguments) if _has_unknown_item(arguments) else [item for each in lists for item in each]
 
 
-@_on_plain_values_and_ids
+@_tried_with(stand_ins.nulls, compares_ids=True)
 def list_concat_unique(arguments: Value) -> Value:
     items = list_concat(arguments)
     if isinstance(items, Unknown):
@@ -189,7 +196,7 @@ def list_concat_unique(arguments: Value) -> Value:
     return unique
 
 
-@_on_plain_values_and_ids
+@_tried_with(stand_ins.nulls, compares_ids=True)
 def map_replace(arguments: Value) -> Json:
     if not isinstance(arguments, list) or len(arguments) != 2:
         raise Fault("the arguments must be [map, {keys: map, values: map}]")
@@ -209,7 +216,7 @@ def map_replace(arguments: Value) -> Json:
     return result
 
 
-@_on_plain_values_and_ids
+@_tried_with(stand_ins.nulls, compares_ids=True)
 def filter_(arguments: list[Value]) -> Value:
     unwanted, items = arguments
     if not items:
@@ -220,7 +227,7 @@ def filter_(arguments: list[Value]) -> Value:
     return [item for item in items if item not in unwanted]
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_contains)
 def contains(arguments: list[Value]) -> bool:
     wanted, within = arguments
     if isinstance(within, str):
@@ -241,14 +248,16 @@ def repeat(arguments: Json, *, maps: bool = True, pairing: bool = True) -> Value
     for_each, template = arguments["for_each"], arguments["template"]
     if has_secret(for_each):
         return hidden(repeat(reveal(arguments), maps=maps, pairing=pairing))
-    if isinstance(for_each, Unknown) or _has_unknown_item(list(_expect(for_each, dict, "for_each").values())):
+    if isinstance(for_each, Unknown):
         return unknown_from(for_each)
     permutations = arguments.get("permutations", True) or not pairing
-    given = [each for each in for_each.values() if each is not None]
+    given = [each for each in _expect(for_each, dict, "for_each").values() if not isinstance(each, Unknown | None)]
     if not for_each or not all(isinstance(each, (list, dict) if maps and permutations else list) for each in given):
         raise Fault("for_each must map each placeholder to a list")
     if not permutations and len({len(each) for each in given}) > 1:
         raise Fault("without permutations, the lists of for_each must have the same length")
+    if _has_unknown_item(list(for_each.values())):
+        return unknown_from(for_each)
     lists = [list(each or []) for each in for_each.values()]
     count = math.prod(map(len, lists)) if permutations else len(lists[0])
     if count * (1 + sum(1 for _ in leaves(template))) > MAX_VALUES:
@@ -313,7 +322,7 @@ def check_url_parts(parts: Json) -> None:
             raise Fault("port must be an integer from 1 to 65535", str(value))
 
 
-@on_plain_values
+@_tried_with(stand_ins.for_url)
 def make_url(parts: Json) -> str:
     check_url_parts(parts)
     scheme, username, password, host, port, path, query, fragment = (parts.get(name, "") for name in URL_PARTS)
@@ -352,7 +361,7 @@ def _select_plain(arguments: list[Value]) -> Value:
         raise Fault("a list's index must be an integer") from None
 
 
-@on_plain_values
+@_tried_with(stand_ins.filled)
 def cfn_base64(text: Value) -> Value:
     """Return the text unchanged, as Heat does: user data is encoded on its way to Nova anyway."""
     return _expect(text, str, "the argument")

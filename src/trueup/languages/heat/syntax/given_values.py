@@ -11,6 +11,12 @@ def declared_names(files: Files) -> list[str]:
     return list(Library(files).template(files.inputs.path).parameters)
 
 
+def empty_defaults(files: Files) -> list[str]:
+    """Return the names of the root template's parameters whose default is empty text."""
+    parameters = Library(files).template(files.inputs.path).parameters
+    return [name for name, each in parameters.items() if each.default == ""]
+
+
 def file_values(files: Files) -> list[GivenValue]:
     """Return the files' values, lowest precedence first. The template is parsed only if a merge needs its types."""
     values = load_environment(files, {}).history

@@ -93,6 +93,8 @@ def _address(reference: Reference) -> str:
     """
     parts, pieces = list(reference.parts), []
     while len(parts) >= 2:
+        if parts[0] == "resource" and len(parts) > 2:
+            del parts[0]
         is_module, piece, parts = parts[0] == "module", f"{parts[0]}.{parts[1]}", parts[2:]
         if parts and (not is_module or _starts_with_key(parts)):
             piece += index_text(parts.pop(0))

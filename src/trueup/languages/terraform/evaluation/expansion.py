@@ -112,24 +112,27 @@ class Expansion:
     """A block in one module instance, with the instances that its count or for_each gives.
 
     If the keys are unknown, the block has no instances, except that validation makes one with an unknown key. A block
-    that `is_broken` (unsupported, unreadable or circular) never has any.
+    that is circular, or has no `make` because it is unsupported or unreadable, never has any.
     """
 
-    def __init__(self, frame: EnclosingFrame, block: Repeatable, make: MakeInstance, is_broken: bool) -> None:
+    def __init__(self, frame: EnclosingFrame, block: Repeatable, make: MakeInstance | None, is_circular: bool) -> None:
         self.frame, self.block = frame, block
         self.address: str = frame.prefix + block.name
         self.shared: dict[Setting, Value] = {}
         self._over = frame.cell(block.name, self._evaluate, self.address)
         self._collections: dict[tuple[str, Path, Path], LazyCell] = {}
         self._needs: dict[Path, Needs] = {}
-        over: Value = UNKNOWN if is_broken else frame.run.cells.get(self._over) if block.repeat else None
+        over: Value = UNKNOWN if is_circular else frame.run.cells.get(self._over) if block.repeat else None
+        self.is_wanted = None if isinstance(over, Unknown) else over not in (0, {})
+        """Whether the configuration asks for any instance, or None if that is not known."""
+        over = UNKNOWN if self.is_wanted and not make else over
         self._planned = over
         self.is_known = not isinstance(over, Unknown)
         keys: Iterable[Key] = [None] if over is None else range(over) if isinstance(over, int) else over
         if not self.is_known:
-            keys = [UNKNOWN] if frame.run.validating and not is_broken else []
+            keys = [UNKNOWN] if frame.run.validating and not is_circular else []
         frame.run.count_instances(block, over if isinstance(over, int) else len(over) if isinstance(over, dict) else 1)
-        self.instances = {key: make(self, key) for key in keys}
+        self.instances = {key: make(self, key) for key in keys if make}
 
     @cached_property
     def indexed(self) -> list[tuple[Use, bool]]:

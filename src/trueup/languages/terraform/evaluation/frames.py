@@ -54,13 +54,13 @@ class Frame:
 
     def expansion(self, block: Repeatable) -> Expansion:
         if block.name not in self._expansions:
-            make: MakeInstance
+            make: MakeInstance | None
             if isinstance(block, ResourceBlock):
-                make, is_broken = ResourceInstance, block.content is None
+                make = ResourceInstance if block.content else None
             else:
                 assert isinstance(block, ModuleCall)
-                make, is_broken = partial(CallInstance, self), block.module is None
-            self._expansions[block.name] = Expansion(self, block, make, is_broken or self._is_circular(block.name))
+                make = partial(CallInstance, self) if block.module else None
+            self._expansions[block.name] = Expansion(self, block, make, self._is_circular(block.name))
         return self._expansions[block.name]
 
     def value(self, name: str) -> Value:

@@ -157,7 +157,8 @@ class ResourceInstance(BlockInstance):
         def fetch(context: ResourceContext) -> Value:
             assert self.type.fetch
             changing = context.eval_context.is_changing
-            is_ready = is_known(context.values) and (self.type.is_pure or not changing(self.depends_on))
+            has_arguments = self.type.takes_unknowns or is_known(context.values)
+            is_ready = has_arguments and (self.type.is_pure or not changing(self.depends_on))
             return self.type.fetch(context) if is_ready else UNKNOWN
 
         return self._run_checked(fetch)

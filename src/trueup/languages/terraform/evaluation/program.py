@@ -3,12 +3,21 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from msgspec import structs
+
 from trueup.languages.terraform import hcl
 from trueup.languages.terraform.evaluation.expansion import Expansion
 from trueup.languages.terraform.evaluation.frames import CallInstance, Frame
 from trueup.languages.terraform.evaluation.instances import ResourceInstance
 from trueup.languages.terraform.evaluation.run import Configuration, TerraformRun
-from trueup.languages.terraform.syntax.declarations import Check, ModuleCall, NamedValue, Repeatable, ResourceBlock
+from trueup.languages.terraform.syntax.declarations import (
+    Check,
+    Declaration,
+    ModuleCall,
+    NamedValue,
+    Repeatable,
+    ResourceBlock,
+)
 from trueup.languages.terraform.syntax.ordering import OrderNode
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import Output, Resource
@@ -120,7 +129,17 @@ class _ConfigurationWalk:
             for address in set(addresses):
                 self.untested.setdefault(address, []).append(test)
 
+    def _report_unsupported(self, block: Declaration, is_wanted: bool | None) -> None:
+        """Report what a block, or a module that is left to a later round, asks for and trueup cannot do."""
+        if isinstance(block, ModuleCall) and block.module:
+            for inner in block.module.declared.values():
+                self._report_unsupported(inner, is_wanted)
+        for problem in block.unsupported if isinstance(block, ResourceBlock) and is_wanted is not False else ():
+            is_uncertain = is_wanted is None and self.run.validating and problem.severity == "error"
+            self.run.report(structs.replace(problem, severity="warning") if is_uncertain else problem)
+
     def _resources(self, expansion: Expansion, block: ResourceBlock) -> Iterator[Resource]:
+        self._report_unsupported(block, expansion.is_wanted)
         for instance in expansion.instances.values():
             assert isinstance(instance, ResourceInstance)
             instance.depends_on = instance.inherited()
@@ -134,6 +153,7 @@ class _ConfigurationWalk:
         frames = [instance.frame for instance in expansion.instances.values() if isinstance(instance, CallInstance)]
         self.frames.setdefault(calls, []).extend(frames)
         if not frames:
+            self._report_unsupported(expansion.block, expansion.is_wanted)
             yield from self._block_container(expansion, "module")
 
     def _close(self, expansion: Expansion) -> Iterator[Resource]:

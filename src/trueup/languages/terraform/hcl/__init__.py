@@ -10,7 +10,7 @@ A Body has `attributes` (by name) and `blocks` (in order); see `syntax`. Old con
 and blocks as arguments, and JSON cannot tell the two apart, so code that knows the schema converts between them:
 
     as_blocks(attribute) -> list[Block] | None     `network = {...}` or `= [{...}]`; None if it is computed
-    as_object(block) -> Expression                 `metadata {...}` as `metadata = {...}`
+    as_attributes(blocks) -> dict[str, Attribute]  `metadata {...}` as `metadata = {...}`
     as_items(expression) -> list[Expression] | None      the members of `[a, b]`
     as_reference(expression) -> Reference | None   `a.b[0]` or "a.b[0]": depends_on, ignore_changes, moved, iterator
 
@@ -49,7 +49,7 @@ from trueup.languages.terraform.hcl.evaluator import evaluate
 from trueup.languages.terraform.hcl.files import parse_file
 from trueup.languages.terraform.hcl.parser import parse_expression, parse_template
 from trueup.languages.terraform.hcl.scope import Host, Scope
-from trueup.languages.terraform.hcl.structure import as_blocks, as_items, as_object, as_reference, references
+from trueup.languages.terraform.hcl.structure import as_attributes, as_blocks, as_items, as_reference, references
 from trueup.languages.terraform.hcl.syntax import Attribute, Block, Body, Expression, Reference
 from trueup.languages.terraform.hcl.type_constraints import parse_type
 from trueup.languages.terraform.hcl.types import ANY, BOOL, NUMBER, STRING, Type, list_of, map_of, set_of

@@ -122,11 +122,19 @@ def as_blocks(attribute: Attribute) -> list[Block] | None:
     return [Block(attribute.span, attribute.name, [], body_of(each, "nested")) for each in objects]
 
 
-def as_object(block: Block) -> Expression:
+def as_attributes(blocks: Iterable[Block]) -> dict[str, Attribute]:
+    """Return blocks as map arguments, by name. Blocks of one type are merged, as they were before Terraform 0.12."""
+    merged: dict[str, ObjectOf] = {}
+    for block in blocks:
+        merged.setdefault(block.type, ObjectOf(block.span, [])).items.extend(_as_object(block).items)
+    return {name: Attribute(each.span, name, each) for name, each in merged.items()}
+
+
+def _as_object(block: Block) -> ObjectOf:
     """Return a block's content as an object expression, wrapped in one more object for each label."""
     members = dict(block.body.attributes)
     for inner in block.body.blocks:
-        add_attribute(members, Attribute(inner.span, inner.type, as_object(inner)))
+        add_attribute(members, Attribute(inner.span, inner.type, _as_object(inner)))
     result = ObjectOf(block.body.span, [(Literal(each.span, each.name), each.expression) for each in members.values()])
     for label in reversed(block.labels):
         result = ObjectOf(block.body.span, [(Literal(block.span, label), result)])

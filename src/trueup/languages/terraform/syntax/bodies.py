@@ -37,6 +37,8 @@ class NestedBlock(Struct, frozen=True):
     collection: Expression | None = None
     """The for_each of a dynamic block."""
     iterator: str = ""
+    errors: list[Diagnostic] = []
+    """The errors in a dynamic block's content. As in Terraform, they count only if its for_each has an element."""
 
 
 class CheckedBody(Struct, frozen=True):
@@ -66,13 +68,11 @@ class BodyChecker:
         `owner` names the block in errors. `bound` names the iterators of the enclosing dynamic blocks.
         """
         content = CheckedBody(span, arguments, [], [], {}, [])
-        attributes, blocks = list(body.attributes.values()), []
-        for block in body.blocks:
-            if block.type in arguments and arguments[block.type].block is None:
-                attributes.append(Attribute(block.span, block.type, hcl.as_object(block)))
-            else:
-                blocks.append(block)
-        for attribute in attributes:
+        maps = hcl.as_attributes(
+            block for block in body.blocks if block.type in arguments and arguments[block.type].block is None
+        )
+        blocks = [block for block in body.blocks if block.type not in maps]
+        for attribute in (*body.attributes.values(), *maps.values()):
             if not self._is_argument(owner, attribute.name, attribute.span, arguments):
                 continue
             argument = arguments[attribute.name]
@@ -129,8 +129,10 @@ class BodyChecker:
         else:
             label, collection = str(iterator or name), settings["for_each"].expression
             self.uses += self.resolver.uses_in(collection, self.names, bound)
+            problems, count = self.resolver.problems, len(self.resolver.problems)
             content = self.content(name, block.span, inner[0].body, arguments, (*bound, label))
-            parent.nested.append(NestedBlock(name, content, collection, label))
+            parent.nested.append(NestedBlock(name, content, collection, label, problems[count:]))
+            del problems[count:]
 
 
 class BodyEvaluation(Struct):
@@ -191,6 +193,8 @@ class BodyEvaluation(Struct):
             placed = error.at(nested.collection.span, "for_each: ") if isinstance(error, EvaluationError) else error
             self._fail(*placed.diagnostics)
             return
+        if pairs and nested.errors:
+            self._fail(*nested.errors)
         for key, item in pairs:
             budget.spend(20 + 10 * len(nested.content.settings))
             yield scope.child({nested.iterator: {"key": mark(key, secret), "value": mark(item, secret)}})

@@ -8,7 +8,7 @@ from trueup.languages.terraform.hcl import ANY, Expression, Reference, Type, syn
 from trueup.languages.terraform.resource_type import Path, TerraformType
 from trueup.languages.terraform.syntax.bodies import CheckedBody
 from trueup.languages.terraform.syntax.references import Repeat, Use
-from trueup.model.diagnostics import Severity, Span
+from trueup.model.diagnostics import Diagnostic, Severity, Span
 from trueup.model.values import Value
 
 
@@ -87,6 +87,8 @@ class ResourceBlock(Repeatable, kw_only=True):
     type: TerraformType | None = None
     content: CheckedBody | None = None
     """None if the type is not supported."""
+    unsupported: list[Diagnostic] = []
+    """The errors for its type or provisioners. They count only if the block has an instance."""
     lifecycle: Lifecycle
     provider: str = ""
     """`openstack` or `openstack.ALIAS`. Empty for the types of other providers."""

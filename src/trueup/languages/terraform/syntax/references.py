@@ -73,7 +73,7 @@ class ReferenceResolver:
             if use := self._use(reference, steps, consumer, wanted, names):
                 if self.uses.setdefault(reference, use) != use:
                     # References inside one JSON string can share a position.
-                    use = self.uses[reference] = Use(use.span, use.target, use.target.count(".") + 1)
+                    use = self.uses[reference] = Use(use.span, use.target, _name_length(reference))
                 found.append(use)
         return found
 
@@ -97,8 +97,8 @@ class ReferenceResolver:
                 return self.error(f"{first} exists only in {_VALID_IN[first]}", span)
             path = constant_path(steps)
             return Use(span, "self", 1 + len(path), path=path) if first == "self" else None
-        length = 3 if first == "data" else 2
-        target = ".".join(map(str, parts[:length]))
+        length = _name_length(reference)
+        target = ".".join(map(str, parts[:length])).removeprefix("resource.")
         if len(parts) < length:
             return self.error(f"{target} names nothing", span, f'If it is meant as text, write "{target}".')
         if first in BUILT_IN:
@@ -119,6 +119,11 @@ class ReferenceResolver:
             hint = did_you_mean(use.path[0], symbol.attributes)
             return self.error(f"{target} has no attribute {use.path[0]!r}", span, hint)
         return use
+
+
+def _name_length(reference: Reference) -> int:
+    """Return how many of a reference's parts name the declaration. `resource.TYPE.NAME` means `TYPE.NAME`."""
+    return 3 if reference.parts[0] in ("data", "resource") else 2
 
 
 def _narrowed(

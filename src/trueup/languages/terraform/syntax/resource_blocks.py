@@ -33,10 +33,10 @@ def read_resource(block: Block, statics: StaticReader, *, is_legacy: bool, skip_
     names = names_in(resource.repeat or ("count" if is_legacy else ""))
     resource.type = TYPES.get(type_name)
     if resource.type is None:
-        statics.problems.append(_unsupported(block))
+        resource.unsupported.append(_unsupported(block))
         return resource
     meta = {name: blocks_named(body, name) for name in ("lifecycle", "provisioner")}
-    statics.problems += [_provisioner(each, resource.name, skip_provisioners) for each in meta["provisioner"]]
+    resource.unsupported = [_provisioner(each, resource.name, skip_provisioners) for each in meta["provisioner"]]
     for extra in meta["lifecycle"][1:]:
         statics.error("there can be only one lifecycle block", extra.span)
     if meta["lifecycle"]:

@@ -6,7 +6,7 @@ import re
 from msgspec import Struct, structs
 
 from trueup.languages.files import Files
-from trueup.languages.terraform.hcl import Attribute, Block, Body, as_object, parse_file
+from trueup.languages.terraform.hcl import Attribute, Block, Body, as_attributes, parse_file
 from trueup.languages.terraform.hcl.lexer import MARKS
 from trueup.languages.terraform.hcl.structure import TOP_BLOCKS
 from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean, in_template
@@ -76,8 +76,7 @@ def attributes_of(body: Body, keep: tuple[str, ...] = ()) -> dict[str, Attribute
 
     Blocks whose types are in `keep` are real blocks, and are left out.
     """
-    written = (block for block in body.blocks if block.type not in keep)
-    return body.attributes | {block.type: Attribute(block.span, block.type, as_object(block)) for block in written}
+    return body.attributes | as_attributes(block for block in body.blocks if block.type not in keep)
 
 
 def _top_blocks(body: Body, problems: list[Diagnostic]) -> list[Block]:

@@ -9,7 +9,7 @@ from trueup.languages.terraform.hcl.functions import call
 from trueup.languages.terraform.hcl.values import mark
 from trueup.languages.terraform.resource_type import ResourceContext, TerraformType, live
 from trueup.languages.terraform.schema import Values, blocks, boolean, string, string_map
-from trueup.model.values import Json, Value, has_secret, reveal
+from trueup.model.values import UNKNOWN, Json, Value, has_secret, is_known, reveal
 
 
 def _result(context: ResourceContext, rendered: str) -> Json:
@@ -17,12 +17,15 @@ def _result(context: ResourceContext, rendered: str) -> Json:
     return {"rendered": mark(rendered, secret), "id": mark(hashlib.sha256(rendered.encode()).hexdigest(), secret)}
 
 
-def _template_file(context: ResourceContext) -> Json:
+def _template_file(context: ResourceContext) -> Value:
     values = context.values
+    if "filename" in values and not is_known(values):
+        return UNKNOWN  # A step may write the file.
     span = values.spans.get("template") or values.spans.get("filename") or values.span
     function, source = ("templatefile", values["filename"]) if "filename" in values else ("templatestring", "")
     arguments = [values.get("template", source), values.get("vars", {})]
-    return _result(context, reveal(convert(call(function, arguments, [span, span], span, context.host), STRING, span)))
+    rendered = reveal(convert(call(function, arguments, [span, span], span, context.host), STRING, span))
+    return _result(context, rendered) if is_known(values) else UNKNOWN
 
 
 def _part(part: Values, boundary: str) -> str:
@@ -56,6 +59,7 @@ _TEMPLATE_FILE = TerraformType(
     arguments={"template": string(), "filename": string(), "vars": string_map()},
     attributes={"rendered": live("rendered")},
     fetch=_template_file,
+    takes_unknowns=True,
     is_pure=True,
     exclusive=(("template", "filename"),),
 )

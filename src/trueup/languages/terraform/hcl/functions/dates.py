@@ -88,7 +88,7 @@ def rfc3339(time: datetime) -> str:
     return time.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-@function("timeadd", STRING, STRING)
+@function("timeadd", STRING, STRING, checks={0: _time, 1: parse_duration})
 def _timeadd(timestamp: str, duration: str) -> str:
     try:
         return rfc3339(_time(timestamp) + timedelta(microseconds=parse_duration(duration) * 10**6 // 1))
@@ -96,15 +96,18 @@ def _timeadd(timestamp: str, duration: str) -> str:
         raise EvaluationError("the result is outside the years 1 to 9999") from None
 
 
-@function("timecmp", STRING, STRING)
+@function("timecmp", STRING, STRING, checks={0: _time, 1: _time})
 def _timecmp(first: str, second: str) -> int:
     one, other = _time(first), _time(second)
     return (one > other) - (one < other)
 
 
-@function("formatdate", STRING, STRING)
+@function("formatdate", STRING, STRING, checks={0: lambda layout: _formatted(layout, _time("2000-01-01T00:00:00Z"))})
 def _formatdate(layout: str, timestamp: str) -> str:
-    time = _time(timestamp)
+    return _formatted(layout, _time(timestamp))
+
+
+def _formatted(layout: str, time: datetime) -> str:
     return _FIELD.sub(lambda field: _field(field[0], time), layout)
 
 

@@ -37,7 +37,7 @@ def _format(layout: Value, *values: Value) -> Value:
         and (is_id(values[0]) or isinstance(values[0], str))
     ):
         return values[0]
-    if not is_known([layout, values]):
+    if isinstance(layout, Unknown):
         return unknown_from(layout, values)
     position, used, length = 0, 0, 0
 
@@ -53,6 +53,8 @@ def _format(layout: Value, *values: Value) -> Value:
         used = max(used, position)
         if position > len(values):
             raise EvaluationError(f"there is no value for {match[0]}")
+        if not is_known(values[position - 1]):
+            return ""
         digits = None if precision is None else check_length(int(precision or 0))
         try:
             text = _render(_Verb(letter, flags, check_length(int(width or 0)), digits), values[position - 1])
@@ -65,7 +67,7 @@ def _format(layout: Value, *values: Value) -> Value:
     text = _VERB.sub(fill, layout)
     if used < len(values):
         raise EvaluationError(f"the format uses {used} of the {len(values)} values")
-    return text
+    return text if is_known(list(values)) else unknown_from(*values)
 
 
 @function("formatlist", STRING, rest=ANY, known="none", nullable=True)

@@ -29,7 +29,7 @@ def _subnet_size(network: Network, new_bits: Number, fewest: int) -> int:
     return 1 << (spare - int(new_bits))
 
 
-@function("cidrhost", STRING, NUMBER)
+@function("cidrhost", STRING, NUMBER, checks={0: _network})
 def _cidrhost(prefix: str, number: Number) -> str:
     network = _network(prefix)
     if not -network.num_addresses <= require_integer(number, "the host number") < network.num_addresses:
@@ -45,7 +45,7 @@ def _cidrnetmask(prefix: str) -> str:
     return str(network.netmask)
 
 
-@function("cidrsubnet", STRING, NUMBER, NUMBER)
+@function("cidrsubnet", STRING, NUMBER, NUMBER, checks={0: _network})
 def _cidrsubnet(prefix: str, new_bits: Number, number: Number) -> str:
     network = _network(prefix)
     offset = _subnet_size(network, new_bits, 0) * require_integer(number, "the subnet number")
@@ -54,7 +54,7 @@ def _cidrsubnet(prefix: str, new_bits: Number, number: Number) -> str:
     return f"{network[offset]}/{network.prefixlen + new_bits}"
 
 
-@function("cidrsubnets", STRING, rest=NUMBER)
+@function("cidrsubnets", STRING, rest=NUMBER, checks={0: _network})
 def _cidrsubnets(prefix: str, *all_new_bits: Number) -> ListValue:
     network, offset = _network(prefix), 0
     subnets: list[str] = []
@@ -68,7 +68,7 @@ def _cidrsubnets(prefix: str, *all_new_bits: Number) -> ListValue:
     return strings(subnets)
 
 
-@function("cidrcontains", STRING, STRING)
+@function("cidrcontains", STRING, STRING, checks={0: _network})
 def _cidrcontains(prefix: str, address_or_prefix: str) -> bool:
     outer, inner = _network(prefix), _network(address_or_prefix, is_address_allowed=True)
     if outer.version != inner.version:

@@ -17,38 +17,6 @@ Match = Any
 _REFERENCE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)\})")
 
 
-@function("regex", STRING, STRING)
-def _regex(pattern: str, text: str) -> Value:
-    match = next(_matches(_for_captures(pattern), text), None)
-    if not match:
-        raise EvaluationError("the pattern matches no part of the string")
-    return _captures(match)
-
-
-@function("regexall", STRING, STRING)
-def _regexall(pattern: str, text: str) -> ListValue:
-    compiled = _for_captures(pattern)
-    element = tuple_of([STRING] * compiled.groups) if compiled.groups else STRING
-    if compiled.groupindex:
-        element = object_of(dict.fromkeys(compiled.groupindex, STRING))
-    return ListValue(map(_captures, _matches(compiled, text)), element)
-
-
-@function("replace", STRING, STRING, STRING)
-def _replace(text: str, old: str, new: str) -> str:
-    if not (len(old) > 1 and old.startswith("/") and old.endswith("/")):
-        check_length(text.count(old) * len(new))
-        return text.replace(old, new)
-    pieces, position, length = [], 0, 0
-    for match in _matches(_compiled(old[1:-1]), text):
-        budget.spend(new.count("$"))
-        length += len(new) + new.count("$") * (match.end() - match.start())
-        budget.check_size(characters=length)
-        pieces += [text[position : match.start()], _expand(new, match)]
-        position = match.end()
-    return "".join(pieces) + text[position:]
-
-
 def _compiled(pattern: str) -> Pattern:
     import re2
 
@@ -65,6 +33,43 @@ def _for_captures(pattern: str) -> Pattern:
     if 0 < len(compiled.groupindex) < compiled.groups:
         raise EvaluationError("the pattern must name all of its groups or none")
     return compiled
+
+
+@function("regex", STRING, STRING, checks={0: _for_captures})
+def _regex(pattern: str, text: str) -> Value:
+    match = next(_matches(_for_captures(pattern), text), None)
+    if not match:
+        raise EvaluationError("the pattern matches no part of the string")
+    return _captures(match)
+
+
+@function("regexall", STRING, STRING, checks={0: _for_captures})
+def _regexall(pattern: str, text: str) -> ListValue:
+    compiled = _for_captures(pattern)
+    element = tuple_of([STRING] * compiled.groups) if compiled.groups else STRING
+    if compiled.groupindex:
+        element = object_of(dict.fromkeys(compiled.groupindex, STRING))
+    return ListValue(map(_captures, _matches(compiled, text)), element)
+
+
+def _if_pattern(old: str) -> Pattern | None:
+    """Return the pattern that replace() is given between slashes, or None if it is given plain text."""
+    return _compiled(old[1:-1]) if len(old) > 1 and old[0] == old[-1] == "/" else None
+
+
+@function("replace", STRING, STRING, STRING, checks={1: _if_pattern})
+def _replace(text: str, old: str, new: str) -> str:
+    if (pattern := _if_pattern(old)) is None:
+        check_length(text.count(old) * len(new))
+        return text.replace(old, new)
+    pieces, position, length = [], 0, 0
+    for match in _matches(pattern, text):
+        budget.spend(new.count("$"))
+        length += len(new) + new.count("$") * (match.end() - match.start())
+        budget.check_size(characters=length)
+        pieces += [text[position : match.start()], _expand(new, match)]
+        position = match.end()
+    return "".join(pieces) + text[position:]
 
 
 def _captures(match: Match) -> Value:

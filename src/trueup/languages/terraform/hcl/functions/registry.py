@@ -52,6 +52,8 @@ class Builtin(Struct, frozen=True):
     """Whether the body's first argument is the Host."""
     impure: bool = False
     """Whether the result comes from `Host.impure`."""
+    checks: dict[int, Callable[[Value], object]] = {}
+    """By position, what to call on a known argument while another is unknown, so that its fault shows in the plan."""
 
 
 FUNCTIONS: dict[str, Builtin] = {}
@@ -78,6 +80,9 @@ def call(name: str, arguments: list[Value], spans: list[Span], span: Span, host:
     if spec.known != "none":
         outer_unknown = any(isinstance(unwrap(each)[0], Unknown) for each in arguments)
         if outer_unknown or (spec.known == "all" and not is_known(arguments)):
+            for position, check in spec.checks.items():
+                if is_known(arguments[position]):
+                    _run(name, Builtin(check, ()), [arguments[position]], host)
             return unknown_like(arguments)
     if spec.impure:
         result = host.impure(name, span, lambda: _run(name, spec, arguments, host))
