@@ -2,12 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 SLOW := tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+QUICK := -q -n 4 $(addprefix --ignore ,$(SLOW))
+QUIETLY := --quiet --disable-pip-version-check --no-compile
+INSTALL := $(BIN)/pip install $(QUIETLY)
+TEST_TOOLS := grimp hypothesis pytest pytest-timeout pytest-xdist
+# Each dependency that pyproject.toml gives a lowest version for, pinned to that version.
+FLOORS = $(shell sed -n '/^dependencies/,/^dev/s/.*\(".*\)>=\(.*"\).*/\1==\2/p' pyproject.toml)
 
 # Only what is imported gets compiled, and then only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-slow test-postgresql test-temporal lint lock
+.PHONY: setup demo test test-slow test-postgresql test-temporal test-newest test-oldest lint lock
 
 setup: $(READY)
 
@@ -22,7 +27,7 @@ demo: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n 4 $(addprefix --ignore ,$(SLOW))
+	$(BIN)/pytest $(QUICK)
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n 4 $(SLOW)
@@ -34,6 +39,17 @@ test-postgresql: $(READY)
 # Needs them too, and `temporal` on PATH. These tests mostly wait, so many run side by side.
 test-temporal: $(READY)
 	$(BIN)/pytest -q -n 6 --temporal tests/workers --ignore tests/workers/test_restarts.py
+
+# Needs micromamba.
+test-newest:
+	micromamba create --quiet --yes -p $(CURDIR)/.venv/newest -c conda-forge python pip
+	.venv/newest/bin/pip install $(QUIETLY) $(TEST_TOOLS) -e '.[postgresql,temporal]'
+	.venv/newest/bin/pytest $(QUICK)
+
+test-oldest:
+	$(PYTHON) -m venv .venv/oldest
+	.venv/oldest/bin/pip install $(QUIETLY) $(TEST_TOOLS) $(FLOORS) -e .
+	.venv/oldest/bin/pytest $(QUICK)
 
 lint: $(READY)
 	$(BIN)/ruff check .
