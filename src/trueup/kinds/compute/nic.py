@@ -72,7 +72,14 @@ def _blocked_reason(draft: Draft) -> str:
         return ""
     server = draft.fields["server"]
     tolerated = unfinished_resize(draft, server) + unfinished_rebuild(draft, server)
-    return refusal_reason(draft.cloud_view.get(SERVERS, server), "plug or unplug a port", ("PAUSED", *tolerated))
+    # A port is plugged in after the server's own step, so the power state that the plan leaves it in counts.
+    power = draft.outlook.of(server).get("power") if draft.action == "create" else None
+    if power not in (None, "shelved"):
+        tolerated += ("SHELVED", "SHELVED_OFFLOADED")
+    reason = refusal_reason(draft.cloud_view.get(SERVERS, server), "plug or unplug a port", ("PAUSED", *tolerated))
+    if power == "shelved" and not reason:
+        return "this plan shelves the server, and Nova will then plug no port into it. Shelve it in a later apply"
+    return reason
 
 
 NIC = Kind(

@@ -180,6 +180,7 @@ ATTACHMENT = Kind(
         bundled_into="server",
         bundling="always",
         pending=_pending,
+        rests_on={"volume": "read_only"},
     ),
     create=_create,
     update=_update,

@@ -27,12 +27,17 @@ from trueup.model.fields import Field, target
 from trueup.model.kind import Draft, Finding, Job, OrderKey, Peer
 from trueup.model.marks import unmarked_text
 from trueup.model.objects import Change
-from trueup.model.values import Json
+from trueup.model.values import Json, Value
+
+_PORT_MAC = "port_mac"
+"""Stands for `mac_address` in a live address pair that has the port's own MAC, as a pair that states none does."""
 
 
 def _encode(body: Json) -> Json:
     if "fixed_ips" in body:
         body["fixed_ips"] = encode_fixed_ips(body["fixed_ips"])
+    if pairs := body.get("allowed_address_pairs"):
+        body["allowed_address_pairs"] = [{key: pair[key] for key in pair if key != _PORT_MAC} for pair in pairs]
     if "network_id" in body and body.get("allowed_address_pairs") == []:
         del body["allowed_address_pairs"]  # Even an empty list is refused on another project's network.
     if body.get("port_security_enabled") is False:
@@ -106,9 +111,22 @@ async def _prepare(job: Job, live: Json, values: Json) -> Json:
 
 
 def _read(live: Json) -> Json:
-    """Return the fixed IPs and address pairs. Pairs with the port's MAC come first, to match those stating no MAC."""
-    pairs = sorted(live.get("allowed_address_pairs") or [], key=lambda pair: pair["mac_address"] != live["mac_address"])
+    pairs = [
+        {"ip_address": pair["ip_address"], _PORT_MAC: mac}
+        if (mac := pair["mac_address"]) == live["mac_address"]
+        else pair
+        for pair in live.get("allowed_address_pairs") or []
+    ]
     return {"fixed_ips": decode_fixed_ips(live.get("fixed_ips")), "allowed_address_pairs": pairs}
+
+
+def _same_pairs(wanted: Value, other: Value) -> bool:
+    """Return whether two lists of address pairs match. A pair that states no MAC asks for the port's own."""
+    asked = [pair if "mac_address" in pair else {"ip_address": pair["ip_address"], "is_own": True} for pair in wanted]
+    have = [
+        {"mac_address": pair.get(_PORT_MAC, ""), "is_own": "mac_address" not in pair} | pair for pair in other or []
+    ]
+    return same_entries(asked, have)
 
 
 def _present(body: Json, private: Json) -> Json:
@@ -182,7 +200,7 @@ def _released_addresses(live: Json, new_values: Json | None, cloud_view: CloudVi
 
 
 _ADDRESS_PAIR = map_of("ip_address", ip_address=CIDR, mac_address=STRING)
-_ADDRESS_PAIRS = Field(default=[], type=list_of(_ADDRESS_PAIR), same=same_entries, shared="always")
+_ADDRESS_PAIRS = Field(default=[], type=list_of(_ADDRESS_PAIR), same=_same_pairs, shared="always")
 SECURITY_GROUP_LIST = Field(
     default=lambda live: ["default"] if live.get("port_security_enabled", True) else [],
     type=list_of(),

@@ -220,8 +220,12 @@ def _blocked_reason(draft: Draft) -> str:
             stays = not draft.is_deleted(each["instance"]) and not draft.is_released(("volume", draft.live["id"]))
             if server and server["status"].startswith("SHELVED") and stays:
                 return f"it is reserved for server {server['name']}, which is shelved"
-    if draft.action == "update" and "read_only" in draft.changed and status == "in-use":
-        return "only a volume that is not attached can be made read-only or writable"
+    if draft.action == "update" and "read_only" in draft.changed:
+        for holder in holders(draft.live):
+            if not draft.is_released(("attachment", holder, draft.live["id"])):
+                return (
+                    f"it is attached to server {holder}, and only a detached volume can be made read-only or writable"
+                )
     return ""
 
 

@@ -43,16 +43,18 @@ def serialize_shared_attachments(graph: StepGraph) -> None:
 def queue_by_lock(graph: StepGraph) -> None:
     """Order the steps on one server: detach, then update the server, then attach in the declared order.
 
-    An update that an earlier run left unfinished goes first.
+    The server's volumes change before it does, since its update may shelve it. An update that an earlier run left
+    unfinished goes first.
     """
     queues = defaultdict(list)
     for step in graph.steps.values():
-        if (
-            step.lock
-            and not step.bundled_into
-            and (KINDS[step.kind].link or (step.key == step.lock and step.action == "update"))
-        ):
+        if not step.lock or step.bundled_into:
+            continue
+        if KINDS[step.kind].link or (step.key == step.lock and step.action == "update"):
             queues[step.lock].append(step)
+        elif step.action == "update" and (server := graph.context.entries.get(step.lock)):
+            if server.action == "update" and server.record and not server.record.intended:
+                graph.edge(step_id(server), step.id, Strength.PREFERRED, soft=True)
     for name, queue in queues.items():
         record = graph.context.entries[name].record if name in graph.context.entries else None
         rank = {"delete": 0, "update": -1 if record and record.intended else 1}

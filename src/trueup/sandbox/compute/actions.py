@@ -160,6 +160,7 @@ def _rebuild(call: Call, server: Row) -> Reply:
         "metadata": server_metadata,
         "adminPass": schema.string,
         "preserve_ephemeral": schema.boolean,
+        **({"personality": schema.array} if call.minor < 57 else {}),
         **call.added((54, {"key_name": schema.nullable(schema.name)}), (57, {"user_data": schema.nullable(user_data)})),
     }
     given = schema.payload(call, "rebuild", fields, ["imageRef"])

@@ -2,6 +2,7 @@
 
 from ipaddress import ip_address, ip_network
 from itertools import chain, pairwise
+from typing import Any
 
 from .. import schema
 from ..cloud_state import CloudState
@@ -194,6 +195,12 @@ def _deleting(call: Call, subnet: Row) -> None:
     revise(call.cloud, call.cloud.networks, call.cloud.networks[subnet["network_id"]])
 
 
+def _name_server(value: Any) -> str:
+    """Check an address, and return it as it was spelt."""
+    address(value)
+    return str(value)
+
+
 SUBNETS = Resource(
     "subnet",
     {
@@ -206,7 +213,7 @@ SUBNETS = Resource(
         "gateway_ip": Attribute(schema.nullable(address)),
         "allocation_pools": Attribute(many(schema.record({"start": address, "end": address}, ["start", "end"]))),
         "enable_dhcp": Attribute(schema.boolean, True),
-        "dns_nameservers": Attribute(many(address), []),
+        "dns_nameservers": Attribute(many(_name_server), []),
         "host_routes": Attribute(ROUTES, []),
         "service_types": Attribute(many(schema.text), []),
         "ipv6_ra_mode": IPV6_MODE,

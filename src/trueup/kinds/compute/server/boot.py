@@ -1,12 +1,10 @@
 """Creating a server, with its disks and NICs bundled into the one call."""
 
-import base64
-
 from trueup.kinds.collections import PORTS, SECURITY_GROUPS, SERVERS, VOLUMES
 from trueup.kinds.common import stated
 from trueup.kinds.compute.nova import FAILED, fail, wait_until_stable
 from trueup.kinds.compute.server.power import set_power
-from trueup.kinds.compute.server.user_data import encoded_user_data
+from trueup.kinds.compute.server.user_data import LAST_WITH_PERSONALITY, encoded_personality, encoded_user_data
 from trueup.kinds.volume.cinder import wait_ready
 from trueup.kinds.volume.reservations import begin_boot, end_boot, undo_boot
 from trueup.kinds.volume.volume import is_blank
@@ -15,8 +13,6 @@ from trueup.model.kind import Job
 from trueup.model.marks import Mark
 from trueup.model.records import Record
 from trueup.model.values import Json
-
-_LAST_WITH_PERSONALITY = (2, 56)
 
 
 def _device_options(disk: Json) -> Json:
@@ -64,7 +60,6 @@ def _group_names(job: Job) -> list[str]:
 def _request(job: Job) -> Json:
     fields = job.fields
     nics = [stated(port=link["port"], tag=link.get("tag")) for kind, link in job.bundled_links if kind == "nic"]
-    files = fields.get("personality", {}).items()
     server = stated(
         name=fields["name"],
         description=fields.get("description") or None,
@@ -80,8 +75,7 @@ def _request(job: Job) -> Json:
         networks=nics or ("auto" if fields.get("auto_network") else "none"),
         security_groups=[{"name": name} for name in _group_names(job)] or None,
         block_device_mapping_v2=_mappings(job) or None,
-        personality=[{"path": path, "contents": base64.b64encode(text.encode()).decode()} for path, text in files]
-        or None,
+        personality=encoded_personality(fields),
         **{"OS-DCF:diskConfig": fields.get("disk_config")},
     )
     hints = fields.get("scheduler_hints", {}) | stated(group=fields.get("server_group"))
@@ -112,7 +106,7 @@ async def create(job: Job) -> str:
             await wait_ready(job, volume)
     await begin_boot(job, volumes)
     try:
-        version = _LAST_WITH_PERSONALITY if "personality" in request["server"] else None
+        version = LAST_WITH_PERSONALITY if "personality" in request["server"] else None
         return str((await job.cloud.call("compute", "POST", SERVERS.path, request, version=version))["server"]["id"])
     except CloudError as error:
         if error.is_refusal:

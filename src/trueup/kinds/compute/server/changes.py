@@ -3,12 +3,12 @@
 from urllib.parse import quote
 
 from trueup.kinds.collections import PORTS, SERVERS, VOLUMES, flavor_facts
-from trueup.kinds.common import current, delete_path, map_edits, merged_value, same_members, set_tags
+from trueup.kinds.common import current, delete_path, map_edits, merged_value, same_members, set_tags, stated
 from trueup.kinds.compute.nic import unplug
 from trueup.kinds.compute.nova import FAILED, act, fail, is_on_local_disk, wait_until_stable
 from trueup.kinds.compute.server.fields import FIELDS, present, same_flavor
 from trueup.kinds.compute.server.power import set_power
-from trueup.kinds.compute.server.user_data import encoded_user_data
+from trueup.kinds.compute.server.user_data import LAST_WITH_PERSONALITY, encoded_personality, encoded_user_data
 from trueup.kinds.network.port import SECURITY_GROUP_LIST
 from trueup.kinds.rest import put
 from trueup.model.cloud import CloudError
@@ -57,11 +57,14 @@ async def _rebuild(job: Job, server: Json) -> Json:
     else:
         root = await current(job, VOLUMES, job.fields["root_volume"])
         image = root.get("volume_image_metadata", {}).get("image_id")
-    request = {"imageRef": image} | (
-        {"user_data": encoded_user_data(job.fields)} if job.changed & (REBUILT - {"image"}) else {}
-    )
+    # Nova keeps neither the password nor the injected files, and no version takes files beside new user data.
+    request = stated(imageRef=image, adminPass=job.fields.get("admin_pass"))
     baseline = SERVICES["compute"].baseline or _LAST_THAT_SPARES_THE_ROOT
     version = min(baseline, _LAST_THAT_SPARES_THE_ROOT, await job.cloud.highest("compute"))
+    if job.changed & (REBUILT - {"image"}):
+        request["user_data"] = encoded_user_data(job.fields)
+    elif files := encoded_personality(job.fields):
+        request["personality"], version = files, min(version, LAST_WITH_PERSONALITY)
     was_sent = bool(job.record.private.get(REBUILD_SENT))
     job.save_private(**{REBUILD_SENT: True})
     try:

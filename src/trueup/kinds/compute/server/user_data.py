@@ -1,4 +1,4 @@
-"""Building and comparing the user data that is sent to Nova."""
+"""Building and comparing the user data and the files that Nova gives to a guest."""
 
 import base64
 import gzip
@@ -9,6 +9,7 @@ import zlib
 from trueup.model.values import Json, Value
 
 MAX_ENCODED = 65535
+LAST_WITH_PERSONALITY = (2, 56)
 _MAX_SHOWN = 2**19
 """An archive that unpacks to more bytes than this is shown by its digest. MIME parts share this room."""
 _BASE64_PART = re.compile(
@@ -40,6 +41,12 @@ def encoded_user_data(fields: Json) -> str | None:
     """Return the user data in base64, as Nova takes it, or None if there is none."""
     text = whole_user_data(fields)
     return base64.b64encode(text.encode()).decode() if text else fields.get("user_data_base64")
+
+
+def encoded_personality(fields: Json) -> list[Json] | None:
+    """Return the files to write into the guest, as Nova takes them, or None if there are none."""
+    files = fields.get("personality", {}).items()
+    return [{"path": path, "contents": base64.b64encode(text.encode()).decode()} for path, text in files] or None
 
 
 def same_unpacked(wanted: Value, applied: Value) -> bool:
