@@ -3,16 +3,12 @@
 import pytest
 from support.api import Api
 from support.crashes import killed_on
+from support.instances import tamper
 from support.stack import root_disk, server, volume
 
 from trueup import stacks
 from trueup.sandbox import Fault
 from trueup.sandbox.compute import servers, states
-
-
-def tamper(sandbox, edit):
-    listener = sandbox._own_listener()
-    listener.between_requests(lambda: (edit(listener.gateway.cloud), listener.gateway.cloud.commit()))
 
 
 def set_state(sandbox, id, state):

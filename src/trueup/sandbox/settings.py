@@ -23,6 +23,8 @@ class Settings:
     """Volume sizes are rounded up to a multiple of this many GiB, as some storage back ends do."""
     quotas: dict[str, int] = field(default_factory=dict)
     """Each project's limits, by the APIs' own names: cores, gigabytes, floatingip and so on."""
+    volume_zones: tuple[str, ...] = (ZONE,)
+    """Cinder's availability zones. The first is its default."""
     compute_version: str = "2.104"
     volume_version: str = "3.71"
     auto_confirm_resize: bool = False

@@ -34,7 +34,7 @@ from trueup.kinds.volume.cinder import (
     wait_unreserved,
 )
 from trueup.kinds.volume.metadata import CINDER_KEYS, set_metadata, user_metadata
-from trueup.model.cloud import Cloud
+from trueup.model.cloud import Cloud, CloudError
 from trueup.model.field_types import integer, map_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
@@ -67,7 +67,7 @@ _FIELDS = {
     ),
     "type": Field(wire="volume_type", refers="volume_type"),
     "zone": Field(Change.REPLACE, wire="availability_zone"),
-    "near_zone": Field(Change.AT_CREATION, readable=False, quiet=True),  # used if Cinder has that zone
+    "near_zone": Field(Change.AT_CREATION, readable=False, quiet=True),  # its server's; see `_zone_of_server`
     "image": _source("imageRef", "image"),
     "snapshot": _source("snapshot_id", "snapshot"),
     "source_volume": _source("source_volid", "volume"),
@@ -100,16 +100,35 @@ async def _act(job: Job, action: str, **arguments: Value) -> None:
     await job.cloud.call("volume", "POST", f"/volumes/{job.id}/action", {action: arguments})
 
 
+async def _zone_of_server(job: Job) -> str:
+    """Return the zone of an inline volume's server, if the volume is to be tried there, or "".
+
+    Some clouds attach a volume only within its zone. A volume from a snapshot can be made only where the snapshot is.
+    """
+    zone: str = job.fields.get("near_zone", "").split(":")[0]
+    if not zone or job.fields.keys() & {"zone", "snapshot"}:
+        return ""
+    zones = (await job.cloud.call("volume", "GET", "/os-availability-zone"))["availabilityZoneInfo"]
+    return zone if any(each["zoneName"] == zone for each in zones) else ""
+
+
 async def _create(job: Job) -> str:
     fields = job.fields
     body = {_FIELDS[name].wire or name: value for name, value in fields.items() if name not in _NOT_IN_BODY}
     body["metadata"] = fields.get("metadata", {}) | job.mark.properties
-    if "near_zone" in fields and "zone" not in fields:
-        zones = (await job.cloud.call("volume", "GET", "/os-availability-zone"))["availabilityZoneInfo"]
-        if any(zone["zoneName"] == fields["near_zone"] for zone in zones):
-            body["availability_zone"] = fields["near_zone"]
-    request = {"volume": body} | stated(**{"OS-SCH-HNT:scheduler_hints": fields.get("scheduler_hints")})
-    return str((await job.cloud.call("volume", "POST", VOLUMES.path, request))["volume"]["id"])
+    hints = stated(**{"OS-SCH-HNT:scheduler_hints": fields.get("scheduler_hints")})
+
+    async def send(**placement: str) -> str:
+        reply = await job.cloud.call("volume", "POST", VOLUMES.path, {"volume": body | placement} | hints)
+        return str(reply["volume"]["id"])
+
+    if zone := await _zone_of_server(job):
+        try:
+            return await send(availability_zone=zone)
+        except CloudError as error:
+            if error.status != 400 or "zone" not in error.reason:  # Its type or its image may be bound to another zone.
+                raise
+    return await send()
 
 
 async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:

@@ -79,4 +79,8 @@ def list_services(call: Call) -> Row:
 
 @cinder("GET", "/os-availability-zone")
 def list_zones(call: Call) -> Row:
-    return {"availabilityZoneInfo": [{"zoneName": ZONE, "zoneState": {"available": True}}]}
+    return {
+        "availabilityZoneInfo": [
+            {"zoneName": zone, "zoneState": {"available": True}} for zone in call.cloud.settings.volume_zones
+        ]
+    }

@@ -1,6 +1,8 @@
 """Cinder's calls that create, show, list, update and delete volumes."""
 
+import json
 import math
+from contextlib import suppress
 
 from .. import quotas, schema
 from ..cloud_state import CloudState, asked_delay, asks_to_fail, step
@@ -8,7 +10,6 @@ from ..errors import Refusal, invalid_input, invalid_volume
 from ..image import gigabytes_needed
 from ..lists import brief
 from ..routes import Call, cinder, pick, public
-from ..settings import ZONE
 from ..table import Row
 from .common import LABELS, add_message, change, list_rows, new_row, serve_metadata
 from .types import DEFAULT_TYPE, find_type, is_multiattach
@@ -75,6 +76,14 @@ def check_size_limit(cloud: CloudState, size: int) -> None:
         )
 
 
+def _root_snapshot(image: Row) -> str | None:
+    """Return the id of the snapshot that holds the root disk, if this is the image of a volume-backed server."""
+    with suppress(ValueError, TypeError, AttributeError):
+        mappings = json.loads(image["_properties"].get("block_device_mapping", "[]"))
+        return next((each.get("snapshot_id") for each in mappings if each.get("boot_index") == 0), None)
+    return None
+
+
 def _source(call: Call, given: Row) -> Row:
     """Check a new volume's source, and return what it implies: minimum and default size, type, and contents."""
     cloud = call.cloud
@@ -88,6 +97,8 @@ def _source(call: Call, given: Row) -> Row:
             raise Refusal(400, "Invalid image identifier or unable to access requested image.")
         if image["status"] != "active":
             raise invalid_input(f"Image {image['id']} is not active.")
+        if call.minor >= 46 and (snapshot := _root_snapshot(image)):
+            return _source(call, {"snapshot_id": snapshot})
         return {"least": gigabytes_needed(image), "downloads": True, **image_fields(image)}
     for key, table, label, usable in (
         ("snapshot_id", cloud.snapshots, "Snapshot", ("available",)),
@@ -101,7 +112,16 @@ def _source(call: Call, given: Row) -> Row:
                     400, f"Invalid {label.lower()}: its status must be one of {usable}, not {source['status']}."
                 )
             size = source["size"]
-            return {"least": size, "size": size, "type": source["_type_id"], **contents(source)}
+            original = cloud.volumes.get(source["volume_id"]) if key == "snapshot_id" else source
+            zone = {"zone": original["availability_zone"]} if original and key != "backup_id" else {}
+            return {
+                "least": size,
+                "size": size,
+                "type": source["_type_id"],
+                key: given[key],
+                **zone,
+                **contents(source),
+            }
     return {"least": 1}
 
 
@@ -120,8 +140,11 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
     if size < source["least"]:
         raise invalid_input(f"Volume size '{size}'GB cannot be smaller than its source's size {source['least']}GB.")
     volume_type = find_type(cloud, given.get("volume_type") or source.get("type") or DEFAULT_TYPE)
-    if (given.get("availability_zone") or ZONE) != ZONE:
-        raise Refusal(400, f"Availability zone '{given['availability_zone']}' is invalid.")
+    zone = given.get("availability_zone") or source.get("zone") or cloud.settings.volume_zones[0]
+    if zone not in cloud.settings.volume_zones:
+        raise Refusal(400, f"Availability zone '{zone}' is invalid.")
+    if source.get("zone", zone) != zone:
+        raise invalid_input("Volume must be in the same availability zone as its source")
     if given.get("multiattach"):
         raise Refusal(
             400,
@@ -133,8 +156,8 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
         **new_row(cloud, call.project, given),
         **type_fields(call.project, volume_type),
         "size": size,
-        "availability_zone": ZONE,
-        "snapshot_id": given.get("snapshot_id"),
+        "availability_zone": zone,
+        "snapshot_id": source.get("snapshot_id"),
         "source_volid": given.get("source_volid"),
         "user_id": call.user,
         "bootable": False,

@@ -97,9 +97,22 @@ def _check_local_disks(disks: list[Json], flavor: Json) -> Iterator[Finding]:
             yield Finding(f"{sum(sizes)} {unit} of {what} disk is asked for, and {limit}", "local_disks")
 
 
+def _check_root_zone(draft: Draft) -> Iterator[Finding]:
+    """Warn of an existing root volume in another zone than the server's, if Cinder has the server's zone too."""
+    root, zone = draft.cloud_view.get(VOLUMES, draft.fields.get("root_volume")), draft.fields.get("zone")
+    if root and isinstance(zone, str) and root["availability_zone"] != (zone := zone.split(":")[0]):
+        reply = draft.cloud_view.read("volume", "/os-availability-zone") or {}
+        if any(each["zoneName"] == zone for each in reply.get("availabilityZoneInfo", ())):
+            message = (
+                f"its root volume is in zone {root['availability_zone']}, and some clouds do not attach across zones"
+            )
+            yield Finding(message, "zone", severity="warning")
+
+
 def _check_placement(draft: Draft) -> Iterator[Finding]:
     fields, cloud_view = draft.fields, draft.cloud_view
     yield from check_zone(draft, "compute")
+    yield from _check_root_zone(draft)
     if group := cloud_view.get(SERVER_GROUPS, fields.get("server_group")):
         limit, _ = quotas.limits(cloud_view, "compute").get("server_group_members", (None, 0))
         # A member that leaves the stack is deleted last, so only the one that this server replaces makes room.
