@@ -220,7 +220,9 @@ ROUTER_INTERFACE = Kind(
     link=Link(ends=("router", "subnet", "port"), parents={"": PORTS}, extract=_extract_interface, consumes="port"),
     create=_add_interface,
     delete=_remove_interface,
-    holds=lambda fields: [("gateway address of", fields["subnet"]) if "subnet" in fields else ("port", fields["port"])],
+    holds=lambda fields: [
+        ("gateway address of", fields["subnet"]) if "subnet" in fields else ("port", fields.get("port"))
+    ],
     provides=_interface_provides,
     validate=_validate_interface,
     check=_check_interface,

@@ -207,7 +207,7 @@ class BodyEvaluation(Struct):
         bare, secret = unwrap(value)
         if bare is None and argument.required:
             raise EvaluationError(f"{name} is required, and this is null", span)
-        if bare is None or (self.blank_is_unset and bare == ""):
+        if bare is None or (self.blank_is_unset and bare == "" and not (argument.required and argument.allowed)):
             return None
         if argument.type.kind == "any":
             return value

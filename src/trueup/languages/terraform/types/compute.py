@@ -15,7 +15,7 @@ from trueup.languages.terraform.types.common import (
     stated,
 )
 from trueup.languages.terraform.types.overlay import overlay
-from trueup.model.objects import Object
+from trueup.model.objects import Change, Object
 from trueup.model.values import Value, id_of
 
 
@@ -32,6 +32,12 @@ def _server_group(context: ResourceContext) -> list[Object]:
         context.fail("a server group needs exactly one policy", "policies", 'Such as policies = ["anti-affinity"].')
     rules = {name: value for each in context.values.get("rules", []) for name, value in each.items()}
     return [context.main(context.fields() | {"policy": first(policies), "rules": rules or None})]
+
+
+def _volume_attachment(context: ResourceContext) -> list[Object]:
+    attachment = context.main(context.fields())
+    attachment.policies, attachment.defaults = {"tag": Change.REPLACE}, {"tag": None}  # Only a new attach sets a tag.
+    return [attachment]
 
 
 def _interface(context: ResourceContext) -> list[Object]:
@@ -95,6 +101,7 @@ TYPES = {
         },
         {"id": _id_on_server, "device": live("device")},
         kind="attachment",
+        lower=_volume_attachment,
     ),
     "openstack_compute_interface_attach_v2": openstack(
         {

@@ -24,6 +24,7 @@ from trueup.languages.terraform.types.common import floating_ip, openstack
 from trueup.languages.terraform.types.instance_attributes import ATTRIBUTES
 from trueup.languages.terraform.types.ipv6_spelling import keep_spelling
 from trueup.languages.terraform.types.kept_parts import KeptParts
+from trueup.languages.terraform.types.unset_arguments import applied_name
 from trueup.model.objects import Object
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
 
@@ -99,7 +100,7 @@ def _lower(context: ResourceContext) -> list[Object]:
             context.note(f"{name} has no effect, since {id} is set", f"Change {id}, or take it out.")
     if fields["flavor"] is None:
         missing = "an instance needs flavor_name or flavor_id"
-        fields["flavor"] = context.from_environment(missing, "OS_FLAVOR_NAME", "OS_FLAVOR_ID")
+        fields["flavor"] = _unstated(context, "flavor", missing)
     fields |= _boot_data(values)
     if "power_state" in values:
         fields["power"] = if_known(reveal(values["power_state"]), lambda state: _power(context, state))
@@ -107,7 +108,7 @@ def _lower(context: ResourceContext) -> list[Object]:
     disks = kept.disks(_devices(context, fields), _volumes(context), fields)
     if fields["image"] is None and not any(disk.is_root for disk in disks):
         missing = "an instance needs image_name, image_id, or a block_device with boot_index = 0"
-        fields["image"] = context.from_environment(missing, "OS_IMAGE_NAME", "OS_IMAGE_ID")
+        fields["image"] = _unstated(context, "image", missing)
     nics = [_nic(context, each) for each in values.get("network", [])]
     if "security_groups" in values and nics and all(nic.port is not None for nic in nics):
         hint = "Set security_group_ids on the ports instead."
@@ -129,6 +130,16 @@ def _lower(context: ResourceContext) -> list[Object]:
     if address is not None and not nics:
         objects.append(context.part("binding", "binding", {"floating_ip": address, "server": id_of(context.address)}))
     return objects
+
+
+def _unstated(context: ResourceContext, field: str, missing: str) -> Value:
+    """Return the flavor or image for a block that names none: the environment's, or else the server's own."""
+    assert context.host.files
+    names, applied = (f"OS_{field.upper()}_NAME", f"OS_{field.upper()}_ID"), applied_name(context, field)
+    if not applied or any(map(context.host.files.inputs.variables.get, names)):
+        return context.from_environment(missing, *names)
+    context.note(f"it keeps its {field}, although the template no longer states one", f"State {field}_name.")
+    return applied
 
 
 def _power(context: ResourceContext, state: str) -> str:

@@ -8,7 +8,7 @@ from trueup.kinds import KINDS
 from trueup.languages.terraform.evaluation.lifecycle import affected
 from trueup.languages.terraform.resource_type import ResourceContext
 from trueup.model.objects import Object
-from trueup.model.values import Json, reveal
+from trueup.model.values import Json, Value, reveal
 
 
 def mark_lasting_fields(objects: list[Object], context: ResourceContext) -> None:
@@ -26,6 +26,19 @@ def applied_fields(context: ResourceContext) -> Json:
     records = context.eval_context.recorded(context.address)
     own = [each for each in records if each.kind == context.type.kind]
     return own[0].fields | own[0].intended if own else {}
+
+
+def applied_name(context: ResourceContext, field: str) -> Value:
+    """Return the name or id by which an earlier run found the main object's image or flavor, or None.
+
+    The record pins that name, so it holds even if the cloud no longer has the image or flavor.
+    """
+    applied, records = applied_fields(context).get(field), context.eval_context.recorded(context.address)
+    pins = (
+        pin for each in records if each.key == context.address for pin, found in each.pins.items() if found == applied
+    )
+    names = (pin.partition(":")[2] for pin in pins if pin.startswith(f"{field}:"))
+    return next(names, applied["id"] if isinstance(applied, dict) else applied)
 
 
 def cleared_extras(context: ResourceContext, fields: Json, zeros: Json) -> Json:
