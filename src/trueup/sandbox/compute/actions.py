@@ -22,6 +22,7 @@ from .disks import connect_disks
 from .flavors import find_flavor
 from .keypairs import find_keypair
 from .metadata import check_metadata_quota, server_metadata
+from .network_proxies import change_floating_ip
 from .nics import ports_of
 from .servers import editable, view
 from .states import attached_ids, change, find_server, flavor_fields, is_volume_backed, require, set_error
@@ -266,6 +267,12 @@ def _change_groups(call: Call, server: Row) -> Reply:
     return ACCEPTED
 
 
+def _change_password(call: Call, server: Row) -> Reply:
+    schema.payload(call, "changePassword", {"adminPass": schema.string}, ["adminPass"])
+    _begin(call, server, "changePassword", ("active",), None)
+    return ACCEPTED
+
+
 def _reset_state(call: Call, server: Row) -> Reply:
     call.operator_only("os_compute_api:os-admin-actions:reset_state")
     given = schema.payload(call, "os-resetState", {"state": schema.one_of("active", "error")}, ["state"])
@@ -286,6 +293,9 @@ ACTIONS: dict[str, Callable[[Call, Row], Reply]] = {
     "createImage": _create_image,
     "addSecurityGroup": _change_groups,
     "removeSecurityGroup": _change_groups,
+    "changePassword": _change_password,
+    "addFloatingIp": change_floating_ip,
+    "removeFloatingIp": change_floating_ip,
     "os-resetState": _reset_state,
     "os-getConsoleOutput": lambda call, server: Reply(200, {"output": ""}),
 }
