@@ -1,5 +1,6 @@
 """What Neutron would refuse is a plan error, and what it adds or rewrites by itself settles."""
 
+import pytest
 from support.routed import LAN, PORT, ROUTED, block, fixed_ip, floating_ip, port, subnet
 
 ON_LAN = "network_id = openstack_networking_network_v2.lan.id"
@@ -9,6 +10,7 @@ def lan_subnet(name, cidr, *lines):
     return block("networking_subnet_v2", name, ON_LAN, f'cidr = "{cidr}"', *lines)
 
 
+@pytest.mark.lab
 def test_careless_values_are_all_refused_before_any_write(stack):
     pool = 'allocation_pool {\nstart = "10.64.0.1"\nend = "10.64.1.9"\n}'
     group = "security_group_id = openstack_networking_secgroup_v2.g.id"
@@ -32,6 +34,7 @@ def test_careless_values_are_all_refused_before_any_write(stack):
     assert [text for text in faults if text not in refusal] == []
 
 
+@pytest.mark.lab
 def test_what_others_use_is_not_deleted(stack):
     stack.apply(stack.terraform(ROUTED + block("networking_secgroup_v2", "g", 'name = "g"')))
     ids = stack.ids
@@ -43,6 +46,7 @@ def test_what_others_use_is_not_deleted(stack):
     stack.remove("ports", theirs)
 
 
+@pytest.mark.lab
 def test_an_automatic_address_odd_tags_and_an_empty_profile_settle(stack):
     text = LAN + port(fixed_ip("10.63.0.9"), 'tags = ["a/b", "x.json"]', 'binding {\nprofile = "{}"\n}')
     stack.apply(stack.terraform(text))
@@ -64,3 +68,21 @@ def test_pinning_an_ipv6_address_keeps_the_ipv4_one(stack):
 
     four, _ = apply("")
     assert apply('fixed_ip_v6 = "fd00:63::30"') == [four, "fd00:63::30"]
+
+
+@pytest.mark.lab
+def test_dhcp_options_that_leave_the_template_leave_the_port(stack):
+    options = [("dns-server", "10.63.0.2", 4), ("dns-server", "fd00::2", 6), ("bootfile-name", "pxe", 4)]
+    for wanted in (options, [("dns-server", "10.63.0.3", 4)], []):
+        blocks = (f'extra_dhcp_option {{\nname = "{n}"\nvalue = "{v}"\nip_version = {ip}\n}}' for n, v, ip in wanted)
+        stack.apply(stack.terraform(block("networking_port_v2", "p", 'network_id = "shared"', *blocks)))
+        have = stack.get("ports", PORT)["extra_dhcp_opts"]
+        assert {(each["opt_name"], each["opt_value"], each["ip_version"]) for each in have} == set(wanted)
+
+
+@pytest.mark.lab
+def test_a_rule_block_whose_ports_restrict_nothing_is_made_for_a_protocol_without_ports(stack):
+    rule = 'rule {\nip_protocol = 112\nfrom_port = 0\nto_port = 65535\ncidr = "192.0.2.0/24"\n}'
+    stack.apply(stack.terraform(block("compute_secgroup_v2", "g", 'name = "g"', rule)))
+    rules = stack.get("security-groups", "openstack_compute_secgroup_v2.g")["security_group_rules"]
+    assert [(each["protocol"], each["port_range_min"]) for each in rules if each["protocol"]] == [("112", None)]

@@ -6,7 +6,7 @@ from support.stack import ref, resource
 
 from trueup.kinds.adoption import ports as adoption
 from trueup.kinds.network.ip_addresses import ANY_IPV4
-from trueup.sandbox.network import resources, routers
+from trueup.sandbox.network import extensions, resources, routers
 
 ON_LAN = "network_id = openstack_networking_network_v2.lan.id"
 SIX = block("networking_subnet_v2", "six", ON_LAN, 'cidr = "fd00:63::/64"', "ip_version = 6")
@@ -22,6 +22,7 @@ def group(name):
     return block("networking_secgroup_v2", name, f'name = "{name}"')
 
 
+@pytest.mark.lab
 def test_boot_security_gateway_and_overlap_faults_are_refused(stack):
     bare = block("networking_network_v2", "bare", "port_security_enabled = false")
     groups = "security_groups = [openstack_networking_secgroup_v2.g.name]"
@@ -36,11 +37,17 @@ def test_boot_security_gateway_and_overlap_faults_are_refused(stack):
     assert [text for text in faults if text not in refusal] == []
 
 
+@pytest.mark.lab
 def test_what_default_policy_forbids_is_a_warning(stack):
+    (shared,) = stack.call("GET", "/networks?name=shared")
+    address = stack.get("subnets", shared["subnets"][0])["allocation_pools"][0]["end"]
     text = block("networking_network_v2", "open", "shared = true") + router("edge", "enable_snat = false")
     text += block("networking_port_v2", "p", 'network_id = "shared"', 'mac_address = "fa:16:3e:00:00:07"')
+    text += block("networking_port_v2", "outside", 'network_id = "public"')
+    text += block("networking_port_v2", "pinned", 'network_id = "shared"', f'fixed_ip {{\nip_address = "{address}"\n}}')
+    text += block("networking_network_v2", "flat", 'segments {\nnetwork_type = "flat"\n}')
     found = stack.plan(stack.terraform(text)).diagnostics
-    assert [each.severity for each in found if "by default, only" in each.message] == ["warning"] * 3
+    assert [each.severity for each in found if "by default, only" in each.message] == ["warning"] * 6
 
 
 def test_a_foreign_interface_blocks_the_deletes_of_its_router_and_its_subnet(stack):
@@ -134,14 +141,21 @@ def test_a_router_with_several_gateways_may_reach_any_external_network(sandbox, 
     assert [each for each in stack.plan(folder).diagnostics if each.severity == "error"] == []
 
 
+@pytest.mark.lab
 def test_value_specs_override_a_property(stack):
-    specs = {"name": "second", "fixed_ips": [{"ip_address": "10.63.0.8"}]}
+    specs = {"name": "second", "fixed_ips": [{"ip_address": "10.63.0.8"}], "port_security_enabled": False}
     made = resource("Neutron::Port", network=ref("lan"), name="first", value_specs=specs)
-    lan = resource("Neutron::Subnet", network=ref("lan"), cidr="10.63.0.0/24", value_specs={"gateway_ip": None})
+    lan = resource(
+        "Neutron::Subnet",
+        network=ref("lan"),
+        cidr="10.63.0.0/24",
+        value_specs={"gateway_ip": None, "enable_dhcp": False},
+    )
     stack.apply({"lan": HEAT_ROUTED["lan"], "subnet": lan, "port": made})
     live = stack.get("ports", "port")
     assert (live["name"], live["fixed_ips"][0]["ip_address"]) == ("second", "10.63.0.8")
-    assert stack.get("subnets", "subnet")["gateway_ip"] is None
+    lan = stack.get("subnets", "subnet")
+    assert (lan["gateway_ip"], lan["enable_dhcp"], live["port_security_enabled"]) == (None, False, False)
 
 
 def test_a_group_that_is_not_known_yet_may_be_the_default_one(stack):
@@ -178,3 +192,10 @@ def test_stated_snat_holds_where_the_default_is_off(sandbox, stack, monkeypatch)
     stack.apply(stack.terraform(router("on", "enable_snat = true") + router("usual")))
     found = [stack.get("routers", f"openstack_networking_router_v2.{name}") for name in ("on", "usual")]
     assert [each["external_gateway_info"]["enable_snat"] for each in found] == [True, False]
+
+
+def test_zone_hints_pass_with_a_warning_where_policy_hides_the_zones(sandbox, stack, monkeypatch):
+    monkeypatch.setattr(extensions, "ZONED", ())
+    folder = stack.terraform(block("networking_network_v2", "n", 'availability_zone_hints = ["nova"]'))
+    assert [each.severity for each in stack.plan(folder).diagnostics if "hides" in each.message] == ["warning"]
+    stack.apply(folder)

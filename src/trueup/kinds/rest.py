@@ -1,6 +1,6 @@
 """`rest_kind`, which declares a plain kind: one whose objects are items of a REST collection, in any service."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -8,11 +8,15 @@ from msgspec import Struct
 from trueup.kinds.common import current, delete_from, merged_value, set_tags, unless_gone, wait_for
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.fields import Field
-from trueup.model.kind import Job, Kind, Operation, StepError
-from trueup.model.marks import Mark, is_mark_tag, marked_text
+from trueup.model.kind import Draft, Finding, Job, Kind, Operation, StepError
+from trueup.model.marks import Mark, is_crowded, is_mark_tag, marked_text
 from trueup.model.records import Record
 from trueup.model.services import SERVICES
 from trueup.model.values import Json, Value
+
+CROWDED_NOTE = Finding(
+    "its description has no room for the ownership mark, so a tag has the mark", "description", "Keep that tag.", "note"
+)
 
 
 class Statuses(Struct, frozen=True):
@@ -44,6 +48,23 @@ def _with_mark(key: str, value: Value, mark: Mark | None) -> Value:
     return marked_text(value, mark)
 
 
+async def _mark_description(job: Job, collection: Collection, live: Json, changes: Json, mark: Mark | None) -> None:
+    """Update an object with this mark, or with none, in the description that `changes` has.
+
+    A description without room stays whole, and a tag takes the mark. The object is never without one in between.
+    """
+    old = [tag for tag in live.get("tags", []) if is_mark_tag(tag)]
+    new = [str(mark)] if mark and is_crowded(changes["description"]) else []
+    if new:
+        await set_tags(job, collection, old, new)
+        live = await current(job, collection, job.id)
+    text = marked_text(changes["description"], None if new else mark)
+    await put(job, collection, live, changes | {"description": text})
+    if old and not new:
+        await set_tags(job, collection, old, [])
+        await job.fresh(collection, job.id)
+
+
 def rest_kind(
     collection: Collection,
     fields: dict[str, Field],
@@ -57,6 +78,8 @@ def rest_kind(
     prepare: Callable[[Job, Json, Json], Awaitable[Json]] | None = None,
     restate: Callable[[Json], Json] = lambda live: {},
     settle: Operation | None = None,
+    present: Callable[[Json, Json], Json] = lambda body, private: body,
+    check: Callable[[Draft], Iterable[Finding]] = lambda draft: (),
     **hooks: Any,
 ) -> Kind:
     """Return the kind that is named after `collection`, with its create, update, delete, search and adoption.
@@ -74,6 +97,7 @@ def rest_kind(
     - `prepare(job, live, values)` returns the values that an update is to send, given the new ones.
     - `restate(live)` returns what every update request must repeat.
     - `settle(job)` runs after a create or an update, and must apply any field whose `wire` is "-".
+    - `present` and `check` are as in `Kind`, but need not deal with the mark.
     - `hooks` are further members of `Kind`. Give `is_unused` if others can attach something to such an object.
     """
     unsent = ("extra", "-") if marked_in == "tags" else ("extra", "-", "tags")
@@ -118,12 +142,16 @@ def rest_kind(
         path = f"{collection.item_path(job.id)}/tags"
         await job.cloud.call(collection.service, "PUT", path, {"tags": list(dict.fromkeys(wanted))})
 
-    async def complete(job: Job, has_tags: bool) -> None:
+    async def complete(job: Job, has_tags: bool, description: str | None) -> None:
         """Wait until the object is ready, and apply what its create or update request could not hold."""
         if statuses:
             live = await wait_for(job, collection, job.id, lambda body: body[statuses.key] in settled)
             if warning := status_warning(live):
                 raise StepError(f"{kind.noun} {job.id} {warning}")
+        if description is not None and marked_in == "description":
+            if is_crowded(description) or any(map(is_mark_tag, (job.cached(collection, job.id) or {}).get("tags", []))):
+                live = await current(job, collection, job.id)
+                await _mark_description(job, collection, live, restate(live) | {"description": description}, job.mark)
         if has_tags and marked_in != "tags":
             have = (job.cached(collection, job.id) or {}).get("tags", [])
             wanted = merged_value(job, fields, "tags", have)
@@ -143,11 +171,24 @@ def rest_kind(
             values = await prepare(job, live, values)
         if changes := request(values, job.mark if marked_in in values else None):
             await put(job, collection, live, restate(live) | changes)
-        await complete(job, "tags" in values)
+        await complete(job, "tags" in values, values.get("description"))
 
     async def set_mark(job: Job, mark: Mark | None) -> None:
-        if live := await job.fresh(collection, job.id):
-            await put(job, collection, live, restate(live) | {marked_in: _with_mark(marked_in, live[marked_in], mark)})
+        live = await job.fresh(collection, job.id)
+        if live and marked_in == "tags":
+            await put(job, collection, live, restate(live) | {"tags": _with_mark("tags", live["tags"], mark)})
+        elif live:
+            await _mark_description(job, collection, live, restate(live) | {"description": live["description"]}, mark)
+
+    def unmarked(body: Json, private: Json) -> Json:
+        places = {marked_in, *(["tags"] if "tags" in body else [])}
+        return present(body | {key: _with_mark(key, body.get(key), None) for key in places}, private)
+
+    def check_with_mark(draft: Draft) -> Iterator[Finding]:
+        text = draft.fields.get("description") if "description" in draft.changed else None
+        if marked_in == "description" and isinstance(text, str) and is_crowded(text):
+            yield CROWDED_NOTE
+        yield from check(draft)
 
     async def delete(job: Job) -> None:
         await delete_from(collection)(job)
@@ -160,13 +201,13 @@ def rest_kind(
     settled = statuses.ready + statuses.failed if statuses else ()
     members: Json = {"usage": lambda _: {(collection.service, collection.singular): 1}}
     if marked_in:
-        members["present"] = lambda body, private: body | {marked_in: _with_mark(marked_in, body.get(marked_in), None)}
         members |= {"marked_in": marked_in, "set_mark": set_mark, "is_unused": lambda live: True}
     if unique:
         members["holds"] = lambda values: [(" and ".join(unique), *map(on_wire(kind, values).get, unique))]
     if statuses:
         members |= {"status_warning": status_warning, "has_create_failed": lambda live: bool(status_warning(live))}
+    members |= {"present": unmarked if marked_in else present, "check": check_with_mark}
     members |= {"create": create, "update": update, "delete": delete, "find": find}
-    members["finish"] = lambda job: complete(job, bool(job.fields.get("tags")))
+    members["finish"] = lambda job: complete(job, bool(job.fields.get("tags")), job.fields.get("description"))
     kind: Kind = Kind(name=collection.name, fields=fields, collection=collection, **members | hooks)
     return kind

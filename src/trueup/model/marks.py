@@ -15,7 +15,8 @@ ORIGIN_PROPERTIES = ("trueup_from_stack", "trueup_from_address")
 _OWN_PROPERTIES = (STACK_PROPERTY, MARK_PROPERTY, *ORIGIN_PROPERTIES)
 _LONGEST_PROPERTY = 255
 _SUFFIX = re.compile(rf" ?\[{PREFIX}:[0-9a-f:]+\]$")
-SUFFIX_LENGTH = 53
+ROOM_BESIDE_MARK = 202
+"""How many of a description's 255 characters the mark leaves."""
 
 
 class Mark(Struct, frozen=True):
@@ -65,9 +66,17 @@ def without_mark_properties(properties: Json) -> Json:
 
 
 def marked_text(text: str | None, mark: Mark | None) -> str:
-    """Return a description with this mark, or with none, at its end in place of any that it had."""
+    """Return a description with this mark, or with none, at its end in place of any that it had.
+
+    A text that has no room for the mark is cut.
+    """
     plain = unmarked_text(text)
-    return f"{plain}{' ' * bool(plain)}[{mark}]" if mark else plain
+    return f"{plain[:ROOM_BESIDE_MARK]}{' ' * bool(plain)}[{mark}]" if mark else plain
+
+
+def is_crowded(text: str | None) -> bool:
+    """Return whether a description has no room for a mark."""
+    return len(unmarked_text(text)) > ROOM_BESIDE_MARK
 
 
 def unmarked_text(text: str | None) -> str:

@@ -4,10 +4,11 @@ import uuid
 
 from trueup.kinds import KINDS, adoption
 from trueup.kinds.collections import COLLECTIONS
+from trueup.kinds.rest import CROWDED_NOTE
 from trueup.model.addresses import enclosing, parse
 from trueup.model.claims import Claims
 from trueup.model.diagnostics import Diagnostic, did_you_mean
-from trueup.model.marks import Mark, create_id_for
+from trueup.model.marks import Mark, create_id_for, is_crowded
 from trueup.model.objects import Change, ObjectId, Removal
 from trueup.model.records import ASSUMED, UNMARKED, Record
 from trueup.model.remedies import Run
@@ -50,6 +51,8 @@ class Adopter:
         hooks = adoption.adoption_hooks(kind)
         if not claim and (loss := hooks.loses(entry.object.fields)):
             self.search.remark(entry.object, loss, severity="warning")
+        if kind.marked_in == "description" and record.marked_as and is_crowded(live.get("description")):
+            self.search.remark(entry.object, CROWDED_NOTE.message, CROWDED_NOTE.hint, "note")
         if hooks.part and entry.key != entry.resource.address and (server_id := hooks.part.dies_with(live)):
             record.private[adoption.DIES_WITH] = server_id
         entry.resolved = resolve(self.context, entry, self._pins(entry, live))

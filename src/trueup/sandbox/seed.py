@@ -4,6 +4,7 @@ from . import image, qcow2
 from .cloud_state import CloudState
 from .compute.flavors import add_flavor
 from .identity import account_named
+from .network.extensions import ZONE
 from .network.networks import NETWORKS
 from .network.qos import POLICIES
 from .network.resources import create
@@ -38,6 +39,7 @@ def seed(cloud: CloudState) -> None:
     add_type(call, {"name": "multiattach", "extra_specs": {"multiattach": "<is> True"}})
     for name, flag, cidr in (("public", "router:external", "198.18.0.0/16"), ("shared", "shared", "198.19.0.0/16")):
         network = create(call, NETWORKS, {"name": name, flag: True})
+        cloud.networks.update(network, availability_zones=[ZONE])
         create(call, SUBNETS, {"name": f"{name}-v4", "network_id": network["id"], "ip_version": 4, "cidr": cidr})
     create(call, POLICIES, {"name": "slow", "shared": True})
     cloud.commit()

@@ -47,12 +47,13 @@ class InlineMatcher(Struct, frozen=True, kw_only=True):
 
 
 def _marks_in_description(body: Json) -> list[str | None]:
-    return re.findall(r"\[([^\[\]]+)\]$", body.get("description") or "")
+    """Return the end of the description, and the tags, which have the mark of a description without room for it."""
+    return [*re.findall(r"\[([^\[\]]+)\]$", body.get("description") or ""), *(body.get("tags") or [])]
 
 
 def _project_filter(stack_mark: str, project_id: str) -> Query:
     """Return a query for all of the project's objects, since Neutron can match only a whole description."""
-    return {"project_id": project_id, "fields": ["id", "description"]}
+    return {"project_id": project_id, "fields": ["id", "description", "tags"]}
 
 
 class AdoptionHooks(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from ..routes import Call, neutron
 from ..table import Row
 
 ZONE = "nova"
+ZONED = ("network", "router")
 ALIASES = """
     address-scope allowed-address-pairs availability_zone binding empty-string-filtering ext-gw-mode external-net
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
@@ -31,7 +32,7 @@ def show_extension(call: Call, alias: str) -> Row:
 
 @neutron("GET", "/availability_zones")
 def list_zones(call: Call) -> Row:
-    zones = [{"name": ZONE, "resource": each, "state": "available"} for each in ("network", "router")]
+    zones = [{"name": ZONE, "resource": each, "state": "available"} for each in ZONED]
     return {"availability_zones": zones}
 
 
