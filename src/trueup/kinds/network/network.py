@@ -7,7 +7,7 @@ from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import NAME, flag, reference
 from trueup.kinds.network.default_policy import for_operators
 from trueup.kinds.network.ip_addresses import is_from_mac
-from trueup.kinds.network.neutron import STANDARD_FIELDS, ZONE_HINTS, check_zone_hints
+from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS, ZONE_HINTS, check_zone_hints
 from trueup.kinds.network.policies import DEFAULT_QOS_POLICY, open_to_all, sharing_flag
 from trueup.kinds.network.topology import is_port_removed, label
 from trueup.kinds.rest import rest_kind
@@ -46,7 +46,7 @@ NETWORK = rest_kind(
         "external": sharing_flag(wire="router:external", action="access_as_external"),
         "port_security_enabled": flag(True),
         "mtu": Field(type=integer(0)),
-        "dns_domain": Field(default="", type=STRING, readable=False),
+        "dns_domain": DNS_NAME,
         "qos_policy": reference("qos_policy"),
         "availability_zone_hints": ZONE_HINTS,
         "network_type": Field(Change.REPLACE, type=STRING, wire="provider:network_type", readable=False, echoes=eq),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.kinds.collections import NETWORKS, ROUTERS
 from trueup.kinds.common import EXTRA, TAGS, TEXT, same_members, same_text
-from trueup.model.field_types import choice, list_of
+from trueup.model.field_types import STRING, choice, list_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding
 from trueup.model.objects import Change
@@ -16,6 +16,8 @@ STANDARD_FIELDS = {
 }
 """Neutron takes no tags in a create call, so its objects are marked in their description."""
 IP_VERSION = choice(4, 6)
+DNS_NAME = Field(default="", type=STRING, readable=False, echoes=lambda wanted, shown: shown in ("", wanted.lower()))
+"""Neutron shows a DNS name or domain in lower case, and none at all on a cloud that has no DNS domain of its own."""
 ZONE_HINTS = Field(
     Change.REPLACE,
     type=list_of(),

@@ -19,13 +19,12 @@ from trueup.kinds.network.ip_addresses import (
     same_entries,
     same_fixed_ips,
 )
-from trueup.kinds.network.neutron import STANDARD_FIELDS
+from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import CIDR, STRING, list_of, map_of
 from trueup.model.fields import Field, target
 from trueup.model.kind import Draft, Finding, Job, OrderKey, Peer
-from trueup.model.marks import unmarked_text
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value
 
@@ -95,6 +94,12 @@ def _with_removed_options(job: Job, wanted: list[Json], live: Json) -> list[Json
     return [*wanted, *({"opt_name": name, "opt_value": None, "ip_version": version} for name, version in removed)]
 
 
+def _has_options(wanted: list[Json], shown: list[Json]) -> bool:
+    """Return whether a port has each of these DHCP options. Neutron may drop one with no value."""
+    have = {(each["opt_name"], each["opt_value"]) for each in shown}
+    return all((each["opt_name"], str(each["opt_value"])) in have for each in wanted if each.get("opt_value"))
+
+
 def _with_linked_groups(job: Job, wanted: list[str], live: Json) -> list[str]:
     """Add the security groups that the stack's `port_groups` link has put on the port, so that they stay."""
     link = job.applied("port_groups", job.id) or {}
@@ -130,8 +135,7 @@ def _same_pairs(wanted: Value, other: Value) -> bool:
 
 
 def _present(body: Json, private: Json) -> Json:
-    shown = body | {"description": unmarked_text(body.get("description"))}
-    return shown | {"fixed_ips": by_age(body["fixed_ips"], private)} if ADDRESS_ORDER in private else shown
+    return body | {"fixed_ips": by_age(body["fixed_ips"], private)} if ADDRESS_ORDER in private else body
 
 
 def _holds(fields: Json) -> Iterator[OrderKey]:
@@ -220,11 +224,11 @@ PORT = rest_kind(
         "security_groups": SECURITY_GROUP_LIST,
         "port_security_enabled": flag(True),
         "allowed_address_pairs": _ADDRESS_PAIRS,
-        "extra_dhcp_opts": Field(default=[], type=list_of(map_of()), readable=False),
+        "extra_dhcp_opts": Field(default=[], type=list_of(map_of()), readable=False, echoes=_has_options),
         "vnic_type": Field(Change.REPLACE, type=STRING, wire="binding:vnic_type"),
         "device_id": Field(type=STRING, same=same_text, contested=True),
         "device_owner": Field(type=STRING, same=same_text, contested=True),
-        "dns_name": Field(default="", type=STRING, readable=False),
+        "dns_name": DNS_NAME,
         "qos_policy": reference("qos_policy"),
         **STANDARD_FIELDS,
     },

@@ -72,7 +72,7 @@ def set_addresses(cloud: CloudState, port: Row, fixed_ips: list[Row]) -> None:
     """Store a port's fixed IPs, and the keys by which it is found."""
     cloud.ports.update(
         port,
-        fixed_ips=fixed_ips,
+        fixed_ips=sorted(fixed_ips, key=lambda each: each["ip_address"]),  # As text, like Neutron.
         _addresses=[f"{each['subnet_id']} {each['ip_address']}" for each in fixed_ips],
         _subnets=[each["subnet_id"] for each in fixed_ips],
         _ips=[each["ip_address"] for each in fixed_ips],
