@@ -20,6 +20,7 @@ from trueup.model.kind import Kind
 from trueup.model.marks import new_create_id
 from trueup.model.objects import Removal
 from trueup.model.records import CREATE_FAILED, REBUILD_SENT, UNMARKED, Record
+from trueup.model.relocation import VACATED
 from trueup.model.steps import Step
 from trueup.model.values import Json
 from trueup.model.work import Work
@@ -197,10 +198,11 @@ async def perform(run: RunContext, step: Step, bundled_links: list[Step]) -> Non
     if work.outcome is None:
         run.journal.write(drop=[job.record.create_id], event=done)
         return
-    if step.action in ("create", "update"):
+    if step.action in ("create", "update") and not step.is_interim:
         await verify(job, KINDS[step.kind])
     sent = {"resent": job.record.resent, "intended_at": job.record.intended_at}
-    private = {name: value for name, value in job.record.private.items() if name != REBUILD_SENT}
+    spent = (REBUILD_SENT,) if step.is_interim or step.action == "mark" else (REBUILD_SENT, VACATED)
+    private = {name: value for name, value in job.record.private.items() if name not in spent}
     outcome = structs.replace(work.outcome, id=job.id, private=private, **sent)
     run.journal.write([outcome], event=done)
     run.evaluator.finished(step, outcome)

@@ -20,6 +20,7 @@ from trueup.model.objects import Removal
 from trueup.model.outlook import Outlook
 from trueup.model.program import StackInfo
 from trueup.model.records import Record
+from trueup.model.relocation import Relocation
 from trueup.model.remedies import Hint
 from trueup.model.values import Json, Unknown, Value
 
@@ -205,9 +206,9 @@ class Link(Struct, frozen=True, kw_only=True):
     rests_on: dict[str, str] = {}
     """By the link's field that names an object: a field of that object which cannot change while the link exists. The
     plan removes the link before such an update, and makes it again afterwards."""
-    outlasts: Callable[[Json, Value, Json, Record, CloudView], bool] | None = None
-    """`(live, the new value, that object's live body, its record, cloud_view)`: return whether the link can stay all
-    the same. Called when a field in `rests_on` is to change."""
+    outlasts: Callable[[Json, Json, Json, Record, CloudView], bool] | None = None
+    """`(live, {that field: its new value}, that object's live body, its record, cloud_view)`: return whether the link
+    can stay all the same. Called when a field in `rests_on` is to change."""
     displacement: Callable[[Json, LinkChanges], str] | None = None
     """`(live, changes)`: return why this link must be removed and made again, or "". Called for each link that would
     stay, when the plan removes any link."""
@@ -216,7 +217,13 @@ class Link(Struct, frozen=True, kw_only=True):
     The values are not recorded."""
     consumes: str = ""
     """The field that names an object which the cloud deletes along with the link. If the template still has that
-    object, a later round makes it again."""
+    object, the plan replaces it."""
+    serves: Callable[[Json], str] | None = None
+    """`(live)`: return the id of the server that is interrupted while the link is removed and made again, or ""."""
+    occupies: Callable[[Json], Iterable[OrderKey]] | None = None
+    """`(live)`: return what the link holds beyond what `Kind.holds` can tell from its fields. Called if it leaves."""
+    awaits: Callable[[Draft], Iterable[OrderKey]] | None = None
+    """`(draft)`: return more keys that their holders must give up before the link is made. Called for a new link."""
 
 
 class Kind(Struct, frozen=True, kw_only=True):
@@ -344,6 +351,12 @@ class Kind(Struct, frozen=True, kw_only=True):
     clashes: Callable[[Json, Json], bool] | None = None
     """`(new fields, old fields)`: return whether a new object must wait for the delete of an old one of its kind. For
     conflicts that equal keys cannot express, such as ranges that overlap."""
+    relocatable: str = ""
+    """A field that can do without a part of its value for a while, such as a port's addresses. The object then stays
+    when what the field refers to is deleted before its successor exists, and can swap values with another."""
+    relocation: Callable[[Draft, Record], Relocation | None] | None = None
+    """`(draft, record)`: return how the `relocatable` field changes, or None if it need not or cannot. Called if the
+    template changes it, if its live value refers to what the plan deletes, or if the record has `VACATED`."""
     provides: Callable[[Value, Json, Peer], Iterable[OrderKey]] | None = None
     """`(id, fields, peer)`: return the keys that the object offers to the `requires` of others."""
     requires: Callable[[Json, Peer], Iterable[OrderKey]] | None = None

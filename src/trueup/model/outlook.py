@@ -19,6 +19,9 @@ class Outlook(Protocol):
     def of(self, id: Value) -> Json:
         """Return the object with this id, or {} if the template does not have it."""
 
+    def successor_of(self, id: str) -> Json:
+        """Return the object that has the key of the stack's recorded object with this id, or {} if there is none."""
+
     def key_of(self, id: Value) -> str:
         """Return the key of the object with this id, or "" if the template does not have it."""
 

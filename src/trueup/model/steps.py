@@ -45,8 +45,10 @@ class Step(Struct, kw_only=True):
     physical_id: str = ""
     replacing: bool = False
     """The step is one half of a replacement. The other half has the same key."""
+    is_interim: bool = False
+    """The update only gives up what another step needs. A second update with the same key sets the new value."""
     interrupts: str = ""
-    """The key of a server that stays in the stack, and that this step stops or takes a disk or NIC from."""
+    """The key of a server that stays in the stack, and that this step stops or takes a disk, NIC or address from."""
     loses_data: str = ""
     """The data that the step loses, in words. If it is not empty, the step needs consent."""
     is_unmarked: bool = False

@@ -12,7 +12,7 @@ from trueup.model.steps import Drift, FieldChange
 from trueup.model.values import Unknown, id_of, is_known
 from trueup.planner.borrowed_links import is_borrowed
 from trueup.planner.context import PlanContext, live_of
-from trueup.planner.diff import compare, is_disruptive, keep_applied, last_applied
+from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_applied, last_applied
 from trueup.planner.entry import Entry, Options, references
 from trueup.planner.lost_objects import held_among, held_needs, source_of
 from trueup.planner.outlook import EntryOutlook
@@ -103,6 +103,9 @@ def _decide_object(context: PlanContext, entry: Entry) -> None:
             return _decide_missing(context, entry, record, is_asked)
         entry.delete_first = True
         return _plan_create(context, entry, "it is being deleted", replacing=True)
+    if entry.key in context.displaced:
+        entry.delete_first = True
+        return _plan_create(context, entry, context.displaced[entry.key], replacing=True)
     if kind.status_warning and record.intent != "create" and (status_warning := kind.status_warning(live)):
         _drift(context, entry, status_warning, repaired=False)
     _decide_existing(
@@ -186,7 +189,7 @@ def _decide_link(context: PlanContext, entry: Entry) -> None:
     lost = [other for end in ends if (other := context.entry_of(end)) and other.action == "hold"]
     if record and lost:
         entry.action, entry.recorded = "hold", record.fields
-    elif record and live and ((why := _why_in_the_way(context, entry, record)) or record.intent in ("", "update")):
+    elif record and live and ((why := why_in_the_way(context, entry, record)) or record.intent in ("", "update")):
         is_asked = _is_replacement_requested(context, entry)
         _decide_existing(context, entry, record, "its replacement was requested" if is_asked else why)
     elif record and not record.intent:
@@ -198,10 +201,10 @@ def _decide_link(context: PlanContext, entry: Entry) -> None:
         _check_not_taken(context, entry)
 
 
-def _why_in_the_way(context: PlanContext, entry: Entry, record: Record) -> str:
+def why_in_the_way(context: PlanContext, entry: Entry, record: Record) -> str:
     """Return why another change needs this link to be removed and made again, or ""."""
-    if entry.key in context.cycle_breaking_links:
-        return context.cycle_breaking_links[entry.key]
+    if entry.key in context.displaced:
+        return context.displaced[entry.key]
     return next((f"{base.key} changes under it" for base in changing_ends(context, entry.kind, record)), "")
 
 
@@ -213,10 +216,9 @@ def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entr
         for end, field in link.rests_on.items():
             base = context.entry_of(ends.get(end))
             if base and base.live and base.record and base.action == "update" and field in base.changed:
-                if not (
-                    link.outlasts
-                    and link.outlasts(live, base.wanted[field], base.live, base.record, context.cloud_view)
-                ):
+                moved = context.relocations.get(base.key)
+                values = {field: moved.staying if moved and moved.reason else base.wanted[field]}
+                if not (link.outlasts and link.outlasts(live, values, base.live, base.record, context.cloud_view)):
                     bases.append(base)
     return bases
 
@@ -285,14 +287,14 @@ def _decide_broken_link(context: PlanContext, entry: Entry, record: Record) -> N
 
 def _decide_existing(context: PlanContext, entry: Entry, record: Record, replace_because: str) -> None:
     assert entry.live is not None
-    comparison = compare(context, entry, record, entry.live)
+    comparison = compare_for_step(context, entry, record, entry.live)
     if stale := frozenset(
         c.field for c in comparison.changes if entry.kind.fields[c.field].refers and entry.resolved.pins
     ):
         # Only a value that a step needs has to exist still.
         needed = frozenset(c.field for c in comparison.changes if not (c.drift and is_disruptive(entry, c)))
         entry.resolved = resolve(context, entry, record.pins, stale if entry.is_forced else stale & needed)
-        comparison = compare(context, entry, record, entry.live)
+        comparison = compare_for_step(context, entry, record, entry.live)
     entry.wanted, entry.recorded = comparison.wanted, comparison.recorded
     if entry.kind.unasked_state and not record.intent and "*" not in entry.object.ignored:
         if state := entry.kind.unasked_state(entry.live, {*entry.wanted, *entry.recorded, *entry.object.ignored}):
@@ -363,10 +365,11 @@ def _is_acted_on(context: PlanContext, entry: Entry, record: Record, change: Fie
 def _forces_replacement(context: PlanContext, entry: Entry, record: Record, change: FieldChange) -> bool:
     """Return whether a change needs a new object.
 
-    It does if the field refers to an object that is deleted before its successor exists: no update can bridge that gap.
+    It does if the field refers to an object that is deleted before its successor exists: only a relocatable field can
+    bridge that gap.
     """
-    if change.effect is Change.REPLACE:
-        return True
+    if change.effect is Change.REPLACE or change.field == entry.kind.relocatable:
+        return change.effect is Change.REPLACE
     successors = (context.entry_of(id) for _, id in references(entry.kind, {change.field: change.after}))
     old_ids = {id for _, id in references(entry.kind, {change.field: change.before})}
     return any(

@@ -10,12 +10,13 @@ from trueup.model.marks import new_create_id
 from trueup.model.objects import Change, Output
 from trueup.model.program import Program
 from trueup.model.records import BUNDLING_OBJECT, Record, ResourceRecord
+from trueup.model.relocation import VACATED
 from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, map_leaves, reveal
 from trueup.model.work import Work
 from trueup.planner.actions import is_named_for_replacement
 from trueup.planner.context import PlanContext, live_of
-from trueup.planner.diff import compare, keep_applied, last_applied, unstated_defaults
+from trueup.planner.diff import compare, compare_for_step, keep_applied, last_applied, unstated_defaults
 from trueup.planner.entry import Entry
 from trueup.planner.notes import down_reason
 from trueup.planner.references import resolve, validate
@@ -89,6 +90,8 @@ class ApplyEvaluator:
         if step.action == "mark":
             assert entry.record
             return Work(record=entry.record, outcome=structs.replace(entry.record, marked_as=""))
+        if step.is_interim:
+            return self._interim(entry)
         self._context.diagnostics.clear()
         self._evaluate(entry)
         work = self._creation(entry) if entry.is_new else self._update(entry)
@@ -216,11 +219,20 @@ class ApplyEvaluator:
         record.fields = record.fields | {entry.kind.link.bundled_into: BUNDLING_OBJECT}
         return record if is_known(record.fields) else None
 
+    def _interim(self, entry: Entry) -> Work:
+        """Give up a part of the relocatable field's value. The record remembers the whole until the update has run."""
+        assert entry.record and entry.live
+        name = entry.kind.relocatable
+        private = {VACATED: entry.kind.live_fields(entry.live)[name]} | entry.record.private
+        record = structs.replace(entry.record, private=private)
+        fields = record.fields | {name: self._context.relocations[entry.key].staying}
+        return Work(record=record, outcome=record, fields=fields, changed=frozenset([name]))
+
     def _update(self, entry: Entry) -> Work:
         """Change only the fields that were planned, so that no step is more destructive than was approved."""
         record = entry.record
         assert record and entry.live is not None
-        comparison = compare(self._context, entry, record, entry.live)
+        comparison = compare_for_step(self._context, entry, record, entry.live)
         for name, why in comparison.refusals.items():
             self._context.add_diagnostic(entry, why, name)
         entry.wanted, entry.recorded = comparison.wanted, comparison.recorded
@@ -254,7 +266,7 @@ class ApplyEvaluator:
     def finished(self, step: Step, record: Record) -> None:
         """Let later steps see the record that a step has made. See `model.work.StepEvaluator`."""
         entry = self._context.entries[step.key]
-        entry.record, entry.id, entry.is_done = record, record.id, True
+        entry.record, entry.id, entry.is_done = record, record.id, not step.is_interim
         if not entry.kind.link:
             self._context.by_id[record.object_id] = entry
 

@@ -15,6 +15,7 @@ from trueup.model.kind import Finding, Kind, OrderKey
 from trueup.model.objects import ObjectId, Output, Resource
 from trueup.model.program import StackInfo, View
 from trueup.model.records import Record, ResourceRecord
+from trueup.model.relocation import Relocation
 from trueup.model.remedies import Hint, Run
 from trueup.model.steps import Drift, Step
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, id_of, is_known, reveal
@@ -82,8 +83,10 @@ class PlanContext:
         self.links: dict[OrderKey, Entry] = {}
         self.changing: set[str] = set()
         self.deferred: set[str] = set()
-        self.cycle_breaking_links: dict[str, str] = {}
-        """By key, why a link is removed and made again. An earlier pass finds these links."""
+        self.displaced: dict[str, str] = {}
+        """By key, why an object or link is removed and made again. An earlier pass finds these."""
+        self.relocations: dict[str, Relocation] = {}
+        """By key, how an object's relocatable field changes. An earlier pass finds these too."""
         self.diagnostics: dict[Diagnostic, None] = {}
         self.drift: list[Drift] = []
         self.labels: dict[str, str] = {}

@@ -9,7 +9,7 @@ from trueup.model.records import ASSUMED, REBUILD_SENT, Record
 from trueup.model.steps import FieldChange
 from trueup.model.values import Json, Value, is_known
 from trueup.planner.context import PlanContext
-from trueup.planner.entry import Entry
+from trueup.planner.entry import Entry, Resolved
 from trueup.planner.references import resolve_field
 
 
@@ -144,6 +144,26 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
         is_unedited = name in applied and name not in record.intended and _is_same(field, wanted, applied[name])
         is_taken = field.contested and bool(have) and have not in (applied.get(name, have), record.intended.get(name))
         result.changes.append(FieldChange(name, have, whole, effect, drift=is_unedited or is_taken))
+    return result
+
+
+def states(entry: Entry, name: str) -> bool:
+    """Return whether the template gives a field a value that counts for an existing object."""
+    return name in entry.resolved.fields and entry.object.ignored.isdisjoint([name, "*"])
+
+
+def compare_for_step(context: PlanContext, entry: Entry, record: Record, live: Json) -> Comparison:
+    """Compare as `compare` does, and add the change of a field that has to move off what the plan takes away."""
+    result, relocation = compare(context, entry, record, live), context.relocations.get(entry.key)
+    if relocation and relocation.reason:
+        name = entry.kind.relocatable
+        if states(entry, name):
+            wanted = result.recorded[name] = entry.resolved.fields[name]
+        else:
+            wanted = resolve_field(context, entry, name, relocation.implied, {}, Resolved())
+            result.recorded.pop(name, None)
+        change = FieldChange(name, entry.kind.live_fields(live)[name], wanted, entry.kind.fields[name].change)
+        result.wanted[name], result.changes = wanted, [*(each for each in result.changes if each.field != name), change]
     return result
 
 

@@ -1,13 +1,16 @@
-"""Finds the links that must be removed and made again, because the plan replaces another link that they need.
+"""Finds what must be removed and made again, because the plan removes a link or changes an object under one.
 
-A floating IP's binding, for one, cannot exist while its subnet's router interface is replaced.
+A floating IP's binding, for one, cannot exist while its subnet's router interface is replaced, and a router's port goes
+with its interface.
 """
 
 from collections import defaultdict
 
 from trueup.model.kind import LinkChanges
+from trueup.planner.actions import why_in_the_way
 from trueup.planner.context import PlanContext
-from trueup.planner.entry import Removed
+from trueup.planner.entry import Entry, Removed
+from trueup.planner.unknowns import lookalike_links
 
 
 def _link_changes(context: PlanContext, removed: list[Removed]) -> LinkChanges:
@@ -22,15 +25,32 @@ def _link_changes(context: PlanContext, removed: list[Removed]) -> LinkChanges:
     return changes
 
 
+def consumed_by(context: PlanContext, removed: Removed) -> Entry | None:
+    """Return the object that the template keeps, and that the cloud deletes along with this leaving link."""
+    field = removed.kind.link.consumes if removed.kind.link and not removed.is_released else ""
+    return context.entry_of(removed.record.fields.get(field))
+
+
+def _note_consumed(context: PlanContext, removed: list[Removed]) -> None:
+    """Note the objects that go with a link. If that link may turn out to stay, a later round makes them again."""
+    for each in removed:
+        entry = consumed_by(context, each)
+        if entry and not any(lookalike_links(context, other, [each]) for other in context.entries.values()):
+            context.displaced[entry.key] = f"the cloud deletes it with {each.record.key}"
+
+
 def note_displaced_links(context: PlanContext, removed: list[Removed]) -> None:
-    """Note the displaced links, so that the next pass replaces them, and prepare their successors."""
+    """Note the displaced links and objects, so that the next pass replaces them, and prepare the links' successors."""
     changes = _link_changes(context, removed)
-    for entry in context.links.values() if changes.leaving else ():
+    _note_consumed(context, removed)
+    for entry in context.links.values():
         link = entry.kind.link
         if not (link and entry.record and entry.live):
             continue
         if entry.action == "replace" and link.inherits:
             entry.inherited = link.inherits(entry.live)
-        elif entry.action in ("", "update", "create") and link.displacement:  # A create may be of one that exists.
-            if reason := link.displacement(entry.live, changes):
-                context.cycle_breaking_links[entry.key] = reason
+        elif entry.action in ("", "update", "create"):  # A create may be of one that exists.
+            reason = link.displacement(entry.live, changes) if link.displacement and removed else ""
+            # The object under a link may have been decided after it.
+            if reason := reason or why_in_the_way(context, entry, entry.record):
+                context.displaced[entry.key] = reason

@@ -7,10 +7,15 @@ from trueup.planner.entry import Removed
 
 def held_by(removed: Removed) -> list[OrderKey]:
     """Return what a leaving object holds, by its record and by what the cloud shows."""
-    kind, fields = removed.kind, removed.record.fields
+    return held(removed.kind, removed.record.fields, removed.live)
+
+
+def held(kind: Kind, fields: Json, live: Json) -> list[OrderKey]:
+    """Return what an existing object holds: what its recorded fields ask for, and what the cloud has given it."""
     if kind.link:
-        return holdings(kind, fields)
-    return holdings(kind, {name: value for name, value in kind.live_fields(removed.live).items() if value} | fields)
+        return [*holdings(kind, fields), *(kind.link.occupies(live) if kind.link.occupies else ())]
+    found = {name: value for name, value in kind.live_fields(live).items() if value}
+    return list(dict.fromkeys([*holdings(kind, found | fields), *holdings(kind, fields | found)]))
 
 
 def holdings(kind: Kind, fields: Json) -> list[OrderKey]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from trueup.model.values import Json, Unknown, Value
+from trueup.kinds.object_ids import with_id
+from trueup.model.values import Json, Unknown, Value, id_of
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry
 
@@ -39,6 +40,10 @@ class EntryOutlook:
     def of(self, id: Value) -> Json:
         entry = self._context.entry_of(id)
         return self._fields(entry) if entry and entry.action != "defer" else {}
+
+    def successor_of(self, id: str) -> Json:
+        record = with_id(self._context.record_index.by_id, id)
+        return self.of(id_of(record.key)) if record else {}
 
     def key_of(self, id: Value) -> str:
         return entry.key if (entry := self._context.entry_of(id)) else ""

@@ -14,6 +14,7 @@ from trueup.model.generated_secrets import secret_loss
 from trueup.model.objects import Output, Removal, Resource
 from trueup.model.program import Program, StackInfo
 from trueup.model.records import Record, ResourceRecord
+from trueup.model.relocation import Relocation
 from trueup.model.steps import Plan, Step
 from trueup.model.values import Secret, has_secret
 from trueup.planner import lasting_values, notes, ownership, preflight, renames, user_objects
@@ -21,12 +22,13 @@ from trueup.planner.actions import decide
 from trueup.planner.adoption import Adopter
 from trueup.planner.apply_evaluator import ApplyEvaluator
 from trueup.planner.context import Names, PlanContext, live_of
-from trueup.planner.displaced_links import note_displaced_links
+from trueup.planner.displaced_links import consumed_by, note_displaced_links
 from trueup.planner.entry import Entry, Options, Removed
 from trueup.planner.handover import decide_handover
 from trueup.planner.labels import labels_of
 from trueup.planner.ordering import order_steps
 from trueup.planner.record_index import move_what_fits
+from trueup.planner.relocations import find_relocations
 from trueup.planner.removals import Removals, removals
 from trueup.planner.result import Adopted, Evaluation, PlannedObject, PlannedRemoval, PlanResult
 from trueup.planner.secrets import Secrets
@@ -36,7 +38,8 @@ from trueup.planner.steps import step_id
 class Planner:
     """Plans one round. Call `run` until its result is settled, and answer `cloud_view.open` between the calls.
 
-    It carries from pass to pass what a pass learns too late to use: names, secrets and the links that break cycles.
+    It carries from pass to pass what a pass learns too late to use: names, secrets, relocations, and the objects
+    that must be removed and made again.
     """
 
     def __init__(
@@ -61,7 +64,8 @@ class Planner:
                 message = f"{address} was not moved, since {moved(address, old, new)} exists too"
                 self.notes.append(Diagnostic(message, severity="warning", code="move"))
         self.records = records
-        self.cycle_breaking_links: dict[str, str] = {}
+        self.displaced: dict[str, str] = {}
+        self.relocations: dict[str, Relocation] = {}
         self.secrets: set[str] = set()
         self.names: Names = defaultdict(dict)
         for record in records:
@@ -70,7 +74,8 @@ class Planner:
 
     def _decide_all(self) -> tuple[PlanContext, dict[str, Output], Adopted]:
         context = PlanContext(self.stack, self.records, self.tree, self.cloud_view, self.options, self.names)
-        context.cycle_breaking_links, context.secrets = dict(self.cycle_breaking_links), Secrets(self.secrets)
+        context.displaced, context.relocations = dict(self.displaced), self.relocations
+        context.secrets = Secrets(self.secrets)
         context.adopter = adopter = Adopter(context, self.claims) if self.claims else None
         self.cloud_view.denied.clear()
         outputs = {}
@@ -120,6 +125,7 @@ class Planner:
         user_objects.release_others_objects(context, leaving.removed)
         lasting_values.keep_lasting_links(context, leaving)
         note_displaced_links(context, leaving.removed)
+        relocations = find_relocations(context, leaving)
         # A template with errors is not whole, and what seems to leave it may only have failed to evaluate.
         is_whole = not any(each.severity == "error" and not each.address for each in context.diagnostics)
         ownership.report_marks(context)
@@ -151,8 +157,10 @@ class Planner:
             unchanged=sum(entry.action == "" and not entry.alias_of for entry in context.entries.values()),
         )
         is_final = not self.cloud_view.open and context.names_settled and context.secrets.are_settled
-        if is_final and context.cycle_breaking_links != self.cycle_breaking_links:
-            self.cycle_breaking_links, is_final = context.cycle_breaking_links, False
+        if is_final and relocations != self.relocations:  # They may do away with a cycle, so they come first.
+            self.relocations, is_final = relocations, False
+        elif is_final and context.displaced != self.displaced:
+            self.displaced, is_final = context.displaced, False
         evaluation = structs.asdict(self._evaluation(context, outputs, adopted, leaving))
         evaluation["is_settled"] = is_final
         removed = [_planned_removal(each) for each in leaving.removed]
@@ -224,10 +232,7 @@ def _deferred(context: PlanContext, leaving: Removals, later: list[Step]) -> lis
         for a, resource in context.resources.items()
         if a in context.deferred and (resource.deferred or resource.objects)
     ]
-    for removed in leaving.removed:
-        link = removed.kind.link
-        if link and link.consumes and (entry := context.entry_of(removed.record.fields.get(link.consumes))):
-            waiting.append(entry.resource.address)  # The cloud deletes it with the link, so it is made again.
+    waiting += (entry.resource.address for each in leaving.removed if (entry := consumed_by(context, each)))
     return list(dict.fromkeys([*waiting, *(step.resource for step in later if step.action != "gate")]))
 
 

@@ -1,5 +1,7 @@
 """Writes the planner's decisions out as steps, which hold no secret and so are safe to show."""
 
+from msgspec import structs
+
 from trueup.kinds import KINDS
 from trueup.kinds.object_ids import with_id
 from trueup.model.generated_secrets import secret_loss
@@ -17,6 +19,11 @@ _SERVER_KINDS = [name for name, kind in KINDS.items() if kind.runs_guests]
 def step_id(entry: Entry) -> str:
     """Return the id of an entry's create or update step."""
     return f"{'create' if entry.is_new else 'update'} {entry.key}"
+
+
+def interim_step_id(entry: Entry) -> str:
+    """Return the id of the step in which an entry gives up what others need, before its update."""
+    return f"vacate {entry.key}"
 
 
 def name_of(context: PlanContext, reference: Value) -> str:
@@ -48,6 +55,8 @@ def _shown(context: PlanContext, kind: Kind, change: FieldChange, secret: list[s
 
 def _reason(context: PlanContext, entry: Entry) -> str:
     """Return why an entry has a step. An update that only follows other objects to their successors says so."""
+    if entry.action == "update" and (relocation := context.relocations.get(entry.key)) and relocation.reason:
+        return relocation.reason
     followed: list[str] = []
     for change in entry.changes if entry.action == "update" else ():
         old, new = ([id for _, id in references(entry.kind, {change.field: v})] for v in (change.before, change.after))
@@ -93,6 +102,8 @@ def entry_step(context: PlanContext, entry: Entry) -> Step:
         lock=_lock(context, kind, fields, None if entry.is_new else entry.live),
     )
     step.outage = _server_of(context, kind, entry.key, fields, None if entry.is_new else entry.live)
+    if entry.action == "replace" and entry.live:
+        step.outage = _served(context, kind, entry.live) or step.outage
     if entry.action == "update" and entry.live:
         _note_effects(step, entry, entry.live)
         step.releases_address = _released(context, kind, entry.live, {each.field: each.after for each in entry.changes})
@@ -101,6 +112,23 @@ def entry_step(context: PlanContext, entry: Entry) -> Step:
     elif entry.is_new and (loss := overwritten_by(context, entry)):
         step.loses_data = loss
     return step
+
+
+def interim_step(context: PlanContext, entry: Entry) -> Step:
+    """Return the step in which an entry gives up what others need, before its update."""
+    update, name = entry_step(context, entry), entry.kind.relocatable
+    staying = context.relocations[entry.key].staying
+    return structs.replace(
+        update,
+        id=interim_step_id(entry),
+        is_interim=True,
+        reason="what it gives up must be free first, so it does without until its second update",
+        changes=[
+            structs.replace(each, after=each.after if isinstance(each.after, Secret) else staying)
+            for each in update.changes
+            if each.field == name
+        ],
+    )
 
 
 def overwritten_by(context: PlanContext, entry: Entry) -> str:
@@ -121,6 +149,13 @@ def _server_of(context: PlanContext, kind: Kind, key: str, fields: Json, live: J
         servers = (value for name, value in fields.items() if kind.fields[name].refers in _SERVER_KINDS)
         return name_of(context, next(servers, None))
     return name_of(context, next(iter(kind.users(live)), None)) if kind.users and live else ""
+
+
+def _served(context: PlanContext, kind: Kind, live: Json) -> str:
+    """Return the server that stays, and that is cut off while this link is removed and made again, or ""."""
+    id = kind.link.serves(live) if kind.link and kind.link.serves else ""
+    server = name_of(context, id)
+    return server if server == id or server in context.entries else ""
 
 
 def _released(context: PlanContext, kind: Kind, live: Json, new_values: Json | None) -> str:
@@ -201,6 +236,8 @@ def removal_step(context: PlanContext, removed: Removed) -> Step:
         bundled_into=removed.bundled_into.step_id if removed.bundled_into else "",
         lock="" if removed.bundled_into else _lock(context, kind, record.fields, removed.live),
     )
+    if successor and (served := _served(context, kind, removed.live)):
+        step.interrupts = step.outage = served
     if not removed.is_released:
         step.releases_address = _released(context, kind, removed.live, None)
     step.loses_data = secret_loss(record)  # A release drops the record too.

@@ -11,6 +11,7 @@ from trueup.kinds.network import routing_checks
 from trueup.kinds.network.floating_ip_routes import reroute_reason
 from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_on, pair_fixed_ips, retained_fixed_ips, same_address
 from trueup.kinds.network.neutron import STANDARD_FIELDS
+from trueup.kinds.network.port_checks import maps_in
 from trueup.kinds.network.router import ANY_NETWORK, OTHER_NETWORK
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
@@ -121,9 +122,9 @@ async def _unbind(job: Job) -> None:
         await put(job, FLOATING_IPS, live, {"port_id": None})
 
 
-def _outlasts(live: Json, fixed_ips: Value, port: Json, record: Record, cloud_view: CloudView) -> bool:
+def _outlasts(live: Json, new_values: Json, port: Json, record: Record, cloud_view: CloudView) -> bool:
     """Return whether the port's update can name the bound address, as Neutron demands. See `port._keep_addresses`."""
-    known = [entry for entry in fixed_ips if isinstance(entry, dict)] if isinstance(fixed_ips, list) else []
+    known = maps_in(new_values["fixed_ips"])
     for entry, met in zip(known, retained_fixed_ips(known, port, record), strict=True):
         if met and met["ip_address"] == live["fixed_ip_address"]:
             network = {} if "ip_address" in entry else cloud_view.get(NETWORKS, port["network_id"]) or {}
@@ -138,6 +139,11 @@ def _replug_reason(live: Json, changes: LinkChanges) -> str:
     if ports and live["port_id"] not in ports:
         return "the port that it is bound to leaves the server, so it moves to another, and keeps its address"
     return ""
+
+
+def _server_behind(live: Json) -> str:
+    port = live.get("port_details") or {}
+    return str(port["device_id"]) if port.get("device_owner", "").startswith("compute:") else ""
 
 
 def _requires(fields: Json, peer: Peer) -> list[OrderKey]:
@@ -165,6 +171,7 @@ BINDING = Kind(
         rests_on={"port": "fixed_ips"},
         outlasts=_outlasts,
         displacement=lambda live, changes: _replug_reason(live, changes) or reroute_reason(live, changes),
+        serves=_server_behind,
         inherits=lambda live: {_PREVIOUS_FIXED_IP: live["fixed_ip_address"]},
     ),
     create=_bind,

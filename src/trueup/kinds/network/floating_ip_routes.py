@@ -20,8 +20,6 @@ def _is_on_subnet(interface: Json, port: Json, subnet: str, changes: LinkChanges
     """Return whether a planned router interface is on `subnet`, or has a port on the same network as `port`."""
     if "port" not in interface:
         return bool(interface.get("subnet") == subnet)
-    if any(live["id"] == interface["port"] for _, live in changes.leaving["router_interface"]):
-        return False  # Neutron deletes that port with the interface that leaves.
     live = changes.cloud_view.get(PORTS, interface["port"]) or {}
     return bool(changes.peer(interface["port"]).get("network", live.get("network_id")) == port["network_id"])
 

@@ -10,7 +10,7 @@ from trueup.kinds.network.topology import (
     gateway_of,
     is_automatic,
     is_id,
-    is_port_removed,
+    keeps_address,
     label,
     subnets_on,
 )
@@ -77,10 +77,10 @@ def _reserved_addresses(draft: Draft, addresses: list[str]) -> Iterator[Finding]
 
 
 def _taken_addresses(draft: Draft, addresses: list[str]) -> Iterator[Finding]:
-    """Report the addresses that a port outside the stack has."""
+    """Report the addresses that another port keeps. The planner reports those that the template states twice."""
     for port in draft.cloud_view.list(PORTS, network_id=draft.fields["network"]) or []:
         for address in (each["ip_address"] for each in port["fixed_ips"] if each["ip_address"] in addresses):
-            if not (draft.recorded(port["id"]) or draft.peer(port["id"]) or is_port_removed(draft, port)):
+            if address not in _stated_addresses(draft.peer(port["id"])) and keeps_address(draft, port, address):
                 yield Finding(f"{address} is taken by {label(draft, 'port', port)}", "fixed_ips")
 
 
@@ -120,7 +120,9 @@ def check_request(draft: Draft) -> Iterator[Finding]:
     """Report what Neutron would refuse of a port's create or update."""
     addresses = []
     if "fixed_ips" in draft.changed:
-        have = [each["ip_address"] for each in draft.live.get("fixed_ips", [])]
+        have = [
+            each["ip_address"] for each in draft.live.get("fixed_ips", []) if not draft.is_deleted(each["subnet_id"])
+        ]
         addresses = [each for each in _stated_addresses(draft.fields) if each not in have]
         yield from check_addresses(draft, draft.fields.get("fixed_ips"), "fixed_ips")
     if addresses:

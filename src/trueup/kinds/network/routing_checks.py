@@ -8,12 +8,14 @@ from trueup.kinds.network.ip_addresses import is_host, parsed_network, same_addr
 from trueup.kinds.network.neutron import check_zone_hints
 from trueup.kinds.network.port_checks import check_addresses, maps_in
 from trueup.kinds.network.topology import (
+    INTERFACE_OWNERS,
     expected,
     external_network_of,
     gateway_of,
     interface_subnets,
     is_id,
     is_port_removed,
+    keeps_address,
     label,
     lasting_interfaces,
     routers_on,
@@ -101,15 +103,30 @@ def _check_gateway_address(draft: Draft, subnet: Json) -> Iterator[Finding]:
     for port in ports or []:
         has_it = {"subnet_id": subnet["id"], "ip_address": gateway} in port["fixed_ips"]
         if has_it and port["device_id"] != draft.fields["router"] and draft.outlook.is_whole:
-            if not draft.peer(port["id"]) and not is_port_removed(draft, port):
+            if keeps_address(draft, port, gateway):
                 yield Finding(f"{gateway}, the gateway of {name}, is taken by {label(draft, 'port', port)}", "subnet")
+
+
+def _warn_of_gap(draft: Draft, subnet: Json) -> Iterator[Finding]:
+    """Warn that the servers on a subnet have no router between the removal of its interface and this create."""
+    ports = draft.cloud_view.list(PORTS, network_id=subnet["network"]) if isinstance(subnet["id"], str) else None
+    ports = [port for port in ports or [] if any(each["subnet_id"] == subnet["id"] for each in port["fixed_ips"])]
+    if any(port["device_owner"].startswith(INTERFACE_OWNERS) and is_port_removed(draft, port) for port in ports):
+        if any(port["device_owner"].startswith("compute:") for port in ports):
+            message = f"the servers on {label(draft, 'subnet', subnet)} have no router while its interface is replaced"
+            yield Finding(message, severity="warning")
 
 
 def check_new_interface(draft: Draft) -> Iterator[Finding]:
     """Report what Neutron would refuse of a new router interface."""
     if interface_subnets(draft, draft.fields) == []:
         yield Finding("a router's port needs an address", "port")
+    port = None if draft.outlook.of(draft.fields.get("port")) else draft.cloud_view.get(PORTS, draft.fields.get("port"))
+    if port and port["device_owner"].startswith(INTERFACE_OWNERS) and is_port_removed(draft, port):
+        message = f"Neutron deletes {label(draft, 'port', port)} with the interface that it has now"
+        yield Finding(message, "port", "Make the port a part of this stack, which then makes it again, or use another.")
     for subnet in _certain_subnets(draft, draft.fields):
+        yield from _warn_of_gap(draft, subnet)
         yield from _check_overlap(draft, subnet)
         if "subnet" in draft.fields:
             yield from _check_gateway_address(draft, subnet)

@@ -8,6 +8,7 @@ from trueup.kinds.common import NAME, flag, reference
 from trueup.kinds.network import subnet_checks
 from trueup.kinds.network.ip_addresses import same_address, same_entries, same_network
 from trueup.kinds.network.neutron import IP_VERSION, STANDARD_FIELDS
+from trueup.kinds.network.topology import version_of
 from trueup.kinds.rest import rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import CIDR, IP_ADDRESS, REFERENCE, choice, integer, list_of, map_of
@@ -30,27 +31,37 @@ def _is_address(value: Value) -> bool:
     return isinstance(value, str) and bool(value) and not IP_ADDRESS.fault(value)
 
 
+def _without_gateway(pools: list[Json], gateway: Value) -> list[Json]:
+    """Return the pools, with the one that contains the gateway split around it."""
+    number, result = int(ipaddress.ip_address(gateway)) if _is_address(gateway) else -1, []
+    for pool in pools:
+        address = type(ipaddress.ip_address(pool["start"]))
+        first, last = int(address(pool["start"])), int(address(pool["end"]))
+        ranges = [(first, number - 1), (number + 1, last)] if first <= number <= last else [(first, last)]
+        result += [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]
+    return result
+
+
 def _default_pools(live: Json) -> list[Json]:
     """Return the allocation pools that Neutron would choose: every host address but the gateway's."""
     network = ipaddress.ip_network(live["cidr"])
-    first, last = int(network[1]), int(network[-2 if network.version == 4 else -1])
-    gateway = int(ipaddress.ip_address(live["gateway_ip"])) if _is_address(live.get("gateway_ip")) else -1
-    ranges = [(first, gateway - 1), (gateway + 1, last)] if first <= gateway <= last else [(first, last)]
-    address = type(network.network_address)
-    return [{"start": str(address(start)), "end": str(address(end))} for start, end in ranges if start <= end]
+    hosts = {"start": str(network[1]), "end": str(network[-2 if network.version == 4 else -1])}
+    return _without_gateway([hosts], live.get("gateway_ip"))
+
+
+async def _make_room_for_gateway(job: Job, live: Json, values: Json) -> Json:
+    """Return an update's values, with a new gateway taken out of the pools. Neutron refuses one inside them."""
+    pools = _without_gateway(live["allocation_pools"], values.get("gateway_ip"))
+    return values if same_entries(pools, live["allocation_pools"]) else {"allocation_pools": pools} | values
 
 
 def _has_prefix_length(length: Value, live: Json, cloud_view: CloudView) -> bool:
     return bool(live["cidr"].endswith(f"/{length}"))
 
 
-def _version(fields: Json) -> Value:
-    return fields.get("ip_version", 6 if ":" in str(fields.get("cidr")) else 4)
-
-
 def _encode(body: Json) -> Json:
     if "network_id" in body:
-        body["ip_version"] = _version(body)
+        body["ip_version"] = version_of(body)
     return body | {"gateway_ip": None} if body.get("gateway_ip") == "" else body
 
 
@@ -71,7 +82,7 @@ def _clashes(new: Json, old: Json) -> bool:
     none.
     """
     ranges = [ipaddress.ip_network(str(key[2])) for fields in (new, old) for key in _holds(fields)]
-    is_other_pool = new.get("subnetpool") != old.get("subnetpool") and _version(new) == _version(old)
+    is_other_pool = new.get("subnetpool") != old.get("subnetpool") and version_of(new) == version_of(old)
     return new["network"] == old["network"] and (is_other_pool or (len(ranges) == 2 and ranges[0].overlaps(ranges[1])))
 
 
@@ -96,6 +107,7 @@ SUBNET = rest_kind(
     },
     marked_in="description",
     encode=_encode,
+    prepare=_make_room_for_gateway,
     settle=_add_to_cached_network,
     holds=_holds,
     clashes=_clashes,

@@ -120,13 +120,16 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
     for port in draft.cloud_view.list(PORTS, network_id=draft.live["network_id"]) or []:
         if all(entry["subnet_id"] != id for entry in port["fixed_ips"]) or is_port_removed(draft, port):
             continue
-        moves = any(entry.get("subnet", id) != id for entry in maps_in(draft.peer(port["id"]).get("fixed_ips")))
+        own = draft.outlook.of(port["id"])
+        moves = own and all(entry.get("subnet") != id for entry in maps_in(own["fixed_ips"]))
         if port["device_owner"].startswith(INTERFACE_OWNERS):
             if draft.outlook.is_whole:
                 hint = f"Remove it first: `openstack router remove subnet {port['device_id']} {id}`."
                 yield Finding(f"router {port['device_id']} has an interface on it", hint=hint)
         elif not moves and not is_automatic(draft.live):
-            hint = "Give the port an address on another subnet, or replace it too."
+            hint = "Give its network another subnet." if own else "Give the port an address on another subnet."
+            if draft.recorded(port["device_id"]).get("auto_network"):
+                hint = "Nova chose that port. State its server's network, and the server gets a port that follows."
             yield Finding(f"port {port['name'] or port['id']} has an address on it", hint=hint)
 
 

@@ -5,7 +5,7 @@ plan cannot tell, and a check then reports nothing.
 """
 
 from trueup.kinds.collections import NETWORKS, PORTS, ROUTERS, SUBNETS
-from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_host, parsed_network
+from trueup.kinds.network.ip_addresses import decode_fixed_ips, dropped_addresses, is_host, parsed_network
 from trueup.model.cloud import Collection
 from trueup.model.kind import Draft
 from trueup.model.values import Json, Unknown, Value
@@ -37,6 +37,11 @@ def label(draft: Draft, noun: str, found: Json) -> str:
 def is_automatic(subnet: Json) -> bool:
     """Return whether Neutron gives every port of the network an address on this subnet, made from the port's MAC."""
     return any(subnet.get(mode) in ("slaac", "dhcpv6-stateless") for mode in ("ipv6_address_mode", "ipv6_ra_mode"))
+
+
+def version_of(subnet: Json) -> Value:
+    """Return a subnet's IP version."""
+    return subnet.get("ip_version", 6 if ":" in str(subnet.get("cidr")) else 4)
 
 
 def gateway_of(subnet: Json) -> Value:
@@ -87,13 +92,23 @@ def is_interface_removed(draft: Draft, port: Json, subnet: str) -> bool:
 def is_port_removed(draft: Draft, port: Json) -> bool:
     """Return whether a live port goes in this plan, or is one that Neutron removes by itself."""
     owner, device = port["device_owner"], port["device_id"]
-    if draft.is_deleted(port["id"]) or draft.is_deleted(device) or draft.recorded(device).get("auto_network"):
+    if draft.is_deleted(port["id"]) or draft.is_deleted(device):
+        return True
+    if draft.recorded(device).get("auto_network") and not draft.outlook.of(device).get("auto_network"):
         return True
     if owner.startswith(INTERFACE_OWNERS):
         return any(is_interface_removed(draft, port, each["subnet_id"]) for each in port["fixed_ips"])
     if owner == "network:router_gateway":
         return draft.is_released(("gateway", device))
     return bool(owner.startswith("network:") and owner != "network:floatingip")
+
+
+def keeps_address(draft: Draft, port: Json, address: str) -> bool:
+    """Return whether a live port still has one of its addresses once the plan has run."""
+    if own := draft.outlook.of(port["id"]):
+        return address not in dropped_addresses(port["fixed_ips"], own["fixed_ips"])
+    is_ours = draft.recorded(port["id"]) and not draft.is_retained(port["id"])  # It leaves, or a later round decides.
+    return not is_ours and not is_port_removed(draft, port)
 
 
 def external_network_of(draft: Draft, router: Value) -> Value:

@@ -6,8 +6,8 @@ No pass removes an edge. Where edges form a cycle, the sort drops the weakest of
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.steps import Step
 from trueup.planner.context import PlanContext
-from trueup.planner.ordering import dependencies, links, pauses, safeguards
-from trueup.planner.ordering.graph import CycleError
+from trueup.planner.ordering import dependencies, links, pauses, safeguards, vacating
+from trueup.planner.ordering.graph import CycleError, Strength
 from trueup.planner.ordering.step_graph import LATER, StepGraph
 from trueup.planner.removals import Removals
 
@@ -25,10 +25,19 @@ PASSES = (
     links.queue_by_lock,
     safeguards.switch_over,
     safeguards.await_unknown_values,
+    vacating.vacate_late,
     pauses.enclose_in_pauses,
+    dependencies.await_consumed_objects,
     safeguards.lose_data_last,
     dependencies.await_departures,
 )
+
+
+def _graph(context: PlanContext, removals: Removals, vacated: set[str]) -> StepGraph:
+    graph = StepGraph(context, removals, vacated)
+    for add_edges in PASSES if graph.steps or graph.watched else ():
+        add_edges(graph)
+    return graph
 
 
 def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], list[Step]]:
@@ -37,17 +46,17 @@ def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], l
     A cycle that no edge gives way in is reported as an error. If it passes through a link that changes in place, the
     planner's next pass removes that link and makes it again, which may break the cycle.
     """
-    graph = StepGraph(context, removals)
-    if not graph.steps and not graph.watched:
-        return [], []
-    for add_edges in PASSES:
-        add_edges(graph)
+    graph = _graph(context, removals, set())
+    while more := vacating.must_vacate(graph):
+        graph = _graph(context, removals, graph.vacating | more)
     try:
         return _write_out(graph, graph.sort())
     except CycleError as cycle:
         reason = "it is removed first, because what it joins now is deleted before its replacement is created"
-        context.cycle_breaking_links |= {
-            graph.steps[id].key: reason for id in cycle.nodes if id in graph.links_in_place
+        context.displaced |= {
+            graph.steps[id].key: reason
+            for id in graph.links_in_place
+            if id in graph.ancestors([id], weakest=Strength.NEEDED)
         }
         steps = [graph.steps[id] for id in reversed(cycle.nodes) if graph.steps[id].action != "gate"]
         message = "these steps each wait for another: " + ", ".join(f"{step.action} {step.key}" for step in steps)

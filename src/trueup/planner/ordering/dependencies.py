@@ -1,19 +1,23 @@
 """The ordering passes for what one object needs of another: references, `depends_on`, and OpenStack's own rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from msgspec import structs
 
 from trueup.kinds import KINDS
 from trueup.kinds.object_ids import with_id
 from trueup.model.kind import Kind, OrderKey, Peer
 from trueup.model.objects import Resource
 from trueup.model.values import Json, Unknown, Value, is_known, leaves
-from trueup.planner.actions import changing_ends
+from trueup.planner.actions import changing_ends, draft_of
+from trueup.planner.displaced_links import consumed_by
 from trueup.planner.entry import Entry, Removed, references
-from trueup.planner.holdings import held_by, holdings
+from trueup.planner.holdings import held, held_by, holdings
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.pauses import pause_around
 from trueup.planner.ordering.step_graph import LATER, StepGraph
+from trueup.planner.outlook import EntryOutlook
 from trueup.planner.steps import postcondition_barrier, step_id
 
 
@@ -80,6 +84,15 @@ def follow_references(graph: StepGraph) -> None:
         graph.edge(f"mark {entry.key}", step_id(entry))
 
 
+def await_consumed_objects(graph: StepGraph) -> None:
+    """Leave to a later round the steps that need an object which the cloud may delete along with a link."""
+    consumed = {entry.id for each in graph.removed if (entry := consumed_by(graph.context, each))}
+    for entry in graph.active if consumed else ():
+        if any(id.id in consumed for _, id in references(entry.kind, entry.resolved.fields)):
+            graph.node(LATER)
+            graph.edge(step_id(entry), LATER)
+
+
 def reverse_old_dependencies(graph: StepGraph) -> None:
     """Remove resources in the reverse of the dependency order that the last apply recorded."""
     own = defaultdict(list)
@@ -103,29 +116,38 @@ def reverse_old_references(graph: StepGraph) -> None:
     An object that a deferred resource still refers to waits for a later round.
     """
 
-    def wait_for(user: str, kind: Kind, fields: Json, bundled_into: Removed | None = None) -> None:
+    def leaving(kind: Kind, fields: Json) -> Iterator[Removed]:
         for _, id in references(kind, fields):
             used = graph.removed_by_id.get(id)
             # An object that keeps its id when it is replaced, such as a key pair, need not outlive its users.
-            if used and used is not bundled_into and not (used.successor and used.successor.id == id.id):
-                graph.edge(used.step_id, user)
+            if used and not (used.successor and used.successor.id == id.id):
+                yield used
 
     for removed in graph.removed:
-        wait_for(removed.step_id, removed.kind, removed.record.fields, removed.bundled_into)
+        for used in leaving(removed.kind, removed.record.fields):
+            if used is not removed.bundled_into:
+                graph.edge(used.step_id, removed.step_id)
         if removed.bundled_into:
             graph.edge(removed.step_id, removed.bundled_into.step_id)
         for base in changing_ends(graph.context, removed.kind, removed.record):
-            graph.edge(step_id(base), removed.step_id)
+            graph.edge(graph.release_of(base), removed.step_id)
+            if removed.successor:
+                graph.edge(step_id(removed.successor), step_id(base))
         for id in removed.kind.users(removed.live) if removed.kind.users else ():
             if user := with_id(graph.removed_by_id, id):
                 graph.edge(removed.step_id, user.step_id, Strength.DECLARED)
     for entry in graph.active:
-        if entry.action == "update":
-            wait_for(step_id(entry), entry.kind, {change.field: change.before for change in entry.changes})
+        for change in entry.changes if entry.action == "update" else ():
+            for used in leaving(entry.kind, {change.field: change.before}):
+                if change.field == entry.kind.relocatable:
+                    graph.await_release(used.step_id, entry)
+                else:
+                    graph.edge(used.step_id, step_id(entry))
     if graph.deferred_records:
         graph.node(LATER)
         for record in graph.deferred_records:
-            wait_for(LATER, KINDS[record.kind], record.fields)
+            for used in leaving(KINDS[record.kind], record.fields):
+                graph.edge(used.step_id, LATER)
 
 
 def _provided(kind: Kind, id: Value, fields: Json, peer: Peer) -> Iterable[OrderKey]:
@@ -155,20 +177,23 @@ def follow_implicit_needs(graph: StepGraph) -> None:
             for user in old_users[order_key] if entry.action == "update" else ():
                 graph.edge(step_id(entry), user, Strength.DECLARED)
     for entry in graph.active:
+        # In a cycle, a link that changes in place is removed and made again, and does not go ahead of its providers.
+        strength = Strength.NEEDED if entry.kind.link and entry.action == "update" else Strength.BUNDLING
         for order_key in _required(entry.kind, entry.resolved.fields, graph.context.peer):
             for provider in providers[order_key]:
-                graph.edge(step_id(entry), provider, Strength.BUNDLING)
+                graph.edge(step_id(entry), provider, strength)
             for provider in unplugged[order_key] if entry.is_new else ():
                 graph.edge(step_id(entry), provider, Strength.DECLARED)
         if entry.is_in_place and entry.record:
             for order_key in _required(entry.kind, entry.record.fields, graph.context.old_peer):
                 old_users[order_key].append(step_id(entry))
+    # The cloud refuses to remove a link that another needs, as a router interface under a route.
+    strengths = {each.step_id: Strength.BUNDLING for each in graph.removed if each.kind.link}
+    strengths |= dict.fromkeys(graph.links_in_place, Strength.NEEDED)
     for removed in graph.removed:
         for order_key in _provided(removed.kind, removed.record.id, removed.record.fields, graph.context.old_peer):
             for user in old_users[order_key] if not removed.bundled_into else ():
-                graph.edge(
-                    removed.step_id, user, Strength.NEEDED if user in graph.links_in_place else Strength.DECLARED
-                )
+                graph.edge(removed.step_id, user, strengths.get(user, Strength.DECLARED))
 
 
 def await_departures(graph: StepGraph) -> None:
@@ -188,23 +213,29 @@ def await_departures(graph: StepGraph) -> None:
 
 def free_exclusive_holdings(graph: StepGraph) -> None:
     """Make an object wait until another has given up what only one may hold, such as an IP address."""
-    holders, rivals = defaultdict(list), defaultdict(list)
+    holders, rivals, yielding = defaultdict(list), defaultdict(list), defaultdict(list)
     for removed in graph.removed:
         if not removed.is_released:
             rivals[removed.kind.name].append(removed)
             for order_key in held_by(removed):
                 holders[order_key].append(removed.step_id)
     for entry in graph.active:
-        if entry.action == "update" and entry.record and entry.kind.holds:
-            for order_key in set(holdings(entry.kind, entry.record.fields)) - set(
-                holdings(entry.kind, entry.resolved.fields)
-            ):
-                holders[order_key].append(step_id(entry))
-    for entry in graph.active:
+        if entry.action == "update" and entry.record and entry.live and entry.kind.holds:
+            kept = holdings(entry.kind, entry.resolved.fields)
+            for order_key in (each for each in held(entry.kind, entry.record.fields, entry.live) if each not in kept):
+                yielding[order_key].append(entry)
+    outlook = EntryOutlook(graph.context)
+    for entry in graph.active if rivals or yielding else ():
         kind, fields = entry.kind, entry.object.initial | entry.resolved.fields
-        for order_key in holdings(kind, fields):
-            for holder in holders[order_key] if not _is_shared(graph, entry, order_key) else ():
-                graph.edge(step_id(entry), holder)
+        wanted = holdings(kind, fields)
+        if entry.is_new and kind.link and kind.link.awaits:
+            wanted += kind.link.awaits(structs.replace(draft_of(graph.context, entry, frozenset()), outlook=outlook))
+        for order_key in wanted:
+            if (holders[order_key] or yielding[order_key]) and not _is_shared(graph, entry, order_key):
+                for holder in holders[order_key]:
+                    graph.edge(step_id(entry), holder)
+                for other in yielding[order_key]:
+                    graph.await_release(step_id(entry), other)
         for removed in rivals[kind.name] if kind.clashes else ():
             if kind.clashes and kind.clashes(fields, removed.record.fields):
                 graph.edge(step_id(entry), removed.step_id)

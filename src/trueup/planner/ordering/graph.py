@@ -61,12 +61,21 @@ class Graph:
         if old is None or strength > old.strength:
             self.before[node][after] = Edge(strength, not soft or bool(old and old.needs_success), bundled_link)
 
-    def ancestors(self, nodes: Iterable[str], through: Callable[[str], bool] = lambda node: True) -> set[str]:
-        """Return the nodes that these wait for, at any distance, by way of nodes that `through` accepts."""
+    def ancestors(
+        self,
+        nodes: Iterable[str],
+        through: Callable[[str], bool] = lambda node: True,
+        weakest: Strength = Strength.PREFERRED,
+    ) -> set[str]:
+        """Return the nodes that these wait for, at any distance, by way of nodes that `through` accepts.
+
+        Edges below `weakest` do not count.
+        """
         found: set[str] = set()
         waiting = list(nodes)
         while waiting:
-            others = [other for other in self.before[waiting.pop()] if other not in found and through(other)]
+            edges = self.before[waiting.pop()].items()
+            others = [id for id, edge in edges if id not in found and edge.strength >= weakest and through(id)]
             found.update(others)
             waiting += others
         return found

@@ -72,7 +72,8 @@ def await_unknown_values(graph: StepGraph) -> None:
 
 
 def _only_removes(graph: StepGraph, id: str) -> bool:
-    return id != LATER and (graph.steps[id].action in ("delete", "release") or id.startswith("gone "))
+    step = graph.steps.get(id)
+    return bool(step and (step.action in ("delete", "release") or step.is_interim or id.startswith("gone ")))
 
 
 def _barrier_on_values(graph: StepGraph, entry: Entry) -> str:

@@ -1,10 +1,13 @@
 """The graph of a plan's steps, with the indexes that the ordering passes share."""
 
+from collections import defaultdict
+
 from trueup.model.steps import Step
 from trueup.planner.context import PlanContext
+from trueup.planner.entry import Entry
 from trueup.planner.ordering.graph import Graph, Strength
 from trueup.planner.removals import Removals
-from trueup.planner.steps import bundle_of, entry_step, mark_step, removal_step, step_id
+from trueup.planner.steps import bundle_of, entry_step, interim_step, interim_step_id, mark_step, removal_step, step_id
 
 LATER = "a later round"
 """A node of the graph that is no step. Every step that waits for it is left out of this round."""
@@ -21,7 +24,7 @@ def _watched(context: PlanContext) -> set[str]:
 class StepGraph(Graph):
     """A plan's steps, by id, as the nodes of a graph. It starts with no edges, and the ordering passes add them."""
 
-    def __init__(self, context: PlanContext, removals: Removals) -> None:
+    def __init__(self, context: PlanContext, removals: Removals, vacating: set[str]) -> None:
         super().__init__()
         self.context, self.removed, self.deferred_records = context, removals.removed, removals.deferred
         self.removed_by_id = {each.record.object_id: each for each in removals.removed if not each.kind.link}
@@ -37,6 +40,10 @@ class StepGraph(Graph):
         """By a link's key, the new object whose create call can make the link too."""
         self.links_in_place = {step_id(entry) for entry in self.active if entry.kind.link and entry.is_in_place}
         """The steps that change a link which exists. Such a link can be removed and made again to break a cycle."""
+        self.vacating = vacating
+        """The keys of the objects that have an interim step before their update."""
+        self.awaiting_release: dict[str, set[str]] = defaultdict(set)
+        """By the key of an object that could have an interim step, the steps that wait for what it gives up."""
         self.done: dict[str, str] = {}
         """By a resource's address, the step that its dependents wait for."""
         self.steps: dict[str, Step] = {}
@@ -44,6 +51,18 @@ class StepGraph(Graph):
         leaving = [removal_step(context, each) for each in self.removed]
         for step in (*leaving, *(entry_step(context, entry) for entry in self.active), *map(mark_step, moved)):
             self.add(step)
+        for entry in (context.entries[key] for key in sorted(vacating)):
+            self.edge(step_id(entry), self.add(interim_step(context, entry)))
+
+    def release_of(self, entry: Entry) -> str:
+        """Return the step in which an updated object gives up its relocatable field's old value."""
+        return interim_step_id(entry) if entry.key in self.vacating else step_id(entry)
+
+    def await_release(self, id: str, entry: Entry) -> None:
+        """Make a step wait until an updated object has given up its relocatable field's old value."""
+        self.edge(id, self.release_of(entry))
+        if entry.key not in self.vacating and entry.key in self.context.relocations and id != step_id(entry):
+            self.awaiting_release[entry.key].add(id)
 
     def add(self, step: Step) -> str:
         """Add a step that waits for nothing yet, and return its id."""
