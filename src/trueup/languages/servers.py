@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from trueup.kinds.common import stated
 from trueup.kinds.volume.volume import VOLUME_SOURCES
+from trueup.languages.image_volumes import image_volumes, is_root
 from trueup.model.addresses import part_key
 from trueup.model.diagnostics import Span, in_template
 from trueup.model.objects import Object, Removal
@@ -30,6 +31,8 @@ class Disk(Struct, kw_only=True):
     """Fields of the `attachment` kind, except `server` and `volume`."""
     is_root: bool = False
     span: Span | None = None
+    origin: tuple[str, ...] = ()
+    """For a disk that the server's image stands for: the traits that `image_volumes` gives."""
 
 
 class Nic(Struct, kw_only=True):
@@ -55,6 +58,7 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], context: Ev
     address, fields = server.key, stated(**server.fields)
     groups = None if fields.get("auto_network") else fields.pop("security_groups", None)
     name = fields.get("name") or server.initial.get("name")
+    disks = [*disks, *_image_disks(server, disks, context)]
     volumes, volume_ids = _inline_volumes(server, disks, name, context)
     ports, port_ids = _inline_ports(server, nics, name, groups, context)
     _note_nic_order(server, port_ids, context)
@@ -80,6 +84,33 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], context: Ev
             values = {"floating_ip": nic.floating_ip, "port": port}
             links.append(link(part_key(address, f"binding{index}"), "binding", nic.span, values))
     return [*volumes, *ports, structs.replace(server, fields=fields), *links]
+
+
+def _image_disks(server: Object, disks: list[Disk], context: EvalContext) -> list[Disk]:
+    """Return the disks that the server's image stands for. As in Nova, a stated disk takes over a device name."""
+    mappings, origin = ([], ()) if any(disk.is_root for disk in disks) else image_volumes(server, context)
+    taken = {
+        device.removeprefix("/dev/")
+        for disk in disks
+        if isinstance(device := reveal(disk.attachment.get("device")), str)
+    }
+    made = []
+    for each in mappings:
+        device = each.get("device_name")
+        attachment = {name: each.get(name) for name in ("disk_bus", "device_type", "tag")}
+        attachment |= {"device": device, "delete_on_termination": each.get("delete_on_termination") or None}
+        definition = stated(snapshot=each.get("snapshot_id"), image=each.get("image_id"), size=each.get("volume_size"))
+        if is_root(each) or str(device).removeprefix("/dev/") not in taken:
+            made.append(
+                Disk(
+                    volume=each.get("volume_id"),
+                    definition=definition,
+                    attachment=attachment,
+                    is_root=is_root(each),
+                    origin=origin,
+                )
+            )
+    return made
 
 
 def attachment_key(address: str, index: int) -> str:
@@ -148,6 +179,7 @@ def _disk_traits(disk: Disk, context: EvalContext) -> tuple[str, ...]:
         _fingerprint(definition, context),
         _fingerprint(source, context),
         next(iter(source), "blank"),
+        *disk.origin,
     )
 
 
@@ -181,7 +213,10 @@ def _inline_volumes(
     keys = context.claim(server.key, "volume", traits, server.span)
     volumes = []
     for disk, key, entry_traits in zip(inline, keys, traits, strict=True):
-        initial = {"name": _inline_name(name, key), "near_zone": server.fields.get("zone")}
+        initial = {
+            "name": _inline_name(name, key),
+            "near_zone": server.fields.get("zone") or server.initial.get("zone"),
+        }
         volume = _inline_object(server, key, "volume", disk.definition, initial, disk.span)
         volume.traits = entry_traits
         if reveal(disk.attachment.get("delete_on_termination")) is not True:

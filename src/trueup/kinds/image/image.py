@@ -1,5 +1,6 @@
 """The `image` kind. Its ownership mark is in its properties. Glance fetches its content, or trueup uploads it."""
 
+import json
 import math
 import uuid
 from collections.abc import Iterator
@@ -198,6 +199,15 @@ def check_active(draft: Draft, field: str) -> Iterator[Finding]:
     image = draft.cloud_view.get(IMAGES, draft.fields.get(field))
     if image and image["status"] != "active" and not draft.peer(image["id"]):
         yield Finding(f"image {image['name']} is {image['status']}, not active", field)
+
+
+def volume_mappings(image: Json) -> list[Json]:
+    """Return the block device mappings for volumes that an image carries, as that of a volume-backed server does."""
+    try:
+        listed = json.loads(image.get("block_device_mapping") or "[]")
+        return [each for each in listed if each.get("snapshot_id") or each.get("destination_type") == "volume"]
+    except (ValueError, TypeError, AttributeError):  # Anyone can write that property.
+        return []
 
 
 def smallest_disk(image: Json) -> int:

@@ -4,10 +4,11 @@ import base64
 import json
 
 from trueup.kinds.network.ip_addresses import ANY_IPV4
+from trueup.languages.image_volumes import awaits_image
 from trueup.languages.secrecy import unwrap
 from trueup.languages.servers import Disk, Nic, lower_server
 from trueup.languages.terraform.hcl.values import mark
-from trueup.languages.terraform.resource_type import ResourceContext, if_known, require_known
+from trueup.languages.terraform.resource_type import ResourceContext, UnknownShapeError, if_known, require_known
 from trueup.languages.terraform.schema import (
     Values,
     blocks,
@@ -106,13 +107,13 @@ def _lower(context: ResourceContext) -> list[Object]:
         fields["power"] = if_known(reveal(values["power_state"]), lambda state: _power(context, state))
     kept = KeptParts(context)
     disks = kept.disks(_devices(context, fields), _volumes(context), fields)
+    if awaits_image(context.address, fields["image"], context.eval_context):
+        raise UnknownShapeError
     if fields["image"] is None and not any(disk.is_root for disk in disks):
         missing = "an instance needs image_name, image_id, or a block_device with boot_index = 0"
         fields["image"] = _unstated(context, "image", missing)
     nics = [_nic(context, each) for each in values.get("network", [])]
-    if "security_groups" in values and nics and all(nic.port is not None for nic in nics):
-        hint = "Set security_group_ids on the ports instead."
-        context.warn("security_groups does not apply to ports that are declared on their own", "security_groups", hint)
+    _report_unreached_ports(context, nics)
     nics = kept.nics(nics, fields.get("security_groups"))
     if nics and "network" not in values and not context.ignores("network"):
         context.note("its NICs stay, although it has no network block", 'network_mode = "none" unplugs them.')
@@ -124,6 +125,8 @@ def _lower(context: ResourceContext) -> list[Object]:
     initial = {"zone": values["availability_zone_hints"]} if "availability_zone_hints" in values else {}
     server = context.main(fields, initial | {"power": "running"})
     keep_spelling(context, server, _boot_data)
+    if any(map(context.ignores, ("image_id", "image_name", "block_device"))):
+        server.ignored |= {"image"}  # Its image decides which disks it has.
     objects = [*kept.objects, *lower_server(server, disks, nics, context.eval_context)]
     for each in objects if "security_groups" in values.emptied else ():
         each.defaults = {"security_groups": []}  # Nova gives a new server the group `default` all the same.
@@ -140,6 +143,17 @@ def _unstated(context: ResourceContext, field: str, missing: str) -> Value:
         return context.from_environment(missing, *names)
     context.note(f"it keeps its {field}, although the template no longer states one", f"State {field}_name.")
     return applied
+
+
+def _report_unreached_ports(context: ResourceContext, nics: list[Nic]) -> None:
+    """Say that security_groups, even if it is empty, leaves out the NICs that name a port."""
+    declared = [nic for nic in nics if nic.port is not None]
+    message = "security_groups does not apply to ports that are declared on their own"
+    hint = "Set security_group_ids on the ports instead."
+    if declared == nics and nics and "security_groups" in context.values:
+        context.warn(message, "security_groups", hint)
+    elif declared and "security_groups" in (*context.values, *context.values.emptied):
+        context.note(message, hint)
 
 
 def _power(context: ResourceContext, state: str) -> str:

@@ -90,6 +90,9 @@ def _of_flavor(key: str) -> Getter:
 
 def _image_id(context: ResourceContext) -> Value:
     image = context.live("image") if context.type.fetch else context.field("image")
+    if not image and "image_name" in context.values and "block_device" not in context.values:  # It stands for volumes.
+        found = if_known(reveal(context.values["image_name"]), partial(context.eval_context.named, "image"))
+        image = if_known(found, lambda found: found[0] if found else None)
     return (image.get("id") if isinstance(image, dict) else image) or context.values.get("image_id", _NO_IMAGE)
 
 

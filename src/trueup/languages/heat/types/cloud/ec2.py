@@ -19,6 +19,7 @@ from trueup.languages.heat.types.cloud.server import NAME_LIMIT, placement_field
 from trueup.languages.heat.types.cloud.user_data import user_data_fields
 from trueup.languages.heat.types.resource_type import Context, ResourceType, live
 from trueup.languages.heat.types.schema import Properties, boolean, check, integer, list_of, map_of, number, string
+from trueup.languages.image_volumes import awaits_image
 from trueup.languages.servers import Disk, Nic, lower_server
 from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, is_known, reveal, unknown_from
@@ -125,6 +126,7 @@ def _instance(context: Context) -> list[Object]:
         and has_shape(properties["Volumes"])
         and has_shape(properties["NovaSchedulerHints"], "Key")
         and not isinstance(properties["NetworkInterfaces"], Unknown)
+        and not awaits_image(context.address, properties["ImageId"], context.engine)
     ):
         return context.defer()
     nics, groups = _instance_nics(context), []

@@ -14,6 +14,7 @@ from trueup.languages.heat.types.cloud.common import (
 from trueup.languages.heat.types.cloud.user_data import mailbox_values, user_data_fields
 from trueup.languages.heat.types.resource_type import Context, ResourceType, live, stated
 from trueup.languages.heat.types.schema import Properties, boolean, list_of, map_of, string
+from trueup.languages.image_volumes import awaits_image
 from trueup.languages.servers import lower_server
 from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, reveal
@@ -83,7 +84,7 @@ def _policies(context: Context) -> dict[str, Change]:
 
 def _server(context: Context) -> list[Object]:
     properties = context.properties
-    if not _is_decided(properties):
+    if not _is_decided(properties) or awaits_image(context.address, properties["image"], context.engine):
         return context.defer()
     at_most_one(context, properties, "block_device_mapping", "block_device_mapping_v2")
     without_effect(context, properties, "admin_user", "in today's Heat, or here", "Name the user in a cloud-config.")

@@ -1,0 +1,97 @@
+"""The volumes that an image of a volume-backed server stands for are its inline disks."""
+
+import json
+
+import pytest
+from support.adoption import take
+from support.backups import neighbour
+from support.instances import APP, NO_NIC, instance
+from support.stack import resource, root_disk, server
+
+from trueup import stacks
+
+
+def app(image, **more):
+    return {"app": server(image=image, networks=NO_NIC, **more)}
+
+
+@pytest.fixture
+def golden(stack):
+    """The name of an image of a server with a root volume, which goes with it, and a data volume, which stays."""
+    model, name = neighbour(stack), f"{stack.name}-golden"
+    disks = [root_disk(), {"volume_id": {"get_resource": "data"}}]
+    model.apply({"data": resource("Cinder::Volume", size=2), "model": server(disks=disks, networks=NO_NIC)})
+    id = model.api("compute", "POST", f"/servers/{model.ids['model']}/action", {"createImage": {"name": name}})
+    snapshots = [
+        each["snapshot_id"] for each in json.loads(model.get("images", id["image_id"])["block_device_mapping"])
+    ]
+    for snapshot in snapshots:
+        model.wait("snapshots", snapshot, "available")
+    yield name
+    if stack.exists:
+        stack.destroy()
+    for left in model.call("GET", "/volumes/detail"):
+        if left["metadata"].get("trueup_from_stack") == stack.name:
+            model.remove("volumes", left["id"])
+    if model.get("images", id["image_id"]):
+        model.remove("images", id["image_id"])
+    for snapshot in snapshots:
+        model.remove("snapshots", snapshot)
+    model.destroy()
+
+
+def test_the_disks_are_no_drift_pass_to_a_successor_and_go_with_the_stack(stack, golden):
+    stack.apply(app(golden))
+    first, disks = stack.ids, stack.disks("app")
+    assert {stack.get("volumes", id)["size"]: flag for id, flag in disks.items()} == {1: True, 2: False}
+    assert stack.plan().drift == []
+    stack.remove("images", stack.api("image", "GET", f"/images?name={golden}")["images"][0]["id"])
+    stack.apply(app(golden, user_data="#new"))
+    assert stack.ids["app"] != first["app"] and stack.disks("app") == disks
+    with pytest.raises(stacks.DataLossRefused, match="this 1 GB volume"):
+        stack.destroy(lose=())
+    stack.destroy()
+    assert [stack.get("volumes", id) is None for id in disks] == list(disks.values())
+
+
+def test_another_image_gives_another_root(sandbox, stack, golden):
+    stack.apply(app("cirros"))
+    assert "local root disk" in stack.refused(app(golden))
+    stack.apply(app(golden), lose=["app"])
+    root = stack.ids["app/root"]
+    assert "app/root" in stack.refused(app("ubuntu"), error=stacks.DataLossRefused)
+    stack.apply(app("ubuntu"), lose=["app"])
+    assert (stack.get("volumes", root), stack.disks("app")) == (None, {})
+
+
+def test_a_name_that_the_plan_cannot_know_yet_keeps_the_disks(sandbox, stack, golden):
+    stack.apply(app(golden))
+    ids = stack.ids
+    later = {"note": resource("Cinder::Volume", size=1, description=golden)}
+    stack.apply(later | app({"get_attr": ["note", "display_description"]}))
+    assert ids.items() <= stack.ids.items()
+
+
+def test_a_server_that_nova_gave_the_volumes_is_imported_with_them(sandbox, stack, golden):
+    image = stack.api("image", "GET", f"/images?name={golden}")["images"][0]["id"]
+    flavor = next(
+        each["id"] for each in stack.api("compute", "GET", "/flavors")["flavors"] if each["name"] == "m1.small"
+    )
+    body = {"name": "app", "imageRef": image, "flavorRef": flavor, "networks": "none"}
+    stack.wait("servers", id := stack.call("POST", "/servers", {"server": body})["id"], "ACTIVE")
+    disks = stack.disks(id)
+    take(stack, stacks.import_object, "app", id, stack.source(app(golden, name="app")))
+    stack.apply()
+    assert (stack.ids["app"], stack.disks("app"), stack.plan().drift) == (id, disks, [])
+    assert disks.keys() < set(stack.ids.values())
+
+
+def test_terraform_shows_the_image_and_may_ignore_a_new_one(sandbox, stack, golden):
+    def template(name, *more):
+        return instance(stack, f'image_name = "{name}"', *more, beside=f'output "image" {{ value = {APP}.image_id }}')
+
+    ignoring = "lifecycle { ignore_changes = [image_name] }"
+    assert stack.get("images", stack.apply(template(golden)).outputs["image"].value)["name"] == golden
+    assert stack.plan(template("cirros", ignoring)).steps == []
+    stack.apply(template("cirros"), lose=[APP])
+    assert stack.plan(template(golden, ignoring)).steps == []
