@@ -1,69 +1,17 @@
 """What the plan knows of Nova, Cinder and Glance, and how their odd ways end."""
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ed25519
-from support.stack import Stack, ref, resource, server, volume
+from support.instances import APP, PLAIN, image, instance, public_key, said
+from support.stack import ref, resource, server, volume
 
 from trueup.sandbox import Fault
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
-INSTANCE = """
-    data "openstack_images_image_v2" "os" { name = "cirros" }
-    resource "openstack_compute_instance_v2" "app" {
-      name        = "app"
-      flavor_name = "m1.small"
-      %s
-    }
-"""
-APP = "openstack_compute_instance_v2.app"
-PLAIN = 'image_name = "cirros"\nnetwork_mode = "none"\n'
 
-
-def instance(stack, *lines):
-    return stack.terraform(INSTANCE % "\n".join(lines))
-
-
-def public_key():
-    key = ed25519.Ed25519PrivateKey.generate().public_key()
-    return key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
-
-
-def image(location="http://127.0.0.1:9/disk.qcow2", **more):
-    formats = {"disk_format": "qcow2", "container_format": "bare"}
-    return resource("Glance::WebImage", **{"location": location} | formats | more)
-
-
-def said(plan):
-    return "\n".join(f"{each.severity}: {each.message}" for each in plan.diagnostics)
-
-
-def test_careless_values_are_plan_errors(stack, sandbox):
+def test_a_volume_must_fit_the_quota_for_one_volume(stack, sandbox):
     sandbox.settings.quotas["per_volume_gigabytes"] = 50
-    private = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n-----END OPENSSH PRIVATE KEY-----"
-    cases = {
-        "path": (resource("Nova::KeyPair", name="a", public_key="~/.ssh/id_rsa.pub"), "not an OpenSSH public key"),
-        "cut": (resource("Nova::KeyPair", name="b", public_key=public_key()[:-8]), "not an OpenSSH public key"),
-        "private": (resource("Nova::KeyPair", name="c", public_key=private), "is a private key"),
-        "x509": (resource("Nova::KeyPair", name="d", public_key=public_key(), type="x509"), "not a certificate"),
-        "slash": (resource("Nova::KeyPair", name="team/deploy"), "only ASCII letters"),
-        "heredoc": (server(name="web\n"), "white space at either end"),
-        "tags": (server(tags=[f"t{n}" for n in range(49)]), "49 tags, and there is room for 48"),
-        "label": (server(metadata={"example.org/role": ref("source")}), "Nova refuses the metadata key"),
-        "group": (
-            resource("Nova::ServerGroup", policies=["affinity"], rules={"max_server_per_host": 2}),
-            "takes rules",
-        ),
-        "owner": (volume(metadata={"a@b": "c"}), "Cinder refuses the metadata key 'a@b'"),
-        "clone": (volume(2, source_volid=ref("source")), "too small for its source, which needs 3 GB"),
-        "huge": (volume(51), "quota of 50 GB for one volume"),
-        "image": (image(extra_properties={"size": "small"}), "'size' is an attribute of Glance's own"),
-    }
-    refusal = stack.refused({"source": volume(3)} | {name: case for name, (case, _) in cases.items()})
-    for name, (_, expected) in cases.items():
-        assert any(line.startswith(f"{name}:") and expected in line for line in refusal.splitlines()), refusal
-    assert "hunter2" not in refusal
+    assert "quota of 50 GB for one volume" in stack.refused({"huge": volume(51)})
 
 
 def test_an_old_cloud_refuses_an_address_as_a_key_pairs_name(stack, sandbox):
@@ -86,14 +34,6 @@ def test_a_full_list_of_tags_can_change_and_counts_those_of_others(stack):
     assert "49 tags" in stack.refused({"app": server(tags=tags[1:])})
 
 
-def test_a_group_with_a_foreign_member_is_not_deleted(stack):
-    stack.apply({"group": resource("Nova::ServerGroup")})
-    other = Stack(stack.folder, stack.api, stack.writes, state=stack.session.state)
-    other.apply({"app": server(name="theirs", scheduler_hints={"group": stack.ids["group"]})})
-    assert f"server theirs ({other.ids['app']}) is a member" in stack.refused({"disk": volume()})
-    other.destroy()
-
-
 def test_a_new_public_key_names_the_servers_that_keep_the_old(stack):
     def template():
         key = resource("Nova::KeyPair", name="deploy", public_key=public_key())
@@ -101,44 +41,6 @@ def test_a_new_public_key_names_the_servers_that_keep_the_old(stack):
 
     stack.apply(template())
     assert said(stack.plan(template())).endswith("keep the old key, and do not get the new: web")
-
-
-def test_a_blank_root_boots_beside_a_cd_and_a_later_cd_gets_a_note(stack):
-    def disk(*lines):
-        usual = ['destination_type = "volume"', "volume_size = 1", "delete_on_termination = true"]
-        return "\n".join(["block_device {", *usual, *lines, "}"])
-
-    blank = disk('source_type = "blank"', "boot_index = 0")
-    cd = ['source_type = "image"', "uuid = data.openstack_images_image_v2.os.id", 'device_type = "cdrom"']
-    first = ['network_mode = "none"', blank, disk(*cd, "boot_index = 1")]
-    assert "applies only" not in said(stack.plan(instance(stack, *first)))
-    stack.apply(instance(stack, *first))
-    assert stack.get("servers", APP)["status"] == "ACTIVE"
-    notes = said(stack.plan(instance(stack, *first, disk(*cd, "boot_index = -1", 'disk_bus = "ide"'))))
-    assert "device type applies only when a server is created" in notes
-    assert "disk bus applies only when a server is created" in notes
-
-
-def test_a_name_beside_an_id_gets_a_note(stack):
-    flavor = stack.api("compute", "GET", "/flavors")["flavors"][0]["id"]
-    plan = stack.plan(instance(stack, PLAIN, f'flavor_id = "{flavor}"'))
-    assert said(plan) == "note: flavor_name has no effect, since flavor_id is set"
-
-
-def test_an_order_of_nics_that_needs_a_new_server_gets_a_note(stack):
-    def template(*names):
-        nics = {"inline": {"network": "shared"}, "a": {"port": ref("a")}, "b": {"port": ref("b")}}
-        ports = {name: resource("Neutron::Port", network="shared") for name in "ab"}
-        return ports | {"app": server(networks=[nics[name] for name in names])}
-
-    stack.apply(template("inline", "a"))
-    for names in [("inline", "a"), ("inline", "a", "b"), ("a", "b")]:
-        assert said(stack.plan(template(*names))) == ""
-    for names in [("a", "inline"), ("b", "inline", "a")]:
-        assert "the order of its NICs has changed" in said(stack.plan(template(*names)))
-    stack.apply(template("a", "inline"))
-    stack.apply(replace=["app"], lose=["app"])
-    assert stack.call("GET", f"/servers/{stack.ids['app']}/os-interface")[0]["port_id"] == stack.ids["a"]
 
 
 def test_a_lone_default_group_is_skipped_on_an_unmanaged_network_without_port_security(stack):
@@ -169,26 +71,11 @@ def test_a_failed_download_to_a_single_store_fails_at_once(stack, sandbox):
     assert stack.get("images", "image")["status"] == "active"
 
 
-def test_a_url_that_glance_will_not_fetch_is_streamed(stack, sandbox):
-    sandbox.settings.import_ports = (80, 443)
-    stack.apply({"image": image(f"{sandbox.url}/files/disk.qcow2")})
-    assert stack.get("images", "image")["status"] == "active"
-
-
 def test_an_image_that_glance_converts_settles_and_still_follows_the_template(stack, sandbox):
     sandbox.settings.convert_imports = True
     stack.apply({"image": image()})
     assert (stack.get("images", "image")["disk_format"], stack.plan().drift) == ("raw", [])
     assert {step.action for step in stack.plan({"image": image(disk_format="vmdk")}).steps} == {"create", "delete"}
-
-
-def test_a_shelved_server_keeps_its_zone(stack):
-    shelved = PLAIN, 'power_state = "shelved_offloaded"'
-    stack.apply(instance(stack, *shelved, 'availability_zone = "nova"'))
-    stack.wait("servers", APP, "SHELVED_OFFLOADED")
-    plan = stack.plan(repair=[APP])
-    assert (plan.steps, plan.drift) == ([], [])
-    assert "no compute zone named 'west'" in stack.refused(instance(stack, *shelved, 'availability_zone = "west"'))
 
 
 def test_a_server_that_someone_stopped_is_reported_once_and_left(stack):
