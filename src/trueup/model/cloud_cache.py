@@ -42,6 +42,11 @@ class CloudCache:
         """The refusals that checks ran into."""
         self._groups: dict[tuple[str, str], dict[str, Sequence[Json]]] = {}
 
+    def clear(self) -> None:
+        """Forget every body and answer, so that each is asked for again."""
+        for cache in (self.bodies, self.answers, self._groups):
+            cache.clear()
+
     def ask(self, form: Value, subject: str, text: str = "", query: Json | None = None) -> Value:
         """Return the answer to a question, which may be Denied. If there is none yet, note the question and return
         None.

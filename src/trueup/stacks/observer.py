@@ -82,8 +82,8 @@ class Observer:
     def forget(self) -> None:
         """Empty the cloud view, except for stand-ins. Call it after a round, as steps change other objects too."""
         stand_ins = {key: body for key, body in self.cloud_view.bodies.items() if body and STAND_IN in body}
-        for cache in (self.cloud_view.bodies, self.cloud_view.answers, self._fetches):
-            cache.clear()
+        self.cloud_view.clear()
+        self._fetches.clear()
         self.cloud_view.bodies |= stand_ins
 
     async def settle(self, evaluate: Callable[[], T], is_final: Callable[[T], bool] = lambda result: True) -> T:
