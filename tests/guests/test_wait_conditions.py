@@ -193,3 +193,40 @@ def test_a_stopped_wait_is_shown_as_stopped(heard):
     assert asyncio.run(stacks.apply(heard.session, heard.name, heard.source(waiting()), None, approval)).stopped
     reasons = {each.address: each.reason for each in stacks.show(heard.session, heard.name).resources}
     assert (reasons["wait"], reasons["copy"]) == ("it was stopped before it ended", "it was not reached")
+
+
+def test_a_wait_ends_once_the_servers_that_did_not_fail_have_signalled(heard, sandbox):
+    template = waiting(2, timeout=900)
+    script = template["resources"]["app"]["properties"]["user_data"]
+    template["resources"] |= {
+        "config": resource("Heat::SoftwareConfig", config=script),
+        "broken": server(user_data=ref("config"), user_data_format="RAW", metadata={"lab_fail": "create"}),
+    }
+    with Running(heard, template) as run:
+        until(lambda: any(event.phase == "failed" for event in heard.events))
+        assert not run.future.done()
+        curl(user_data(sandbox, 2)[0])
+        assert "cannot create the server" in run.error()
+    [ended] = [event for event in heard.events if event.key == "wait" and event.phase == "skipped"]
+    assert ended.message == "no signal will come from broken"
+
+    del template["resources"]["broken"]["properties"]["metadata"]
+    with Running(heard, template) as run:
+        curl(user_data(sandbox, 3)[2])
+        assert list(json.loads(run.outputs()["data"])) == ["1", "2"]
+
+
+def test_a_replaced_server_is_awaited_again_unless_another_would_be_replaced_for_it(heard, sandbox):
+    def version(number, **more):
+        template = waiting(script=f"#!/bin/sh\n# {number}\nNOTIFY\n")
+        return template | {"resources": template["resources"] | more}
+
+    for number in (1, 2):
+        with Running(heard, version(number)) as run:
+            curl(user_data(sandbox, number)[-1], {"data": number})
+            assert json.loads(run.outputs()["data"]) == {"1": number}
+    other = server(user_data=attr("handle", "curl_cli"))
+    heard.apply(version(2, other=other))
+    before = heard.ids
+    heard.apply(version(3, other=other), lose=["app"])
+    assert [key for key in ("app", "other", "handle") if heard.ids[key] != before[key]] == ["app"]

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 
 from msgspec import Struct, field, structs
 
@@ -44,6 +44,10 @@ class RunContext(Struct, kw_only=True):
     """Called at a barrier that has a `check`. False leaves the steps behind it to the next round."""
     pause: Callable[[Step], Awaitable[None]] | None = None
     """Called at a barrier that has a `pause`. The steps behind the barrier wait until it returns."""
+    why_hopeless: Callable[[Step, Set[str]], str] = lambda step, unsuccessful: ""
+    """Called now and then for a running step that only waits, with the keys whose steps have failed or were skipped.
+    Returns why the wait cannot end well any more, which ends it as skipped, or "".
+    """
     give_up: asyncio.Event = field(default_factory=asyncio.Event)
     """Once it is set, the steps that only wait, with nothing under way in the cloud, end as skipped."""
 

@@ -16,6 +16,8 @@ from trueup.model.objects import ObjectId
 from trueup.model.steps import Step, limit_reached
 from trueup.state import StateError
 
+_WATCH_SECONDS = 0.5
+
 
 class Result(Struct):
     """How each of a round's steps ended."""
@@ -58,9 +60,11 @@ class _Scheduler:
         self.availability = Availability(run, steps, max_unavailable)
         self.commitments = Commitments(steps)
         self.queued: deque[Step] = deque()
+        self.has_failure = asyncio.Event()
+        self.cancelled_because: dict[str, str] = {}
 
     async def run_all(self) -> Result:
-        abandoning = asyncio.create_task(self._abandon_waits())
+        watchers = [asyncio.create_task(each) for each in (self._abandon_waits(), self._end_hopeless_waits())]
         try:
             while self.ready or self.running or self.queued:
                 while self.ready:
@@ -70,8 +74,7 @@ class _Scheduler:
                 elif self.queued:
                     self._unblock(self.queued.popleft())
         finally:
-            abandoning.cancel()
-            for task in self.running:
+            for task in (*watchers, *self.running):
                 task.cancel()
             await asyncio.gather(*self.running, return_exceptions=True)
         return self.result
@@ -81,6 +84,16 @@ class _Scheduler:
         for task, step in self.running.items():
             if _only_waits(step):
                 task.cancel()
+
+    async def _end_hopeless_waits(self) -> None:
+        await self.has_failure.wait()
+        while True:
+            unsuccessful = {step.key for step in (*self.result.failed, *self.result.skipped)}
+            for task, step in self.running.items():
+                if _only_waits(step) and (reason := self.run.why_hopeless(step, unsuccessful)):
+                    self.cancelled_because[step.id] = reason
+                    task.cancel()
+            await asyncio.sleep(_WATCH_SECONDS)
 
     def _consider(self, step: Step, *, must: bool = False) -> None:
         """Start, queue, skip or postpone a step whose predecessors have ended. `must` ignores the outage limit."""
@@ -138,7 +151,7 @@ class _Scheduler:
     def _collect(self, task: asyncio.Task[None]) -> None:
         step = self.running.pop(task)
         if task.cancelled():
-            return self._skip(step, "the run was stopped")
+            return self._skip(step, self.cancelled_because.get(step.id, "the run was stopped"))
         if step.id in self.postponed:
             return self._postpone(step)
         if (error := task.exception()) is None:
@@ -158,6 +171,7 @@ class _Scheduler:
                 structs.replace(each, message=message, span=each.span or step.span, address=step.key)
             )
         self.result.failed.append(step)
+        self.has_failure.set()
         self.run.journal.write(event=event_of(step, "failed", conceal(str(error))))
 
     def _skip(self, step: Step, why: str) -> None:

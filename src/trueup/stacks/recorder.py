@@ -23,6 +23,7 @@ from trueup.planner import ApplyEvaluator
 from trueup.stacks.approval import Approval, Outcome
 from trueup.stacks.observer import Observer
 from trueup.stacks.plans import Round, StackContext
+from trueup.stacks.signallers import Signallers
 
 
 class _RoundEvaluator:
@@ -173,6 +174,7 @@ class Recorder:
             is_down=apply_evaluator.is_down,
             check=evaluator.check,
             pause=approval.pause,
+            why_hopeless=Signallers(round.result, journal, context.store.documents).why_hopeless,
             give_up=approval.give_up,
         )
         approval.on_round(round.result, apply_evaluator)

@@ -6,7 +6,7 @@ Each plans a round, passes the data guard and runs the steps. It repeats this wh
 from msgspec import structs
 
 from trueup.model.addresses import is_covered, preferring_names
-from trueup.model.diagnostics import ArgumentError, TrueupError
+from trueup.model.diagnostics import ArgumentError, TrueupError, errors_in
 from trueup.model.remedies import Run
 from trueup.planner import Options, PlanResult
 from trueup.stacks import approved_changes
@@ -17,6 +17,7 @@ from trueup.stacks.moves import imported_since, undo_moves
 from trueup.stacks.plans import (
     Round,
     StackContext,
+    draft_round,
     open_stack,
     open_stack_without_template,
     plan_again,
@@ -27,6 +28,7 @@ from trueup.stacks.recorder import Recorder
 from trueup.stacks.saved_plans import SavedPlan
 from trueup.stacks.session import Session, check_name, locked, opened
 from trueup.stacks.sources import TemplateSource, inputs_for, with_excerpts
+from trueup.stacks.waits import cloud_work, handles_to_renew
 from trueup.state import StateError
 
 
@@ -62,6 +64,17 @@ def _approve_later_round(result: PlanResult, approved: list[PlanResult], approva
         raise approved_changes.unapproved_error(unapproved)
     if losses and not (approval.consent and approval.consent(losses)):
         raise DataLossRefused(losses, result)
+
+
+async def _first_round(context: StackContext, options: Options) -> Round:
+    """Plan the first round. Wait conditions wait again for new servers, if that gives nothing else a step."""
+    round = await plan_round(context, options)
+    if not (handles := handles_to_renew(round.result, context.info.listener)):
+        return round
+    renewed = await draft_round(context, structs.replace(options, unhealthy=[*options.unhealthy, *handles]))
+    if cloud_work(renewed.result) == cloud_work(round.result) and not errors_in(renewed.result.plan.diagnostics):
+        return renewed
+    return await plan_round(context, options)  # The program follows only its latest plan.
 
 
 async def run_rounds(
@@ -114,7 +127,7 @@ async def apply(
     options = options or Options()
     with opened(session, create=True) as store, store.lock(name):
         async with open_stack(session, store, name, inputs_for(store, name, source or TemplateSource())) as context:
-            return await run_rounds(context, await plan_round(context, options), options, approval or Approval())
+            return await run_rounds(context, await _first_round(context, options), options, approval or Approval())
 
 
 async def apply_saved(session: Session, name: str, saved: SavedPlan | str, approval: Approval | None = None) -> Outcome:
@@ -148,7 +161,7 @@ async def rollback(
         async with open_stack(session, store, name, in_latest_checkout(inputs, latest)) as context:
             undo_moves(store, context.stack, number)
             context.stack.releasing = sorted({*context.stack.releasing, *imported_since(store, context.stack, number)})
-            return await run_rounds(context, await plan_round(context, options), options, approval or Approval())
+            return await run_rounds(context, await _first_round(context, options), options, approval or Approval())
 
 
 async def destroy(

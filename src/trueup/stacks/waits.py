@@ -7,6 +7,7 @@ from trueup.executor.pacing import PACING
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import Change
 from trueup.model.remedies import replacing
+from trueup.model.values import Unknown
 from trueup.planner import PlanResult
 from trueup.planner.result import PlannedObject
 
@@ -40,29 +41,59 @@ def _boots_afresh(entry: PlannedObject) -> bool:
     return entry.kind.runs_guests and bool(entry.record) and (entry.is_new or is_rebuilt)
 
 
+def _is_told(server: PlannedObject, handle: PlannedObject) -> bool:
+    """Return whether the server's user data is known to hold the handle's credential."""
+    private, user_data = handle.record.private if handle.record else {}, str(server.resolved.fields.get("user_data"))
+    return any(private[name] in user_data for name in ("token", "url") if private.get(name))
+
+
 def _is_awaited(result: PlanResult, server: PlannedObject, condition: PlannedObject, handle: PlannedObject) -> bool:
     """Return whether the condition follows the server, or the server is told how to signal the condition's handle."""
-    declared, private = result.tree.declared, handle.record.private if handle.record else {}
-    user_data = str(server.resolved.fields.get("user_data"))
+    declared = result.tree.declared
     return (
         server.address in declared[condition.address].depends_on
         or handle.address in declared[server.address].depends_on
-        or any(private[name] in user_data for name in ("token", "url") if private.get(name))
+        or _is_told(server, handle)
     )
 
 
-def unawaited_warnings(result: PlanResult) -> Iterator[Diagnostic]:
-    """Warn of each wait condition that is met already, although the plan replaces or rebuilds its server."""
+def _unawaited(result: PlanResult) -> Iterator[tuple[PlannedObject, PlannedObject, list[PlannedObject]]]:
+    """Yield each wait condition that is met already, with its handle and those of its servers that boot afresh."""
     objects = result.objects.values()
     servers = [each for each in objects if _boots_afresh(each)]
     handles = {each.id: each for each in objects if each.kind.name == "wait_handle"}
     for condition in (each for each in objects if each.kind.name == "wait_condition" and not each.action):
         if handle := handles.get(condition.resolved.fields["handle"]):
-            if keys := [each.key for each in servers if _is_awaited(result, each, condition, handle)]:
-                message = f"it was met before, so the run does not wait for a signal from the new {', '.join(keys)}"
-                hint = (
-                    replacing("{} makes it wait again.", handle.key),
-                    "With an OS::Heat::UpdateWaitConditionHandle, it waits after every edit.",
-                )
-                span = result.tree.declared[condition.address].span
-                yield Diagnostic(message, span, hint, "warning", condition.key, code="preflight")
+            if awaited := [each for each in servers if _is_awaited(result, each, condition, handle)]:
+                yield condition, handle, awaited
+
+
+def unawaited_warnings(result: PlanResult) -> Iterator[Diagnostic]:
+    """Warn of each wait condition that is met already, although the plan replaces or rebuilds its server."""
+    for condition, handle, servers in _unawaited(result):
+        keys = ", ".join(each.key for each in servers)
+        message = f"it was met before, so the run does not wait for a signal from the new {keys}"
+        hint = (
+            replacing("{} makes it wait again.", handle.key),
+            "So does an apply that listens, if new servers send all the signals, unless its plan is saved.",
+        )
+        span = result.tree.declared[condition.address].span
+        yield Diagnostic(message, span, hint, "warning", condition.key, code="preflight")
+
+
+def handles_to_renew(result: PlanResult, listener: str | Unknown) -> list[str]:
+    """Return the keys of the handles whose signals are all to come again, from servers that surely boot afresh."""
+    tentative = {step.key for step in result.plan.steps if step.check}
+    keys = []
+    for condition, handle, servers in _unawaited(result):
+        told = [each for each in servers if _is_told(each, handle) and each.key not in tentative]
+        is_heard = handle.record and handle.record.private.get("listener") == listener
+        if is_heard and len(told) >= condition.resolved.fields["count"]:
+            keys.append(handle.key)
+    return keys
+
+
+def cloud_work(result: PlanResult) -> set[tuple[str, str, str]]:
+    """Return the plan's steps with what they interrupt and lose, without those of waits and of values in the state."""
+    steps = (step for step in result.plan.work if step.kind not in ("wait_handle", "wait_condition", "value"))
+    return {(step.id, step.interrupts, step.loses_data) for step in steps}
