@@ -82,7 +82,7 @@ def isolated(function: Callable[..., Value], *arguments: Value) -> Value:
     elif left := budget.active():
         budget.spend(100)
         outcome, result, seconds = _ask(function, arguments, left.worker_seconds, MAX_CHARACTERS)
-        left.worker_seconds -= seconds
+        left.spend_seconds(seconds if outcome != "time" else 0)
         limit, allowed = "the limit", budget.MAX_WORKER_SECONDS
     else:
         return function(*arguments)

@@ -294,7 +294,7 @@ class _Filler:
         if isinstance(template, Unknown) or not isinstance(template, str):
             return template
         spend()
-        budget.spend(1 + len(pairs) * (1 + len(template) // 100) // 8)
+        budget.spend(2 + len(pairs) * (1 + len(template) // 100) // 8)
         for placeholder, value in pairs:
             if not isinstance(value, str | Unknown):
                 raise Fault("the items of for_each must be strings", hint="Put numbers in quotes.")
