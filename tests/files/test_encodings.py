@@ -276,3 +276,30 @@ def test_json_data_may_have_a_mark(stack, tmp_path):
     (tmp_path / "data.json").write_text('{"size": 3}', "utf-8-sig")
     (tmp_path / "main.tf").write_text('output "size" { value = jsondecode(file("data.json")).size }')
     assert stack.plan(tmp_path / "main.tf").outputs["size"].value == 3
+
+
+def warnings_of(path, **options):
+    return [each.message for each in stacks.validate(stacks.TemplateSource(str(path), **options))]
+
+
+@pytest.mark.parametrize("content", [b"", b" \r\n", codecs.BOM_UTF8, "\n".encode("utf-16")])
+def test_an_empty_file_gets_a_warning(tmp_path, content):
+    for name in ("main.tf", "terraform.tfvars", "env.yaml"):
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "outputs.tf").write_text("# None yet.")
+    (heat := tmp_path / "t.yaml").write_text("heat_template_version: 2021-04-16")
+    found = warnings_of(tmp_path) + warnings_of(heat, environments=[str(tmp_path / "env.yaml")])
+    assert found == [f"{tmp_path / name} is empty" for name in ("main.tf", "terraform.tfvars", "env.yaml")]
+
+
+def test_an_ending_in_capitals_is_read_only_if_the_file_is_named(tmp_path):
+    for name in ("main.TF", "main.tofu", "main.TF.JSON"):
+        (tmp_path / name).write_text('{"locals": {"a": 1}}' if "JSON" in name else "locals { a = 1 }")
+        assert warnings_of(tmp_path / name) == []
+    assert [each.rpartition("/")[2] for each in warnings_of(tmp_path)] == [
+        f"{name} is not read, since its ending has capitals" for name in ("main.TF", "main.TF.JSON")
+    ]
+    (tmp_path / "main.tofu").unlink()
+    with pytest.raises(TrueupError) as caught:
+        warnings_of(tmp_path)
+    assert "main.TF is not read" in caught.value.diagnostics[0].message

@@ -149,3 +149,18 @@ def test_the_types_for_an_operator_apply_settle_and_read_back(tf, stack, applied
         assert facts == [f"{live['id']}/{live['rules'][0]['id']}", live["id"], 3000, 0, "egress"]
     shown = stack.get("rbac-policies", share["id"])
     assert all(share[name] == shown[name] for name in ("object_id", "object_type", "target_tenant", "project_id"))
+
+
+def test_a_lookup_that_finds_none_says_what_it_sought_and_what_is_near(tf, stack):
+    main = """
+        data "openstack_images_image_v2" "a" { name = "ciros" }
+        data "openstack_networking_network_v2" "b" { name = sensitive("hidden-net") }
+        data "openstack_compute_flavor_v2" "c" {
+          name  = "m1.small"
+          vcpus = 99
+        }
+    """
+    message = stack.refused(tf(main))
+    assert 'asks for name = "ciros"' in message and "The nearest names are 'cirros'" in message
+    assert "asks for name = (secret)" in message and "hidden-net" not in message
+    assert 'name = "m1.small", vcpus = 99' in message and "does not fit the other arguments" in message

@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 CliOptions = dict[str, Any]
 """A command's option values, by parameter name."""
 
-_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".json", ".template", ".tf")
+_TEMPLATE_SUFFIXES = (".yaml", ".yml", ".json", ".template", ".tf", ".tofu")
 
 
 class ExitStatus(IntEnum):

@@ -13,10 +13,11 @@ from trueup.model.values import UNKNOWN, Json
 
 
 def is_terraform(inputs: Inputs) -> bool:
-    """Return whether the inputs name a folder or a .tf or .tf.json file. Confined inputs are always Heat's."""
+    """Return whether the inputs name a folder, or a .tf or .tofu file. Confined inputs are always Heat's."""
     if inputs.is_confined or not inputs.path:
         return False
-    return Files(inputs).listing(inputs.path) is not None or inputs.path.endswith((".tf", ".tf.json"))
+    is_configuration = inputs.path.lower().removesuffix(".json").endswith((".tf", ".tofu"))
+    return is_configuration or Files(inputs).listing(inputs.path) is not None
 
 
 def load(inputs: Inputs, *, validating: bool = False) -> Program:

@@ -98,6 +98,12 @@ def no_break_warning(span: Span) -> Diagnostic:
     return Diagnostic("this file has no-break spaces, which are read as spaces", span, hint, "warning", code="file")
 
 
+def empty_warnings(text: str, path: str) -> list[Diagnostic]:
+    """Return a warning if a file holds only white space, as one does that a failed command was redirected to."""
+    hint = "If that is meant, put a comment in it."
+    return [] if text.strip() else [Diagnostic(f"{path} is empty", Span(path), hint, "warning", code="file")]
+
+
 def script_warnings(inputs: Inputs) -> list[Diagnostic]:
     """Return warnings for scripts that a guest will not run because of a byte order mark or CRLF line ends.
 

@@ -36,7 +36,7 @@ def _load(files: Files, validating: bool) -> Program:
     from trueup.languages.terraform.syntax.modules import ModuleLoader
     from trueup.languages.terraform.syntax.ordering import order_of
     from trueup.languages.terraform.syntax.provider_versions import asks_for_older
-    from trueup.languages.terraform.syntax.sources import root_files
+    from trueup.languages.terraform.syntax.sources import misnamed_files, root_files
 
     path, is_replay = files.inputs.path, bool(files.inputs.files)
     if files.inputs.environments:
@@ -44,9 +44,12 @@ def _load(files: Files, validating: bool) -> Program:
         raise ArgumentError("environment files are for Heat templates", hint=hint)
     folder, paths = root_files(files)
     if not paths:
-        raise ArgumentError(f"there is no .tf file in {path}", hint="For a Heat template, name the file itself.")
+        hint_for_heat = "For a Heat template, name the file itself."
+        raise ArgumentError(*misnamed_files(files, folder), f"there is no .tf file in {path}", hint=hint_for_heat)
     loader = ModuleLoader(files)
     root = loader.read(folder, paths)
+    for each in (path, *loader.modules):
+        loader.problems += misnamed_files(files, each)
     if not is_replay:
         keep_environment(root, files)
     problems: list[Diagnostic] = []

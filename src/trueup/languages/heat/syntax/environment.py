@@ -16,6 +16,7 @@ from trueup.languages.heat.syntax.registry import Registry, is_template
 from trueup.model.diagnostics import Diagnostic, Span, did_you_mean
 from trueup.model.inputs import GivenValue, Inputs
 from trueup.model.remedies import Repeat, Run
+from trueup.model.text import empty_warnings
 from trueup.model.values import Value, map_leaves
 
 _SECTIONS = (
@@ -65,8 +66,8 @@ def load_environment(files: Files, declared: dict[str, Parameter]) -> Environmen
     strategies: dict[str, str] = {}
     for path in files.inputs.environments:
         note = partial(_note_given, environment.history, files.inputs, path)
-        root, warnings = parse(files.text(path), path)
-        environment.problems += warnings
+        root, warnings = parse(text := files.text(path), path)
+        environment.problems += [*warnings, *empty_warnings(text, path)]
         sections = reader.keys(root, {name: name for name in _SECTIONS}, "an environment")
         stated = _strategies(sections.get("parameter_merge_strategies"), reader)
         for section, values in (("parameters", environment.parameters), ("parameter_defaults", environment.defaults)):

@@ -116,7 +116,7 @@ def _dialect(root: YamlNode) -> Dialect:
     if not keys:
         hint = (
             "A Heat template is a map that starts with a line such as `heat_template_version: 2021-04-16`. "
-            "A Terraform file's name must end in `.tf`, in lower case."
+            "A Terraform file's name must end in `.tf` or `.tofu`."
         )
         message = f"{root.span.file} has no template version"
         raise TrueupError(Diagnostic(message, root.span, hint, code="template-version"))

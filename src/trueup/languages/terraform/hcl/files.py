@@ -13,6 +13,7 @@ from trueup.model.diagnostics import Span, TrueupError
 from trueup.model.text import (
     NO_BREAK_SPACES,
     LineIndex,
+    empty_warnings,
     no_break_warning,
     no_break_warnings,
     respaced_json,
@@ -41,10 +42,10 @@ def _parse(text: str, path: str) -> File:
     if path.lower().endswith(".json"):
         budget.spend(8 * text.count(","))
         spaced = respaced_json(text)
-        body = parse_json_body(spaced, source, path.endswith((".tf.json", ".tofu.json")))
+        body = parse_json_body(spaced, source, path.lower().endswith((".tf.json", ".tofu.json")))
         return File(body, no_break_warnings(text, spaced, path))
     lexer = Lexer(text, source.span)
-    tokens, warnings = lexer.body(), []
+    tokens, warnings = lexer.body(), empty_warnings(text, path)
     if (offset := lexer.first_no_break_space) is not None:
         # Pasted text has no-break spaces in the indentation of its heredocs too, which would break YAML there.
         tokens = Lexer(_INDENTATION.sub(lambda spaces: " " * len(spaces[0]), text), source.span).body()

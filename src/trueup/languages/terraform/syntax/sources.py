@@ -13,6 +13,7 @@ from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean, in_t
 
 _LABEL_COUNTS = TOP_BLOCKS | {"atlas": 0}
 _CONFIGURATION = re.compile(r"[^.#].*\.(tf|tofu)(\.json)?")
+_READ = re.compile(rf"{_CONFIGURATION.pattern}|(terraform|.*\.auto)\.tfvars(\.json)?")
 _OVERRIDE = re.compile(r"(.*[_/])?override\.(tf|tofu)(\.json)?")
 _NAME = re.compile(rf"\w[\w{MARKS}-]*")
 _BARE_EXPRESSION = re.compile(
@@ -34,6 +35,22 @@ def configuration_files(files: Files, folder: str) -> list[str]:
     names = [name for name in files.listing(folder) or [] if _CONFIGURATION.fullmatch(name)]
     shadowed = {re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in names if re.search(r"\.tofu(\.json)?$", name)}
     return [posixpath.normpath(posixpath.join(folder, name)) for name in names if name not in shadowed]
+
+
+def misnamed_files(files: Files, folder: str) -> list[Diagnostic]:
+    """Return a warning for each file in a folder that is passed over only for the capitals in its ending."""
+    hint = "Terraform passes it over too. Write the ending in lower case."
+    return [
+        Diagnostic(
+            f"{posixpath.join(folder, name)} is not read, since its ending has capitals",
+            None,
+            hint,
+            "warning",
+            code="file",
+        )
+        for name in files.listing(folder) or []
+        if _READ.fullmatch(name.lower()) and not _READ.fullmatch(name)
+    ]
 
 
 def root_files(files: Files) -> tuple[str, list[str]]:

@@ -6,6 +6,7 @@ An argument's `field` is the key of the API's body that the argument must equal.
 import hashlib
 import json
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
@@ -14,14 +15,14 @@ from trueup.languages.terraform.hcl.functions import call
 from trueup.languages.terraform.resource_type import Getter, ResourceContext, TerraformType, live
 from trueup.languages.terraform.schema import Argument
 from trueup.languages.terraform.types.common import openstack
-from trueup.model.values import Json, Pinnable, Unknown, Value, reveal
+from trueup.model.values import Json, Pinnable, Unknown, Value, has_secret, reveal
 
 Search = Callable[[ResourceContext, Json], list[Json] | Unknown]
 """Returns the candidate objects, given the arguments' values without their secret marks."""
 Test = Callable[[Json, Value], bool]
 """Returns whether an object's body matches an argument's value."""
 
-_MAX_LISTED = 10
+_MAX_LISTED, _MAX_NEAREST = 10, 3
 _FILTERED_BY_API = ("id", "name", "network_id", "device_id", "cidr", "floating_ip_address", "port_id", "volume_id")
 
 
@@ -56,13 +57,39 @@ def _matches(context: ResourceContext, search: Search, tests: dict[str, Test]) -
     return found if isinstance(found, Unknown) else [b for b in found if all(fits(b, name) for name in values)]
 
 
+def _sought(context: ResourceContext) -> str:
+    """Return the arguments that the block states, as words that follow its address."""
+    stated = (
+        f"{name} = {'(secret)' if has_secret(value) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in context.values.items()
+        if name in context.values.spans and name != "most_recent"
+    )
+    return f", which asks for {text}" if (text := ", ".join(stated)) else ""
+
+
+def _nearest(collection: str, context: ResourceContext) -> str | Unknown:
+    """Return a hint with the names that are nearest to the one sought. It is Unknown until they have been listed."""
+    name = context.either("name", "name_regex")
+    if not isinstance(name, str):
+        return ""
+    if isinstance(everything := context.eval_context.find(collection), Unknown):
+        return everything
+    names = {each["name"] for each in everything if each.get("name")}
+    if name in names:
+        return "One has that name, but does not fit the other arguments."
+    nearest = sorted(names, key=lambda each: (-SequenceMatcher(None, name.lower(), each.lower()).ratio(), each))
+    return f"The nearest names are {', '.join(map(repr, nearest[:_MAX_NEAREST]))}." if names else ""
+
+
 def _one(collection: str, search: Search, tests: dict[str, Test], context: ResourceContext) -> Value:
     """Return the body of the only match, or of the newest with most_recent. Fail if none or several match."""
     found, noun = _matches(context, search, tests), collection.replace("_", " ")
     if isinstance(found, Unknown):
         return found
     if not found:
-        context.fail(f"no {noun} matches {context.address}")
+        if isinstance(hint := _nearest(collection, context), Unknown):
+            return hint
+        context.fail(f"no {noun} matches {context.address}{_sought(context)}", hint=hint)
     if len(found) > 1 and not reveal(context.values.get("most_recent")):
         listed = ", ".join(f"{each.get('name') or noun} ({each['id']})" for each in found[:_MAX_LISTED])
         hint = "Narrow it down" + (", or set most_recent." if "most_recent" in context.type.arguments else ".")
