@@ -333,8 +333,11 @@ class Kind(Struct, frozen=True, kw_only=True):
     data: Callable[[Json], str] | None = None
     """`(live)`: describe the data that a delete or a rebuild would lose, or return "". A loss needs consent."""
     irreplaceable: bool = False
-    """Whether a new object is no substitute for the old. If the object vanishes, only --replace makes a blank one, and
+    """Whether a new object is no substitute for the old. If the object vanishes, only --replace makes a new one, and
     --keep-data releases it instead of deleting it."""
+    kept_reason: Callable[[Json, list[Json], CloudView], str] | None = None
+    """`(live, the fields of the template's objects of this kind, cloud_view)`: return why the template still needs an
+    object that leaves the stack, or "". Such an object is released, with a warning, instead of being deleted."""
     released_addresses: Callable[[Json, Json | None, CloudView], list[str]] | None = None
     """`(live, an update's new values or None for a delete, cloud_view)`: return the public addresses that the step
     gives up. Called for each planned update and delete."""

@@ -1,11 +1,14 @@
 """Decides what leaves the stack: the objects that the template no longer has, and those that are replaced."""
 
+from collections import defaultdict
+
 from msgspec import Struct
 
 from trueup.kinds import KINDS
 from trueup.kinds.duplicates import has_failed_empty
 from trueup.kinds.object_ids import referent
 from trueup.model.addresses import enclosing, is_within, lookalikes
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.records import Record
 from trueup.model.values import Json, is_uuid
@@ -126,8 +129,29 @@ def removals(context: PlanContext, released: list[str]) -> Removals:
                 removed.is_released = True
             elif not removed.is_empty and shrinking and _is_kept_member_data(context, removed, shrinking):
                 removed.is_released, removed.reason = True, "its group is scaled down"
+    _release_what_is_needed(context, result.removed)
     _settle_links(context, result.removed)
     return result
+
+
+def _release_what_is_needed(context: PlanContext, removed: list[Removed]) -> None:
+    """Release the objects that the template needs although they leave the stack. Protection forbids that too."""
+    planned = defaultdict(list)
+    for entry in context.entries.values() if removed else ():
+        planned[entry.kind.name].append(entry.resolved.fields)
+    for each in removed:
+        if each.is_released or each.is_empty or not each.kind.kept_reason:
+            continue
+        if why := each.kind.kept_reason(each.live, planned[each.kind.name], context.cloud_view):
+            each.is_released, key = True, each.record.key
+            if each.successor.object.protected if each.successor else each.record.protected:
+                hint = "Apply it without the protection first."
+                message = f"it is protected, and this would take {each.kind.noun} {each.record.id} out of the stack"
+                context.report(Diagnostic(message, None, hint, address=key, code="protected"))
+            else:
+                message = f"{each.kind.noun} {each.record.id} leaves the stack and is not deleted, since {why}"
+                hint = "Delete it yourself once nothing needs it."
+                context.report(Diagnostic(message, None, hint, "warning", key, code="preflight"))
 
 
 def _settle_links(context: PlanContext, removed: list[Removed]) -> None:

@@ -34,6 +34,7 @@ from trueup.kinds.volume.cinder import (
     wait_unreserved,
 )
 from trueup.kinds.volume.metadata import CINDER_KEYS, set_metadata, user_metadata
+from trueup.kinds.volume.snapshots import check_snapshots, kept_reason
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.field_types import integer, map_of
 from trueup.model.fields import Field
@@ -287,9 +288,7 @@ def _check_backup_service(draft: Draft) -> Iterator[Finding]:
 
 def _check_delete(draft: Draft) -> Iterator[Finding]:
     live = draft.live
-    if snapshots := draft.cloud_view.grouped(SNAPSHOTS, "volume_id").get(live["id"]):
-        names = ", ".join(snapshot["name"] or snapshot["id"] for snapshot in snapshots)
-        yield Finding(f"its snapshots block its deletion: {names}", hint="Delete them first, or keep the volume.")
+    yield from check_snapshots(draft)
     for server in holders(live):
         if not draft.is_deleted(server) and not draft.is_released(("attachment", server, live["id"])):
             yield Finding(f"it is attached to server {server}, and not by this stack", hint="Detach it first.")
@@ -347,6 +346,7 @@ VOLUME = Kind(
     present=_present,
     data=lambda live: f"everything on this {live['size']} GB volume",
     irreplaceable=True,
+    kept_reason=kept_reason,
     has_create_failed=lambda live: live["status"] == "error" and not holders(live),
     is_deleting=lambda live: live["status"] == "deleting",
     is_unused=_is_unused,
