@@ -33,6 +33,11 @@ def _covers(live: Value, wanted: Value) -> bool:
     return bool(live == wanted)
 
 
+def same_set(wanted: Value, live: Value) -> bool:
+    """Return whether the lists have the same members, for a service that drops repeated ones."""
+    return set(wanted) == set(live or ())
+
+
 def same_text(wanted: Value, live: Value) -> bool:
     """Return whether the texts are equal, with None counting as empty."""
     return bool((wanted or "") == (live or ""))

@@ -1,20 +1,11 @@
-"""Comparing and checking the metadata of servers, volumes and images."""
+"""Checking the metadata of servers, volumes and images."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from trueup.kinds.common import MAX_TEXT
 from trueup.model.kind import Draft, Finding
-from trueup.model.values import Json, Value
-
-
-def same_without(is_reserved: Callable[[str], bool]) -> Callable[[Value, Value], bool]:
-    """Return a `Field.same` for a map, which leaves out the keys whose values are the cloud's to set."""
-
-    def ours(entries: Json | None) -> Json:
-        return {key: value for key, value in (entries or {}).items() if not is_reserved(key)}
-
-    return lambda wanted, other: ours(wanted) == ours(other)
+from trueup.model.values import Json
 
 
 def entries_to_send(draft: Draft, field: str) -> Json:

@@ -302,9 +302,9 @@ class Kind(Struct, frozen=True, kw_only=True):
     present: Callable[[Json, Json], Json] | None = None
     """`(live, record.private)`: return the body as templates see it: without the mark, and with what only the state
     knows. The second argument is empty when fields are compared."""
-    obscured: Callable[[Json], Iterable[str]] | None = None
-    """`(live)`: return the readable fields that this body does not show as they were set, because the cloud has cleared
-    or converted them. Their wanted values are compared with those last applied."""
+    obscured: Callable[[Json, Record], Json] | None = None
+    """`(live, record)`: return the value to compare with, for each readable field that this body does not show as it
+    was set, because the cloud has cleared, converted or added to it. None stands for a value that nobody can tell."""
 
     # Status, which the planner asks of existing objects.
 

@@ -14,7 +14,7 @@ from trueup.planner.borrowed_links import is_borrowed
 from trueup.planner.context import PlanContext, live_of
 from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_applied, last_applied
 from trueup.planner.entry import Entry, Options, references
-from trueup.planner.lost_objects import held_among, held_needs, source_of
+from trueup.planner.lost_objects import held_among, held_needs, way_to_remake
 from trueup.planner.outlook import EntryOutlook
 from trueup.planner.references import resolve, validate
 from trueup.planner.steps import step_id
@@ -153,10 +153,7 @@ def _decide_missing(context: PlanContext, entry: Entry, record: Record, is_asked
     if record.intent in ("create", "delete"):
         _plan_create(context, entry, "an earlier run did not finish")
     elif entry.kind.irreplaceable and not is_asked:
-        made = f"a new one from its {source}" if (source := source_of(entry)) else "a blank one in its place"
-        _hold(
-            context, entry, record, f"is lost: someone deleted {record.id}", replacing(f"{{}} makes {made}.", entry.key)
-        )
+        _hold(context, entry, record, f"is lost: someone deleted {record.id}", way_to_remake(entry))
     elif not is_asked and (held := held_needs(context, entry)):
         keys = [each.key for each in held]
         message = f"was deleted outside trueup ({record.id}), and cannot be made again without {' and '.join(keys)}"
@@ -319,6 +316,8 @@ def _decide_existing(context: PlanContext, entry: Entry, record: Record, replace
         )
         entry.delete_first = _must_go_first(entry, record) or _stands_on_one_that_goes_first(context, entry, record)
         return
+    for name in comparison.notes.keys() - entry.changed:
+        context.add_diagnostic(entry, comparison.notes[name], name, severity="note")
     for name, why in comparison.refusals.items():
         context.add_diagnostic(entry, why, name, replacing("{} makes a new one, without the data.", entry.key))
     if entry.changes:

@@ -23,6 +23,8 @@ class Comparison(Struct):
     """By field, the keys and members that others have put into a shared field."""
     refusals: dict[str, str] = {}
     """By field, why the change cannot be made, as when a volume would shrink."""
+    notes: dict[str, str] = {}
+    """By field, why the object may not have the wanted value, although no change is planned."""
 
 
 def last_applied(entry: Entry, record: Record) -> Json:
@@ -96,6 +98,7 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
     """Compare each field that the template states or once stated. Any other field is not ours, and is left alone."""
     kind, stated, ignored = entry.kind, entry.resolved.fields, entry.object.ignored
     applied, found = last_applied(entry, record), kind.live_fields(live)
+    obscured = kind.obscured(live, record) if kind.obscured else {}
     result = Comparison(recorded=dict(stated))
     for name, field in kind.fields.items():
         is_ours = name in stated or name in applied or name in record.intended
@@ -115,9 +118,12 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
             continue
         default = None if field.default is KEEP else field.default
         have = found.get(name) if field.readable else applied.get(name, default)
-        if kind.obscured and name in kind.obscured(live):
-            have = applied.get(name) or wanted
+        have = obscured.get(name, have)
         wanted = result.wanted[name] = _without_ignored_keys(entry, name, wanted, have)
+        if name in obscured and have is None:
+            keep_applied(result.recorded, record, name)
+            result.notes[name] = f"the cloud shows no {name.replace('_', ' ')} for it now, so that is compared later"
+            continue
         if field.forbids and name in applied and is_known(wanted) and (why := field.forbids(wanted, applied[name])):
             if context.options.is_rollback:
                 message = f"{why}, so the rollback leaves its {name} as it is"

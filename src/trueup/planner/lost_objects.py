@@ -3,6 +3,7 @@
 from trueup.kinds import KINDS
 from trueup.model.kind import Kind
 from trueup.model.objects import Change
+from trueup.model.remedies import Hint, replacing
 from trueup.model.values import Json
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, references
@@ -12,6 +13,12 @@ def source_of(entry: Entry) -> str:
     """Return a word for what a new object gets its content from, such as "image", or "" if it starts blank."""
     referring = (name for name, _ in references(entry.kind, entry.resolved.fields))
     return next((name.replace("_", " ") for name in referring if entry.kind.fields[name].change is Change.REPLACE), "")
+
+
+def way_to_remake(entry: Entry) -> Hint:
+    """Return the advice to make a lost object again, which says what the new one will hold."""
+    made = f"a new one from its {source}" if (source := source_of(entry)) else "a blank one in its place"
+    return replacing(f"{{}} makes {made}.", entry.key)
 
 
 def held_among(context: PlanContext, kind: Kind, fields: Json) -> list[Entry]:

@@ -19,9 +19,10 @@ from trueup.kinds.common import (
     flag,
     map_edits,
     merged_value,
+    same_set,
     wait_for,
 )
-from trueup.kinds.metadata import entries_to_send, same_without
+from trueup.kinds.metadata import entries_to_send
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.field_types import BOOLEAN, choice, integer, list_of
 from trueup.model.fields import Field
@@ -44,10 +45,6 @@ def _is_reserved(name: str) -> bool:
     return name in _CORE or name.startswith("os_glance")
 
 
-def _is_bookkeeping(name: str) -> bool:
-    return _is_reserved(name) or name.startswith(_SET_BY_CLIENTS)
-
-
 _FIELDS = {
     "name": NAME,
     "source": Field(Change.REPLACE, readable=False, is_path=True),  # a URL or a local file
@@ -59,8 +56,8 @@ _FIELDS = {
     "visibility": Field(default="shared", type=choice("public", "private", "shared", "community")),
     "protected": flag(False),
     "hidden": flag(False, wire="os_hidden"),
-    "tags": structs.replace(TAGS, type=list_of(TEXT), same=lambda wanted, live: set(wanted) == set(live or ())),
-    "properties": structs.replace(METADATA, fault=None, same=same_without(_is_bookkeeping)),
+    "tags": structs.replace(TAGS, type=list_of(TEXT), same=same_set),
+    "properties": structs.replace(METADATA, fault=None),
     "web_download": Field(Change.AT_CREATION, type=BOOLEAN, readable=False, quiet=True),
     "verify_checksum": Field(Change.AT_CREATION, type=BOOLEAN, readable=False, quiet=True),
 }
@@ -74,12 +71,19 @@ def _id(record: Record) -> str:
 
 def _properties(live: Json) -> Json:
     """Return the image's custom properties, which Glance shows among its own attributes."""
-    return {name: live[name] for name in sorted(live) if not _is_bookkeeping(name)}
+    return {name: live[name] for name in sorted(live) if not _is_reserved(name)}
 
 
-def _obscured(live: Json) -> tuple[str, ...]:
-    """Return the formats of an image that Glance imported, since it can be set to convert such images."""
-    return ("disk_format", "container_format") if "os_glance_importing_to_stores" in live else ()
+def _obscured(live: Json, record: Record) -> Json:
+    """Return the properties without the notes that upload clients add, unless the template has stated such a note.
+
+    Glance can be set to convert what it imports, so an imported image's formats are those last applied.
+    """
+    ours = record.fields.get("properties", {}) | record.intended.get("properties", {})
+    shown = _properties(without_mark_properties(live)).items()
+    formats = ("disk_format", "container_format") if "os_glance_importing_to_stores" in live else ()
+    properties = {name: value for name, value in shown if name in ours or not name.startswith(_SET_BY_CLIENTS)}
+    return {"properties": properties} | {name: record.fields.get(name) for name in formats}
 
 
 async def _create(job: Job) -> str:

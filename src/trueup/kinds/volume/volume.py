@@ -14,7 +14,6 @@ from trueup.kinds.common import (
     check_zone,
     current,
     flag,
-    map_edits,
     needs_version,
     setting,
     stated,
@@ -22,7 +21,7 @@ from trueup.kinds.common import (
     wait_for,
 )
 from trueup.kinds.image.image import check_active, image_facts, smallest_disk
-from trueup.kinds.metadata import check_keys, entries_to_send, same_without
+from trueup.kinds.metadata import check_keys, entries_to_send
 from trueup.kinds.volume.cinder import (
     OPERATOR_HINT,
     READY,
@@ -33,7 +32,7 @@ from trueup.kinds.volume.cinder import (
     wait_ready,
     wait_unreserved,
 )
-from trueup.kinds.volume.metadata import CINDER_KEYS, set_metadata, user_metadata
+from trueup.kinds.volume.metadata import obscured, set_metadata, update_metadata, user_metadata
 from trueup.kinds.volume.snapshots import check_snapshots, kept_reason
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.field_types import integer, map_of
@@ -73,7 +72,7 @@ _FIELDS = {
     "snapshot": _source("snapshot_id", "snapshot"),
     "source_volume": _source("source_volid", "volume"),
     "backup": _source("backup_id", "backup"),
-    "metadata": structs.replace(METADATA, same=same_without(CINDER_KEYS.__contains__)),
+    "metadata": METADATA,
     "read_only": flag(False),
     "scheduler_hints": Field(Change.AT_CREATION, type=map_of(), readable=False),
     "migration_policy": setting("on-demand"),
@@ -164,8 +163,7 @@ async def _update(job: Job) -> None:
     if texts := {name: fields[name] for name in changed & {"name", "description"}}:
         await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": texts})
     if "metadata" in changed:
-        added, removed = map_edits(job, "metadata", user_metadata(live))
-        await set_metadata(job, {key: value for key, value in added.items() if key not in CINDER_KEYS}, removed, live)
+        await update_metadata(job, live)
     if "read_only" in changed:
         await _act(job, "os-update_readonly_flag", readonly=fields["read_only"])
     if "type" in changed and live["volume_type"] != fields["type"]:
@@ -262,8 +260,9 @@ def _smallest_size(draft: Draft) -> tuple[int, str]:
 
 def _check_values(draft: Draft) -> Iterator[Finding]:
     yield from check_keys(draft, "Cinder", " -_:./")
-    if str(entries_to_send(draft, "metadata").get("readonly")).lower() == "true" and not _is_read_only(draft.live):
-        message = "the metadata key 'readonly' is Cinder's own, and stating it does not make a volume read-only"
+    sent, applied = entries_to_send(draft, "metadata"), draft.applied.get("metadata", {})
+    if "readonly" in sent and _is_read_only({"metadata": sent}) != _is_read_only({"metadata": applied}):
+        message = "the metadata key 'readonly' is only text, and does not make a volume read-only or writable"
         yield Finding(message, "metadata", severity="warning")
     if "size" in draft.changed and isinstance(size := draft.fields.get("size"), int):
         limit, _ = quotas.limits(draft.cloud_view, "volume").get("per_volume_gigabytes", (size, 0))
@@ -344,6 +343,7 @@ VOLUME = Kind(
     find=_find,
     read=lambda live: {"metadata": user_metadata(live), "read_only": _is_read_only(live)},
     present=_present,
+    obscured=obscured,
     data=lambda live: f"everything on this {live['size']} GB volume",
     irreplaceable=True,
     kept_reason=kept_reason,

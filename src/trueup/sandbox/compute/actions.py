@@ -13,6 +13,7 @@ from ..image import add_image, store
 from ..image_data import save_server_image
 from ..network.resources import revise
 from ..routes import Call, Reply, nova, pick
+from ..settings import ZONE
 from ..table import Row
 from ..volume import attachments
 from ..volume.snapshots import add_snapshot
@@ -97,6 +98,16 @@ def _rescue(call: Call, server: Row) -> Reply:
         raise Refusal(400, f"Instance {server['id']} cannot be rescued: Cannot rescue a volume-backed instance")
     _change_state(call, server, STATE_CHANGES["rescue"])
     return Reply(200, {"adminPass": secrets.token_urlsafe(9)})
+
+
+def _unshelve(call: Call, server: Row) -> Reply:
+    details = call.body["unshelve"]
+    zone = details.get("availability_zone") if isinstance(details, dict) and call.minor >= 77 else None
+    if zone not in (None, ZONE):
+        raise Refusal(400, "The requested availability zone is not available")
+    _change_state(call, server, STATE_CHANGES["unshelve"])
+    call.cloud.servers.update(server, zone=zone or server["zone"])
+    return ACCEPTED
 
 
 def _lock(call: Call, server: Row) -> Reply:
@@ -284,6 +295,7 @@ def _reset_state(call: Call, server: Row) -> Reply:
 ACTIONS: dict[str, Callable[[Call, Row], Reply]] = {
     "reboot": _reboot,
     "rescue": _rescue,
+    "unshelve": _unshelve,
     "lock": _lock,
     "unlock": _lock,
     "resize": _resize,

@@ -41,9 +41,9 @@ def _unasked_state(live: Json, covered: set[str]) -> str:
     return "" if power == "running" or "power" in covered else f"is {power}"
 
 
-def _obscured(live: Json) -> list[str]:
-    """Return the zone if Nova shows none, as for a server that is shelved and has left its host."""
-    return [] if live.get("OS-EXT-AZ:availability_zone") else ["zone"]
+def _obscured(live: Json, record: Record) -> Json:
+    """Return the zone last applied if Nova shows none, as for a server that is shelved and has left its host."""
+    return {} if live.get("OS-EXT-AZ:availability_zone") else {"zone": record.fields.get("zone")}
 
 
 def _down_reason(live: Json, values: Json) -> str:

@@ -177,6 +177,8 @@ def _check_update(draft: Draft) -> Iterator[Finding]:
         for disk in ("disk", "ephemeral") if is_on_local_disk(live) else ("ephemeral",):
             if flavor[disk] < (has := live["flavor"].get(disk, 0)):
                 yield Finding(f"a resize cannot shrink a local disk from {has} GB to {flavor[disk]} GB", "flavor")
+    if "power" in draft.changed and live["status"] == "SHELVED_OFFLOADED":
+        yield from check_zone(draft, "compute")
     if draft.changed & (REBUILT - {"image"}):
         yield from needs_version(draft, "compute", (2, 57), "rebuilding with new user data", "user_data")
 

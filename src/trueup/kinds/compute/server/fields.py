@@ -1,7 +1,7 @@
 """A server's fields, and how they are read back."""
 
 from trueup.kinds.collections import FLAVOR_SIZES, flavor_facts
-from trueup.kinds.common import METADATA, NAME, TEXT, same_members, setting
+from trueup.kinds.common import METADATA, NAME, TEXT, same_members, same_set, setting
 from trueup.kinds.compute.server.user_data import MAX_ENCODED, readable_base64, readable_text, same_unpacked
 from trueup.model.fields import Field
 from trueup.model.marks import is_mark_tag
@@ -32,10 +32,6 @@ def user_data_fault(text: Value) -> str:
 def _same_zone(wanted: str, other: str) -> bool:
     """Return whether the zones match. An operator may write `ZONE:HOST` or `:HOST`."""
     return wanted.split(":")[0] in ("", other.split(":")[0])
-
-
-def _same_tags(wanted: Value, live: Value) -> bool:
-    return set(wanted) == set(live or ())
 
 
 def _tags_fault(tags: Value) -> str:
@@ -79,7 +75,7 @@ FIELDS = {
     "disk_config": Field(Change.AT_CREATION, readable=False),
     "admin_pass": Field(readable=False, secret=True),
     "metadata": METADATA,
-    "tags": Field(default=[], shared="always", same=_same_tags, fault=_tags_fault),
+    "tags": Field(default=[], shared="always", same=same_set, fault=_tags_fault),
     "auto_network": Field(Change.INTERRUPT, False, readable=False),  # Nova chooses, and makes the port.
     "security_groups": Field(
         default=["default"], refers="security_group", readable=False, same=same_members, shared="once stated"

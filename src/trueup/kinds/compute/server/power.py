@@ -9,8 +9,16 @@ _TO_RUNNING = {"stopped": "os-start", "paused": "unpause", "suspended": "resume"
 _FROM_RUNNING = {"stopped": "os-stop", "paused": "pause", "suspended": "suspend", "shelved": "shelve"}
 
 
-async def _transition(job: Job, action: str, wanted: str) -> Json:
-    await act(job, job.id, action)
+async def _placement(job: Job, server: Json) -> Json | None:
+    """Return the arguments that bring a server which has left its host back into the stated zone."""
+    zone = job.fields.get("zone", "").split(":")[0]
+    if zone and server["status"] == "SHELVED_OFFLOADED" and await job.cloud.highest("compute") >= (2, 77):
+        return {"availability_zone": zone}
+    return None
+
+
+async def _transition(job: Job, action: str, wanted: str, arguments: Json | None = None) -> Json:
+    await act(job, job.id, action, arguments)
     server = await wait_until_stable(job, job.id)
     if POWER_STATES.get(server["status"]) != wanted:
         await fail(job, server, f"the server is {server['status']}, not {wanted}", action.removeprefix("os-"))
@@ -23,7 +31,7 @@ async def set_power(job: Job, server: Json, wanted: str) -> Json:
     if now is None:
         raise StepError(f"the server is in status {server['status']}, and cannot be made {wanted} from there")
     if now not in (wanted, "running"):
-        server = await _transition(job, _TO_RUNNING[now], "running")
+        server = await _transition(job, _TO_RUNNING[now], "running", await _placement(job, server))
     if wanted not in (now, "running"):
         server = await _transition(job, _FROM_RUNNING[wanted], wanted)
     return server
