@@ -11,6 +11,7 @@ import yaml
 from trueup import stacks
 from trueup.cloud.settings import resolve
 from trueup.languages.heat.syntax.document import parse
+from trueup.languages.terraform.adoption import tfstate
 from trueup.model.diagnostics import TrueupError
 
 NBSP = "\N{NO-BREAK SPACE}"
@@ -238,6 +239,7 @@ def test_what_yaml_reads_well_keeps_its_value(text, warning):
         ("t.tf.json", b'{"locals":\n{"a": "//"},}', 2, "no comma"),
         ("t.tf.json", b'{\n// note\n"locals": {}}', 2, "no comments"),
         ("t.tf.json", b"", 1, "empty"),
+        ("t.yaml", b"", 1, "empty"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(tmp_path, name, content, line, cause):
@@ -303,3 +305,12 @@ def test_an_ending_in_capitals_is_read_only_if_the_file_is_named(tmp_path):
     with pytest.raises(TrueupError) as caught:
         warnings_of(tmp_path)
     assert "main.TF is not read" in caught.value.diagnostics[0].message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "it is empty"), ('{"version": 4, "resources": [{"mode": "Managed", "type": "a", "name": "b"}]}', "Managed")],
+)
+def test_a_damaged_terraform_state_is_not_read_as_one_without_resources(text, cause):
+    with pytest.raises(TrueupError, match=cause):
+        tfstate.parse(text.encode(), "terraform.tfstate")

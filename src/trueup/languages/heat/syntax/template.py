@@ -119,6 +119,7 @@ def _dialect(root: YamlNode) -> Dialect:
             "A Terraform file's name must end in `.tf` or `.tofu`."
         )
         message = f"{root.span.file} has no template version"
+        hint = hint if root.value else "The file is empty."
         raise TrueupError(Diagnostic(message, root.span, hint, code="template-version"))
     node = root.value[keys[-1]]
     if len(keys) > 1:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -36,7 +37,7 @@ class _Instance(msgspec.Struct):
 
 
 class _Resource(msgspec.Struct):
-    mode: str
+    mode: Literal["managed", "data", "ephemeral"]
     type: str
     name: str
     module: str = ""
@@ -130,7 +131,7 @@ def parse(content: bytes, path: str) -> Json:
             raise AdoptionError(f"{path} only says where the state is", hint=_PULL_HINT)
     except json.JSONDecodeError as error:
         span = Span(path, error.lineno, error.colno)
-        message = f"this is not a Terraform state: {error.msg}"
+        message = f"this is not a Terraform state: {error.msg if error.doc.strip() else 'it is empty'}"
         raise TrueupError(Diagnostic(message, span, _PULL_HINT, code="adoption")) from None
     except (ValueError, RecursionError) as error:
         raise AdoptionError(f"{path} is not a Terraform state: {error}", hint=_PULL_HINT) from None
