@@ -4,6 +4,7 @@ from msgspec import structs
 
 from trueup.kinds import KINDS
 from trueup.kinds.object_ids import with_id
+from trueup.model.credentials import masked
 from trueup.model.generated_secrets import secret_loss
 from trueup.model.kind import Kind
 from trueup.model.objects import Change, ObjectId, Removal, Resource
@@ -46,9 +47,10 @@ def _shown(context: PlanContext, kind: Kind, change: FieldChange, secret: list[s
         is_resolved = isinstance(value, dict) and isinstance(kind.fields[change.field].refers, str)
         return value["name"] if is_resolved and kind.fields[change.field].refers else value
 
-    shown = FieldChange(change.field, show(change.before), show(change.after), change.effect, change.drift)
+    values = show(change.before), show(change.after)
+    shown = FieldChange(change.field, masked(values[0]), masked(values[1]), change.effect, change.drift)
     if decode := kind.fields[change.field].decode:
-        before, after = (context.conceal(decode(v)) if isinstance(v, str) else v for v in (shown.before, shown.after))
+        before, after = (masked(context.conceal(decode(v))) if isinstance(v, str) else v for v in values)
         shown.readable = before, after
     return shown
 
