@@ -44,6 +44,7 @@ async def test_a_bulk_with_one_bad_item_makes_each_of_the_others_once(cloud_conf
         assert await cloud.get_many(networks, ids, "stack") == dict.fromkeys(ids)
 
 
+@pytest.mark.lab
 @in_loop
 async def test_an_application_credential_logs_in_beside_the_name_of_its_project(api):
     path = f"/users/{api.user_id}/application_credentials"

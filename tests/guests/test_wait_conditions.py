@@ -230,3 +230,21 @@ def test_a_replaced_server_is_awaited_again_unless_another_would_be_replaced_for
     before = heard.ids
     heard.apply(version(3, other=other), lose=["app"])
     assert [key for key in ("app", "other", "handle") if heard.ids[key] != before[key]] == ["app"]
+
+
+def test_a_roll_stops_at_the_first_new_server_that_reports_a_failure(heard, sandbox, tmp_path):
+    def replicas(version):
+        member = waiting(script=f"#!/bin/sh\n# {version}\nNOTIFY\n") | {"heat_template_version": "2021-04-16"}
+        (path := tmp_path / "member.yaml").write_text(json.dumps(member))
+        group = resource("Heat::ResourceGroup", count=2, resource_def={"type": str(path)})
+        return {"group": group | {"update_policy": {"rolling_update": {"max_batch_size": 1}}}}
+
+    with Running(heard, replicas(1)) as run:
+        for script in user_data(sandbox, 2):
+            curl(script)
+        run.outputs()
+    second = heard.ids["group.1.app"]
+    with Running(heard, replicas(2)) as run:
+        curl(user_data(sandbox, 3)[2], {"status": "FAILURE", "reason": "broken"})
+        assert run.error().endswith("broken")
+    assert heard.ids["group.1.app"] == second and len(user_data(sandbox)) == 3
