@@ -199,3 +199,10 @@ def test_zone_hints_pass_with_a_warning_where_policy_hides_the_zones(sandbox, st
     folder = stack.terraform(block("networking_network_v2", "n", 'availability_zone_hints = ["nova"]'))
     assert [each.severity for each in stack.plan(folder).diagnostics if "hides" in each.message] == ["warning"]
     stack.apply(folder)
+
+
+@pytest.mark.lab
+def test_all_attributes_of_a_network_can_be_read_on_a_cloud_without_segments(stack, applied):
+    outputs = {"all": {"value": {"get_attr": ["lan"]}}}
+    shown = applied({"resources": {"lan": resource("Neutron::Net", name="lan")}, "outputs": outputs})["all"]
+    assert (shown["name"], shown["segments"]) == ("lan", [])

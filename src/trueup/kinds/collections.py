@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from msgspec import structs
+
 from trueup.model.cloud import Collection, Query, Service
 from trueup.model.marks import STACK_PROPERTY
 from trueup.model.values import Json
@@ -99,7 +101,7 @@ NETWORKS, SUBNETS, PORTS, ROUTERS = neutron("network"), neutron("subnet"), neutr
 SECURITY_GROUPS, RULES = neutron("security_group"), neutron("rule", "security_group_rule")
 FLOATING_IPS = neutron("floating_ip", "floatingip", name_field="floating_ip_address")
 SUBNETPOOLS, ADDRESS_SCOPES = neutron("subnetpool"), neutron("address_scope")
-SEGMENTS = neutron("segment")
+SEGMENTS = structs.replace(neutron("segment"), is_optional=True)
 QOS_POLICIES = neutron("qos_policy", "policy", "/qos")
 BANDWIDTH_LIMIT_RULES = neutron("qos_bandwidth_limit_rule", "bandwidth_limit_rule", "/qos/policies/{qos_policy_id}")
 RBAC_POLICIES = neutron("rbac_policy")

@@ -58,7 +58,7 @@ class Collection(Struct, frozen=True, kw_only=True):
     pinned: bool = False
     """Whether an existing object keeps the item that a name first resolved to, even after that item is deleted."""
     is_optional: bool = False
-    """Whether it belongs to an extension that a cloud may lack. The search for a stack's marks then accepts a 404."""
+    """Whether it belongs to an extension that a cloud may lack. A search or a lookup then takes a 404 for no items."""
 
     @property
     def parents(self) -> list[str]:

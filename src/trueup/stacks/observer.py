@@ -122,7 +122,10 @@ class Observer:
             is_unrouted = error.status == 404 and questions[0].form in ("read", "highest")
             if not (error.is_refusal or is_unrouted):
                 raise
-            answer = Denied(error.reason or str(error))
+            is_lacking = (
+                error.status == 404 and questions[0].form == "list" and COLLECTIONS[questions[0].subject].is_optional
+            )
+            answer = [] if is_lacking else Denied(error.reason or str(error))
         self.cloud_view.answers |= dict.fromkeys(questions, answer)
 
     async def _fetch(self, question: Question) -> Value:
