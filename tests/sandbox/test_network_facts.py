@@ -36,6 +36,9 @@ def test_subnets_and_ports(stage):
     assert (subnet["cidr"], subnet["gateway_ip"]) == ("10.0.0.0/29", "10.0.0.1")
     assert subnet["allocation_pools"] == [{"start": "10.0.0.2", "end": "10.0.0.6"}]
     assert stage.attempt("subnets", network_id=network, cidr="10.0.0.0/24", ip_version=4).status == 400
+    empty = {"network_id": stage.make("networks")["id"], "ip_version": 4}
+    for cidr, dhcp in (("0.0.0.0/0", False), ("0.0.0.0/8", True), ("127.0.0.0/24", True), ("224.0.0.0/24", True)):
+        assert stage.attempt("subnets", cidr=cidr, enable_dhcp=dhcp, **empty).status == 400
     address = [{"ip_address": "10.0.0.4"}]
     port = stage.make(
         "ports", network_id=network, fixed_ips=address, allowed_address_pairs=[{"ip_address": "10.1.0.0/24"}]

@@ -28,7 +28,7 @@ class FieldType(Struct, frozen=True):
     members: "dict[str, FieldType]" = {}
     """The types of a map's entries, by key. Empty if the map takes any keys."""
     required: tuple[str, ...] = ()
-    """The members that a template must state."""
+    """The members that a template must state, and not as empty text."""
 
     def fault(self, value: Value) -> str:
         """Return what is wrong with a known value, in words that follow the field's name, or ""."""
@@ -50,6 +50,8 @@ class FieldType(Struct, frozen=True):
         for item in value if self.item else ():
             if self.item and item is not None and (fault := self.item.fault(item)):
                 return f"has an entry that {fault}" if isinstance(item, dict) else f"has {item!r}, which {fault}"
+        if missing := [key for key in self.required if value.get(key) in (None, "")]:
+            return f"has no {missing[0]}"
         for key, member in self.members.items():
             if value.get(key) is not None and (fault := member.fault(value[key])):
                 return f"has a value for {key} that {fault}"

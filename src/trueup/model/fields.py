@@ -64,6 +64,8 @@ class Field(Struct, frozen=True):
     """Whether the value may be an absolute path on this machine, which follows the template to another checkout."""
     required: bool = False
     """Whether it is an error if the template gives the field neither a value nor an initial value."""
+    extension: str = ""
+    """The alias of the API extension that adds the field. On a cloud without it, the plan refuses to set the field."""
     secret: bool = False
     """Whether the value is always hidden in plans, even if the template does not call it a secret."""
     decode: Callable[[str], str] | None = None

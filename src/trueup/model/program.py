@@ -71,6 +71,9 @@ class EvalContext(Protocol):
     def named(self, collection: str, text: str) -> list[Json] | Unknown:
         """Return the objects in the cloud that have this id, or else this name."""
 
+    def own_named(self, kind: str, name: str) -> dict[str, Value]:
+        """Return the id, by key, of each object of the template that has this name, even one that comes later."""
+
     def is_changing(self, addresses: Iterable[str]) -> bool:
         """Return whether one of these resources, or a dependency of one, has a step that has yet to run.
 

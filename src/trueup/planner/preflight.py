@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from trueup.kinds import quotas
+from trueup.kinds.extensions import check_extensions
 from trueup.kinds.object_ids import with_id
 from trueup.model.addresses import is_covered, names_exactly
 from trueup.model.diagnostics import Diagnostic, did_you_mean
@@ -25,7 +26,8 @@ _UNPROTECT = "Apply it without the protection first."
 
 def _findings(kind: Kind, draft: Draft) -> list[Finding]:
     blocked_reason = kind.blocked_reason(draft) if kind.blocked_reason else ""
-    return [*([Finding(blocked_reason)] if blocked_reason else []), *(kind.check(draft) if kind.check else [])]
+    findings = [*([Finding(blocked_reason)] if blocked_reason else []), *(kind.check(draft) if kind.check else [])]
+    return [*findings, *check_extensions(kind, draft)]
 
 
 def check(context: PlanContext, removals: Removals, steps: list[Step]) -> None:

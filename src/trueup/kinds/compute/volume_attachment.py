@@ -1,5 +1,6 @@
 """The `attachment` kind: the link that attaches a volume to a server, however the template spells it."""
 
+import re
 from collections.abc import Iterator
 
 from trueup.kinds.collections import SERVERS, VOLUME_TYPES, VOLUMES
@@ -22,6 +23,7 @@ from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, StepError
 from trueup.model.objects import Change
 from trueup.model.values import Json
 
+_DEVICE = re.compile(r"((/dev/)?[a-z]+[0-9]*)?")
 _AT_BOOT = Field(Change.AT_CREATION, readable=False)
 _ALSO_ALLOWED_IN = ("VERIFY_RESIZE", "PAUSED", "SHELVED", "SHELVED_OFFLOADED")
 
@@ -149,6 +151,9 @@ def _check(draft: Draft) -> Iterator[Finding]:
         if index > 0:
             yield Finding("a boot index applies only when a server is created", "boot_index", severity="note")
     if draft.action == "create" and not draft.is_bundled:
+        if isinstance(device := fields.get("device"), str) and not _DEVICE.fullmatch(device):
+            hint = "Nova attaches a disk, and the guest mounts it."
+            yield Finding(f"{device!r} is not the name of a device, such as /dev/vdb", "device", hint)
         for name in ("device_type", "disk_bus"):
             if isinstance(fields.get(name), str) and fields[name] != "disk":
                 message = f"its {name.replace('_', ' ')} applies only when a server is created"

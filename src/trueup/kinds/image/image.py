@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import uuid
 from collections.abc import Iterator
 
@@ -37,6 +38,10 @@ _FAILED = ("killed", "deleted", "pending_delete")
 _CORE = {"id", "status", "owner", "size", "virtual_size", "checksum", "created_at", "updated_at", "self", "file"}
 _CORE |= {"schema", "stores", "locations", "direct_url", "os_hidden", "os_hash_algo", "os_hash_value"}
 _CORE |= {"name", "disk_format", "container_format", "min_disk", "min_ram", "visibility", "protected", "tags"}
+_USUAL_FORMATS = {
+    "disk_format": ("aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk"),
+    "container_format": ("aki", "ami", "ari", "bare", "compressed", "docker", "ova", "ovf"),
+}
 _SET_BY_CLIENTS = ("owner_specified.openstack.", "owner_specified.shade.")
 
 
@@ -220,7 +225,20 @@ def smallest_disk(image: Json) -> int:
     return int(max(image.get("min_disk") or 0, math.ceil(content / 2**30)))
 
 
+def _check_create(draft: Draft) -> Iterator[Finding]:
+    for name, usual in _USUAL_FORMATS.items():
+        if isinstance(value := draft.fields[name], str) and value not in usual:
+            hint = f"The apply fails there, unless this cloud adds it to: {', '.join(usual)}."
+            yield Finding(f"by default, Glance has no {name.replace('_', ' ')} {value!r}", name, hint, "warning")
+    source, outlook = draft.fields.get("source"), draft.outlook
+    if isinstance(source, str) and os.path.isabs(source) and (os.path.isdir(source) or not os.path.exists(source)):
+        if outlook.knows("local_file", "path") and not outlook.having("local_file", "path", source):
+            yield Finding(f"there is no file {source}", "source", code="file")
+
+
 def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "create":
+        yield from _check_create(draft)
     if draft.action == "delete" and draft.live.get("protected"):
         yield Finding("the image is protected", hint="Apply it with protection off first.")
     for name in entries_to_send(draft, "properties"):

@@ -51,8 +51,17 @@ def _overwritten(fields: Json, earlier: list[Json]) -> str:
     )
 
 
+def _obstacle(path: str) -> str:
+    """Return why no file can be written at the path, or ""."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        return "it is not a plain file"
+    return next((f"{each} is not a folder" for each in Path(path).parents if os.path.isfile(each)), "")
+
+
 def _check(draft: Draft) -> Iterator[Finding]:
     path = reveal(draft.fields["path"])
+    if draft.action != "delete" and isinstance(path, str) and (obstacle := _obstacle(path)):
+        yield Finding(f"cannot write {path}: {obstacle}", "path")
     if draft.action != "delete" and not draft.is_deleted(file := ObjectId("local_file", path)):
         versions = (draft.fields, draft.applied, draft.unfinished(file) or {})
         if _holds_another_key(path, *(each.get("sha256") for each in versions)):
@@ -86,8 +95,8 @@ def _write_atomically(path: Path, fields: Json) -> None:
 
 async def _write(job: Job) -> None:
     with _as_step_error("write", path := job.fields["path"]):
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise ValueError("it is not a plain file")
+        if obstacle := _obstacle(path):
+            raise ValueError(obstacle)
         _write_atomically(Path(path).resolve(), job.fields)
 
 

@@ -11,7 +11,7 @@ from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS, ZONE_HINTS, 
 from trueup.kinds.network.policies import DEFAULT_QOS_POLICY, open_to_all, sharing_flag
 from trueup.kinds.network.topology import is_port_removed, label
 from trueup.kinds.rest import rest_kind
-from trueup.model.field_types import STRING, integer
+from trueup.model.field_types import BOOLEAN, STRING, integer
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding
 from trueup.model.objects import Change
@@ -44,7 +44,7 @@ NETWORK = rest_kind(
         "admin_state_up": flag(True),
         "shared": sharing_flag(),
         "external": sharing_flag(wire="router:external", action="access_as_external"),
-        "port_security_enabled": flag(True),
+        "port_security_enabled": Field(default=True, type=BOOLEAN, extension="port-security"),
         "mtu": Field(type=integer(0)),
         "dns_domain": DNS_NAME,
         "qos_policy": reference("qos_policy"),

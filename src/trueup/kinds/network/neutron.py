@@ -16,7 +16,13 @@ STANDARD_FIELDS = {
 }
 """Neutron takes no tags in a create call, so its objects are marked in their description."""
 IP_VERSION = choice(4, 6)
-DNS_NAME = Field(default="", type=STRING, readable=False, echoes=lambda wanted, shown: shown in ("", wanted.lower()))
+DNS_NAME = Field(
+    default="",
+    type=STRING,
+    readable=False,
+    extension="dns-integration",
+    echoes=lambda wanted, shown: shown in ("", wanted.lower()),
+)
 """Neutron shows a DNS name or domain in lower case, and none at all on a cloud that has no DNS domain of its own."""
 ZONE_HINTS = Field(
     Change.REPLACE,

@@ -22,7 +22,7 @@ from trueup.kinds.network.ip_addresses import (
 from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
-from trueup.model.field_types import CIDR, STRING, list_of, map_of
+from trueup.model.field_types import BOOLEAN, CIDR, STRING, list_of, map_of
 from trueup.model.fields import Field, target
 from trueup.model.kind import Draft, Finding, Job, OrderKey, Peer
 from trueup.model.objects import Change
@@ -222,7 +222,7 @@ PORT = rest_kind(
         "fixed_ips": Field(Change.INTERRUPT, type=FIXED_IPS, refers={"subnet": "subnet"}, same=same_fixed_ips),
         "mac_address": Field(Change.REPLACE, type=STRING, same=lambda wanted, live: canonical_mac(wanted) == live),
         "security_groups": SECURITY_GROUP_LIST,
-        "port_security_enabled": flag(True),
+        "port_security_enabled": Field(default=True, type=BOOLEAN, extension="port-security"),
         "allowed_address_pairs": _ADDRESS_PAIRS,
         "extra_dhcp_opts": Field(default=[], type=list_of(map_of()), readable=False, echoes=_has_options),
         "vnic_type": Field(Change.REPLACE, type=STRING, wire="binding:vnic_type"),

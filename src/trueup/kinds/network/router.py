@@ -49,9 +49,15 @@ def _router_lock(fields: Json, live: Json) -> Value:
     return fields["router"]
 
 
-def _mode(name: str) -> Field:
+def _mode(name: str, extension: str) -> Field:
     """Return the field for `distributed` or `ha`, which only operators see. A hidden value counts as off."""
-    return Field(Change.REPLACE, type=BOOLEAN, readable=False, is_met=lambda on, live, view: on == bool(live.get(name)))
+    return Field(
+        Change.REPLACE,
+        type=BOOLEAN,
+        extension=extension,
+        readable=False,
+        is_met=lambda on, live, view: on == bool(live.get(name)),
+    )
 
 
 ROUTER = rest_kind(
@@ -59,8 +65,8 @@ ROUTER = rest_kind(
     {
         "name": NAME,
         "admin_state_up": flag(True),
-        "distributed": _mode("distributed"),
-        "ha": _mode("ha"),
+        "distributed": _mode("distributed", "dvr"),
+        "ha": _mode("ha", "l3-ha"),
         "availability_zone_hints": ZONE_HINTS,
         **STANDARD_FIELDS,
     },

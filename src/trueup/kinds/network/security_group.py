@@ -261,7 +261,13 @@ def _keeps_group(draft: Draft, port: Json, group: str) -> bool:
 
 
 def _check_group(draft: Draft) -> Iterator[Finding]:
-    """Refuse to delete a group that ports use, or that other groups' rules name: Neutron would delete those rules."""
+    """Refuse the name `default`, and the delete of a group that ports use or that other groups' rules name.
+
+    Neutron would delete those rules.
+    """
+    if "name" in draft.changed and str(draft.fields.get("name")).lower() == "default":
+        hint = "Give it another name. A rule can be added to the project's own group without declaring that group."
+        yield Finding("Neutron keeps the name 'default' for the group that every project has", "name", hint)
     if draft.action == "delete" and draft.outlook.is_whole:
         for port in draft.cloud_view.list(PORTS, security_groups=draft.live["id"]) or []:
             if _keeps_group(draft, port, draft.live["id"]):
@@ -278,7 +284,9 @@ SECURITY_GROUP = rest_kind(
     SECURITY_GROUPS,
     {
         "name": NAME,
-        "stateful": Field(default=True, type=BOOLEAN, readable=False, echoes=operator.eq),
+        "stateful": Field(
+            default=True, type=BOOLEAN, readable=False, echoes=operator.eq, extension="stateful-security-group"
+        ),
         "drop_default_rules": Field(default=[], type=list_of(DIRECTION), wire="-", readable=False),
         **STANDARD_FIELDS,
     },

@@ -93,10 +93,17 @@ def _check_create(draft: Draft) -> Iterator[Finding]:
         yield from check_allocation(draft)
     if network := default_policy.foreign_network(draft, fields["network"]):
         yield from default_policy.for_owner(draft, network, [("network", "add a subnet to it")])
-    if block is None or not int(block.network_address):
+    if block is None:
         return
-    if block.num_addresses < 4 and fields.get("enable_dhcp", True) is True and "extra" not in fields:
-        yield Finding(f"{block} is too small for DHCP", "cidr", "Make it larger, or turn DHCP off.")
+    if not block.prefixlen:
+        yield Finding(f"{block} has a prefix length of 0, which no subnet can have", "cidr")
+    elif fields.get("enable_dhcp", True) is True and "extra" not in fields:
+        if block.num_addresses < 4:
+            yield Finding(f"{block} is too small for DHCP", "cidr", "Make it larger, or turn DHCP off.")
+        elif block.is_multicast or block.is_loopback or str(block.network_address) == "0.0.0.0":
+            yield Finding(f"DHCP cannot serve the reserved addresses of {block}", "cidr")
+    if not int(block.network_address):
+        return
     subnets = known_subnets_on(draft, fields["network"]) if is_id(fields["network"]) else []
     for other in subnets:
         # Two of the template's subnets with the same range are reported as two holders of it.

@@ -114,6 +114,10 @@ def _created(call: Call, subnet: Row) -> None:
         raise bad_request(f"cidr '{block}' does not match the ip_version '{subnet['ip_version']}'")
     if block.version == 4 and (subnet["ipv6_ra_mode"] or subnet["ipv6_address_mode"]):
         raise bad_request("ipv6_ra_mode and ipv6_address_mode are not valid when ip_version is 4")
+    if not block.prefixlen:
+        raise bad_request("0 is not allowed as CIDR prefix length")
+    if subnet["enable_dhcp"] and (block.is_multicast or block.is_loopback or str(block[0]) == "0.0.0.0"):
+        raise bad_request(f"{block} is not supported if enable_dhcp is True")
     if subnet["enable_dhcp"] and block.num_addresses < 4:
         raise bad_request("Subnet has a prefix length that is incompatible with DHCP service enabled")
     for other in cloud.subnets.having("network_id", network["id"]):

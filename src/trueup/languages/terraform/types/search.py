@@ -15,6 +15,7 @@ from trueup.languages.terraform.hcl.functions import call
 from trueup.languages.terraform.resource_type import Getter, ResourceContext, TerraformType, live
 from trueup.languages.terraform.schema import Argument
 from trueup.languages.terraform.types.common import openstack
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.values import Json, Pinnable, Unknown, Value, has_secret, reveal
 
 Search = Callable[[ResourceContext, Json], list[Json] | Unknown]
@@ -81,6 +82,18 @@ def _nearest(collection: str, context: ResourceContext) -> str | Unknown:
     return f"The nearest names are {', '.join(map(repr, nearest[:_MAX_NEAREST]))}." if names else ""
 
 
+def _warn_of_later_matches(collection: str, context: ResourceContext) -> None:
+    """Warn if the data source goes by a name alone, and the plan gives a new object the same name."""
+    if context.values.keys() - {"region"} == {"name"} and isinstance(name := context.values["name"], str):
+        for key, id in context.eval_context.own_named(collection, name).items():
+            if isinstance(id, Unknown):
+                message = f"{key} will have this name too, so that later plans find two matches and fail"
+                hint = "Give it another name, or narrow the data source down."
+                context.report(
+                    Diagnostic(message, context.values.span, hint, "warning", context.address, code="reference")
+                )
+
+
 def _one(collection: str, search: Search, tests: dict[str, Test], context: ResourceContext) -> Value:
     """Return the body of the only match, or of the newest with most_recent. Fail if none or several match."""
     found, noun = _matches(context, search, tests), collection.replace("_", " ")
@@ -94,6 +107,7 @@ def _one(collection: str, search: Search, tests: dict[str, Test], context: Resou
         listed = ", ".join(f"{each.get('name') or noun} ({each['id']})" for each in found[:_MAX_LISTED])
         hint = "Narrow it down" + (", or set most_recent." if "most_recent" in context.type.arguments else ".")
         context.fail(f"{len(found)} {noun}s match {context.address}: {listed}", hint=hint)
+    _warn_of_later_matches(collection, context)
     body = max(found, key=lambda each: (each.get("created_at") or "", each["id"]))
     if collection not in ("image", "flavor", "snapshot"):
         return body

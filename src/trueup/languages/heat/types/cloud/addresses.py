@@ -7,6 +7,7 @@ from trueup.languages.heat.types.cloud.common import body_of, item
 from trueup.languages.heat.types.cloud.ports import subnets_of
 from trueup.languages.heat.types.resource_type import Context
 from trueup.languages.servers import nic_key, ports_of
+from trueup.model.marks import unmarked_text
 from trueup.model.values import Json, Unknown, Value, is_known, reveal, unknown_from
 
 _MAC, _TYPE = "OS-EXT-IPS-MAC:mac_addr", "OS-EXT-IPS:type"
@@ -48,10 +49,25 @@ def _in_plug_order(context: Context, ports: list[_Port]) -> list[_Port]:
     return sorted(ports, key=lambda port: plug_order(listed, port.mac))
 
 
+def _port_that_nova_will_make(context: Context, unknown: Unknown) -> list[_Port] | Unknown:
+    """Return the port of a new server that names no network, if Nova has just one to choose and no plan changes it."""
+    engine, project, view = context.engine, context.engine.stack.project_id, context.view()
+    if not view or view.fields.get("auto_network") is not True or isinstance(project, Unknown):
+        return unknown
+    own, shared = engine.find("network", project_id=project), engine.find("network", shared="true")
+    if isinstance(own, Unknown) or isinstance(shared, Unknown):
+        return unknown
+    texts = {each["id"]: each.get("description") or "" for each in (*own, *shared)}
+    is_settled = len(texts) == 1 and all(text == unmarked_text(text) for text in texts.values())
+    return [_Port(unknown, id, unknown, unknown) for id in texts] if is_settled else unknown
+
+
 def _ports_that_nova_made(context: Context) -> list[_Port] | Unknown:
     addresses = context.live("addresses")
-    if isinstance(addresses, Unknown) or not addresses:
-        return addresses or []
+    if isinstance(addresses, Unknown):
+        return _port_that_nova_will_make(context, addresses)
+    if not addresses:
+        return []
     found = context.engine.find("port", device_id=context.id())
     if isinstance(found, Unknown):
         return found
