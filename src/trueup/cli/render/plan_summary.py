@@ -143,7 +143,7 @@ def later_entries(plan: Plan, unfold: bool = False) -> list[Fold[PlanItem]]:
 
 def totals(plan: Plan) -> dict[str, str]:
     """Return a phrase for each verb in the plan, such as `{"create": "3 to create"}`."""
-    counts = Counter(entry.verb for entry in _entries(plan))
+    counts = Counter(entry.verb for entry in _entries(plan) if not entry.steps[0].is_interim)
     found = {verb: f"{counts[verb]} to {verb}" for verb in LOOKS if counts[verb]}
     found |= {"later": f"{len(plan.deferred)} to plan later"} if plan.deferred else {}
     return found | ({"unchanged": f"{plan.unchanged} unchanged"} if plan.unchanged else {})

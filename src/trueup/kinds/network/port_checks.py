@@ -81,7 +81,8 @@ def _taken_addresses(draft: Draft, addresses: list[str]) -> Iterator[Finding]:
     for port in draft.cloud_view.list(PORTS, network_id=draft.fields["network"]) or []:
         for address in (each["ip_address"] for each in port["fixed_ips"] if each["ip_address"] in addresses):
             if address not in _stated_addresses(draft.peer(port["id"])) and keeps_address(draft, port, address):
-                yield Finding(f"{address} is taken by {label(draft, 'port', port)}", "fixed_ips")
+                hint = "State another address for that port." if draft.peer(port["id"]) else ""
+                yield Finding(f"{address} is taken by {label(draft, 'port', port)}", "fixed_ips", hint)
 
 
 def _check_security(draft: Draft) -> Iterator[Finding]:

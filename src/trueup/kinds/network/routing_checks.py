@@ -18,11 +18,12 @@ from trueup.kinds.network.topology import (
     keeps_address,
     label,
     lasting_interfaces,
+    ports_on,
     routers_on,
     subnets_of,
     subnets_on,
 )
-from trueup.model.kind import Draft, Finding
+from trueup.model.kind import Draft, Finding, OrderKey
 from trueup.model.values import Json, Value, is_known
 
 
@@ -99,8 +100,7 @@ def _check_gateway_address(draft: Draft, subnet: Json) -> Iterator[Finding]:
         yield Finding(
             f"the router cannot take {gateway}, the gateway of {name}: it is not in {subnet['cidr']}", "subnet"
         )
-    ports = draft.cloud_view.list(PORTS, network_id=subnet["network"]) if isinstance(subnet["id"], str) else None
-    for port in ports or []:
+    for port in ports_on(draft, subnet):
         has_it = {"subnet_id": subnet["id"], "ip_address": gateway} in port["fixed_ips"]
         if has_it and port["device_id"] != draft.fields["router"] and draft.outlook.is_whole:
             if keeps_address(draft, port, gateway):
@@ -109,8 +109,7 @@ def _check_gateway_address(draft: Draft, subnet: Json) -> Iterator[Finding]:
 
 def _warn_of_gap(draft: Draft, subnet: Json) -> Iterator[Finding]:
     """Warn that the servers on a subnet have no router between the removal of its interface and this create."""
-    ports = draft.cloud_view.list(PORTS, network_id=subnet["network"]) if isinstance(subnet["id"], str) else None
-    ports = [port for port in ports or [] if any(each["subnet_id"] == subnet["id"] for each in port["fixed_ips"])]
+    ports = ports_on(draft, subnet)
     if any(port["device_owner"].startswith(INTERFACE_OWNERS) and is_port_removed(draft, port) for port in ports):
         if any(port["device_owner"].startswith("compute:") for port in ports):
             message = f"the servers on {label(draft, 'subnet', subnet)} have no router while its interface is replaced"
@@ -161,6 +160,14 @@ def _bindable_ports(draft: Draft) -> list[Json]:
     ids += [port["id"] for port in draft.cloud_view.list(PORTS, device_id=server) or []]
     is_told = ids and draft.outlook.knows("nic", "server") and not draft.peer(server).get("auto_network")
     return [expected(draft, PORTS, id) for id in ids] if is_told else [{}]
+
+
+def paths_for_binding(draft: Draft) -> Iterator[OrderKey]:
+    """Return the live interfaces and gateways that Neutron might route a binding through. It waits for any that leave."""
+    for subnet in (each for port in _bindable_ports(draft) for each in subnets_of(draft, port) or []):
+        for port in ports_on(draft, subnet):
+            if port["device_owner"].startswith(INTERFACE_OWNERS):
+                yield from (("router on", subnet["id"], port["device_id"]), ("gateway", port["device_id"]))
 
 
 def _may_reach(draft: Draft, subnet: Json, external: Value) -> bool:

@@ -5,8 +5,9 @@ plan cannot tell, and a check then reports nothing.
 """
 
 from trueup.kinds.collections import NETWORKS, PORTS, ROUTERS, SUBNETS
-from trueup.kinds.network.ip_addresses import decode_fixed_ips, dropped_addresses, is_host, parsed_network
+from trueup.kinds.network.ip_addresses import decode_fixed_ips, dropped_addresses, is_host, is_on, parsed_network
 from trueup.model.cloud import Collection
+from trueup.model.cloud_view import CloudView
 from trueup.model.kind import Draft
 from trueup.model.values import Json, Unknown, Value
 
@@ -69,6 +70,12 @@ def subnets_on(draft: Draft, network: Value) -> list[Json] | None:
     return subnets if all(subnets) else None
 
 
+def ports_on(draft: Draft, subnet: Json) -> list[Json]:
+    """Return the live ports that have an address on a subnet."""
+    ports = draft.cloud_view.list(PORTS, network_id=subnet["network"]) if isinstance(subnet["id"], str) else None
+    return [port for port in ports or [] if any(each["subnet_id"] == subnet["id"] for each in port["fixed_ips"])]
+
+
 def subnets_of(draft: Draft, port: Json) -> list[Json] | None:
     """Return the subnets on which a port may have an address."""
     subnets, entries = subnets_on(draft, port.get("network")), port.get("fixed_ips")
@@ -123,6 +130,14 @@ def external_network_of(draft: Draft, router: Value) -> Value:
     if isinstance(router, Unknown) or draft.is_released(("gateway", router)):
         return Unknown() if "extra" in draft.outlook.of(router) else ""
     return Unknown() if live is None else (live.get("external_gateway_info") or {}).get("network_id", "")
+
+
+def is_beyond_gateway(cloud_view: CloudView, router: str, address: str) -> bool:
+    """Return whether a live router has an interface on no subnet with this address, so only its gateway leads there."""
+    ports = cloud_view.list(PORTS, device_id=router)
+    legs = (port for port in ports or [] if port["device_owner"].startswith(INTERFACE_OWNERS))
+    subnets = [cloud_view.get(SUBNETS, each["subnet_id"]) for port in legs for each in port["fixed_ips"]]
+    return ports is not None and all(subnet and not is_on(address, subnet["cidr"]) for subnet in subnets)
 
 
 def interface_subnets(draft: Draft, interface: Json) -> list[Json] | None:

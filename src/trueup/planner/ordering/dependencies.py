@@ -124,7 +124,9 @@ def reverse_old_references(graph: StepGraph) -> None:
                 yield used
 
     for removed in graph.removed:
-        for used in leaving(removed.kind, removed.record.fields):
+        name = "" if removed.is_released else removed.kind.relocatable  # The cloud may have chosen what it refers to.
+        chosen = {name: removed.kind.live_fields(removed.live)[name]} if name else {}
+        for used in (*leaving(removed.kind, removed.record.fields), *leaving(removed.kind, chosen)):
             if used is not removed.bundled_into:
                 graph.edge(used.step_id, removed.step_id)
         if removed.bundled_into:
@@ -228,7 +230,7 @@ def free_exclusive_holdings(graph: StepGraph) -> None:
     for entry in graph.active if rivals or yielding else ():
         kind, fields = entry.kind, entry.object.initial | entry.resolved.fields
         wanted = holdings(kind, fields)
-        if entry.is_new and kind.link and kind.link.awaits:
+        if kind.link and kind.link.awaits:
             wanted += kind.link.awaits(structs.replace(draft_of(graph.context, entry, frozenset()), outlook=outlook))
         for order_key in wanted:
             if (holders[order_key] or yielding[order_key]) and not _is_shared(graph, entry, order_key):

@@ -4,7 +4,10 @@ Two ports that swap addresses are an example, and so is a port whose subnet must
 first half is an interim step, which only gives up. The object itself stays.
 """
 
+from itertools import pairwise
+
 from trueup.model.steps import Step
+from trueup.planner.holdings import holdings
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import StepGraph
 from trueup.planner.steps import interim_step_id, step_id
@@ -34,3 +37,22 @@ def vacate_late(graph: StepGraph) -> None:
     interim = [*map(interim_step_id, entries)]
     for id in sorted({*interim, *graph.ancestors(interim, taking.__contains__)}):
         graph.edge(id, ready, Strength.CAREFUL)
+
+
+def return_in_turn(graph: StepGraph) -> None:
+    """Keep the cloud from handing out a value that another object is about to ask for, once values were vacated.
+
+    The objects that state a value go first, then those that may take theirs back, and then the others.
+    """
+    for kind in sorted({graph.context.entries[key].kind.name for key in graph.vacating}):
+        turns: list[list[str]] = [[], [], []]
+        for entry in graph.active:
+            if entry.kind.name == kind and (entry.is_new or entry.key in graph.vacating):
+                turn = 0 if holdings(entry.kind, entry.resolved.fields) else 2 if entry.is_new else 1
+                turns[turn].append(step_id(entry))
+        for turn, (earlier, later) in enumerate(pairwise(filter(None, turns))):
+            barrier = graph.add(Step(id=f"{kind} turn {turn}", action="gate", key="", resource=""))
+            for id in earlier:
+                graph.edge(barrier, id, Strength.PREFERRED, soft=True)
+            for id in later:
+                graph.edge(id, barrier, Strength.PREFERRED, soft=True)

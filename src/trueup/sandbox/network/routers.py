@@ -96,7 +96,7 @@ def _created(call: Call, router: Row) -> None:
 def _updated(call: Call, router: Row, before: Row) -> None:
     if router["external_gateway_info"] is not before["external_gateway_info"]:
         _set_gateway(call, router, before["external_gateway_info"])
-    if router["routes"] is before["routes"]:
+    elif router["routes"] is before["routes"]:
         return
     subnets = _subnets(call.cloud, router)
     for route in router["routes"]:
