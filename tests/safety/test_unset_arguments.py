@@ -95,7 +95,7 @@ TYPES = {
         "security-groups",
         "",
         'name = "x"',
-        [('rule {\nfrom_port = 22\nto_port = 22\nip_protocol = "tcp"\n}', "security_group_rules", KEPT)],
+        [('rule {\nfrom_port = 22\nto_port = 22\nip_protocol = "tcp"\nself = true\n}', "security_group_rules", KEPT)],
     ),
     "networking_subnetpool_v2": (
         "subnetpools",

@@ -100,7 +100,7 @@ def test_attachments_and_rules_stay_as_they_are_when_ignored(tf, stack):
         }}
         resource "openstack_compute_secgroup_v2" "g" {{
           name = "g"
-          rule = [for port in range(80, 81 + var.n) : {{ from_port = port, to_port = port, ip_protocol = "tcp" }}]
+          rule = [for n in range(80, 81 + var.n) : {{ from_port = n, to_port = n, ip_protocol = "tcp", self = true }}]
           lifecycle {{ ignore_changes = [rule] }}
         }}
         resource "openstack_networking_secgroup_rule_v2" "r" {{

@@ -253,6 +253,12 @@ def remove_port(cloud: CloudState, port: Row) -> None:
     cloud.ports.remove(port)
 
 
+def _computed(call: Call, port: Row) -> Row:
+    """Return the empty binding that an operator is shown for a port that was given none."""
+    unbound: Row = {"binding:host_id": "", "binding:profile": {}}
+    return {key: value for key, value in unbound.items() if call.is_operator and key not in port}
+
+
 def _listing(call: Call, selection: Selection) -> None:
     conditions = [each.partition("=") for each in call.query.get("fixed_ips", ())]
     for key, field in (("ip_address", "_ips"), ("subnet_id", "_subnets")):
@@ -286,6 +292,7 @@ PORTS = Resource(
     created=_created,
     updated=_updated,
     deleting=_deleting,
+    computed=_computed,
     listing=_listing,
     own_filters=("fixed_ips",),
     initial={"status": "DOWN", "_router": None},

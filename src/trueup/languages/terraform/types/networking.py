@@ -37,7 +37,7 @@ from trueup.languages.terraform.types.common import (
     stated,
 )
 from trueup.languages.terraform.types.overlay import argument_of, overlay
-from trueup.languages.terraform.types.unset_arguments import applied_fields, cleared_extras
+from trueup.languages.terraform.types.unset_arguments import applied_fields, cleared_extras, with_applied
 from trueup.model.addresses import part_key
 from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
@@ -77,6 +77,8 @@ def _network(context: ResourceContext) -> list[Object]:
 
 def _subnet(context: ResourceContext) -> list[Object]:
     fields = context.fields() | ({"gateway_ip": ""} if require_known(context.values.get("no_gateway")) else {})
+    if "subnetpool" not in fields:
+        fields = with_applied(context, fields, "cidr")
     zeros: Json = {"dns_publish_fixed_ip": False} | (
         {"service_types": []} if "service_types" in context.values.emptied else {}
     )
@@ -109,7 +111,18 @@ def _port(context: ResourceContext) -> list[Object]:
         defaults["vnic_type"] = "normal"
     port = context.main(fields)
     port.defaults, port.traits = defaults, _SORTED if _is_sorted(context) else ()
+    if "binding" in values and _is_retyped_while_free(context, fields["vnic_type"] or "normal"):
+        port.policies = {"vnic_type": Change.UPDATE}
     return [port]
+
+
+def _is_retyped_while_free(context: ResourceContext, vnic_type: Value) -> bool:
+    """Return whether the vnic_type changes while no device has the port. Only then does Neutron change it in place."""
+    records = [each for each in context.eval_context.recorded(context.address) if each.kind == "port" and each.id]
+    if not records or records[0].fields.get("vnic_type", "normal") == reveal(vnic_type):
+        return False
+    found = context.eval_context.named("port", records[0].id)
+    return isinstance(found, list) and not any(each["device_id"] or each.get("binding:host_id") for each in found)
 
 
 def _is_sorted(context: ResourceContext) -> bool:
@@ -234,7 +247,8 @@ def _bound(field: str, key: str) -> Getter:
 
 
 def _interface(context: ResourceContext) -> list[Object]:
-    return [context.main(context.fields() | ({"subnet": None} if "port_id" in context.values else {}))]
+    fields = with_applied(context, context.fields(), "subnet", "port")
+    return [context.main(fields | ({"subnet": None} if "port_id" in context.values else {}))]
 
 
 def _interface_subnet(context: ResourceContext) -> Value:

@@ -6,6 +6,8 @@ from trueup.languages.terraform.schema import Values, blocks, boolean, integer, 
 from trueup.languages.terraform.types.common import TENANT, live_set, openstack
 from trueup.languages.terraform.types.overlay import argument_of, overlay
 from trueup.languages.terraform.types.unset_arguments import applied_fields
+from trueup.model.diagnostics import in_template
+from trueup.model.fields import KEEP
 from trueup.model.objects import Object
 from trueup.model.values import Json, Value, id_of, reveal
 
@@ -69,6 +71,10 @@ def _nova_rule(context: ResourceContext, rule: Values) -> Json:
 def _nova_group(context: ResourceContext) -> list[Object]:
     rules = enumerate(context.values.get("rule", []))
     parts = [context.part(f"rule{index}", "rule", _nova_rule(context, rule), rule.span) for index, rule in rules]
+    for part in parts:
+        if part.fields["remote_prefix"] is None and part.fields["remote_group"] is None:
+            hint = 'Give it cidr, from_group_id or self. To admit everyone, write cidr = "0.0.0.0/0".'
+            part.hazard = in_template("this rule does not say whom it admits", part.span, hint)
     records = context.eval_context.recorded(context.address) if context.ignores("rule") else []
     if records and not any(each.intent for each in records):
         kept = (each.fields | {"group": id_of(context.address)} for each in records if each.kind == "rule")
@@ -81,7 +87,9 @@ def _nova_group(context: ResourceContext) -> list[Object]:
 
 def _port_groups(context: ResourceContext) -> list[Object]:
     field = "only_groups" if require_known(context.values.get("enforce")) else "groups"
-    return [context.main(context.fields() | {field: context.values.get("security_group_ids", [])})]
+    link = context.main(context.fields() | {field: context.values.get("security_group_ids", [])})
+    link.defaults = {"groups": KEEP}  # Turning enforce on does not take the stated groups off the port.
+    return [link]
 
 
 TYPES = {

@@ -28,6 +28,15 @@ def applied_fields(context: ResourceContext) -> Json:
     return own[0].fields | own[0].intended if own else {}
 
 
+def with_applied(context: ResourceContext, fields: Json, *names: str) -> Json:
+    """Return the fields. If they state none of `names`, of which a new object needs one, add those last applied."""
+    applied = applied_fields(context) if fields.keys().isdisjoint(names) else {}
+    kept = {name: applied[name] for name in names if name in applied}
+    for name in kept:
+        context.note(f"it keeps its {name}, although the template no longer states one", "State it again.")
+    return fields | kept
+
+
 def applied_name(context: ResourceContext, field: str) -> Value:
     """Return the name or id by which an earlier run found the main object's image or flavor, or None.
 
