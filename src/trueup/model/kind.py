@@ -327,6 +327,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     additions: Callable[[Json, Record], Iterable[tuple[OrderKey, str]]] | None = None
     """`(live, record)`: return a key and a description for each thing that is attached to the object. The plan reports
     as outside changes those that match no `Link.signs` of the stack's links."""
+    added_link: Callable[[Json, OrderKey], tuple[str, Json, Json] | None] | None = None
+    """`(live, a key from additions)`: return the kind, fields and body of that link, if --repair may remove it."""
 
     # What a step loses, for the plan and the data guard.
 

@@ -61,6 +61,11 @@ def is_mark_tag(tag: str) -> bool:
     return tag.startswith(f"{PREFIX}:")
 
 
+def has_mark(body: Json) -> bool:
+    """Return whether a Neutron object has the mark of any stack, in its description or in a tag."""
+    return bool(_SUFFIX.search(body.get("description") or "")) or any(map(is_mark_tag, body.get("tags") or []))
+
+
 def without_mark_properties(properties: Json) -> Json:
     return {name: value for name, value in properties.items() if name not in _OWN_PROPERTIES}
 

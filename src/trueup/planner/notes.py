@@ -1,51 +1,18 @@
 """The drift reports, warnings and notes that a plan has besides its steps."""
 
-import re
 from collections import defaultdict
 
 from msgspec import structs
 
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.remedies import Hint, replacing
-from trueup.model.steps import Drift, Step
+from trueup.model.steps import Step
 from trueup.model.values import Json
 from trueup.planner.actions import is_named_for_replacement
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Removed, references
 from trueup.planner.lost_objects import source_of
-from trueup.planner.steps import bundle_of, name_of, step_id
-
-_NOT_CARRIED_OVER = "The successor will not have it. A port that Nova made itself is deleted with the old server."
-_CUT_OFF = "A port that Nova made itself is deleted with the server. Other ports and volumes are only detached."
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-
-def report_additions(context: PlanContext, removed: list[Removed]) -> None:
-    """Report as drift what others have attached to the stack's objects. Warn of it if the object is deleted."""
-    links = [(e.kind, e.resolved.fields, e.live) for e in context.entries.values()]
-    links += [(each.kind, each.record.fields, each.live) for each in removed]
-    ours = {
-        sign
-        for kind, fields, live in links
-        if kind.link and kind.link.signs and live
-        for sign in kind.link.signs(fields, live)
-    }
-    for entry in context.entries.values() if not context.deferred else ():
-        if entry.kind.additions and entry.live and entry.record and entry.record.intent != "create":
-            for sign, what in entry.kind.additions(entry.live, entry.record):
-                if sign not in ours:
-                    hint = _NOT_CARRIED_OVER if entry.is_new else ""
-                    what = _UUID.sub(lambda id: name_of(context, id[0]), what)
-                    context.drift.append(
-                        Drift(key=entry.key, kind=entry.kind.name, message=f"someone added {what}", hint=hint)
-                    )
-    for old in removed if not context.deferred else ():
-        is_deleted = not (old.is_released or old.is_empty or old.successor or old.record.is_duplicate)
-        if old.kind.additions and is_deleted and old.record.intent != "create":
-            for sign, what in old.kind.additions(old.live, old.record):
-                if sign not in ours:
-                    message = f"someone added {what}, and this plan deletes the {old.kind.noun}"
-                    context.report(Diagnostic(message, None, _CUT_OFF, "warning", old.record.key, code="ownership"))
+from trueup.planner.steps import bundle_of, step_id
 
 
 def report_hazard(context: PlanContext, entry: Entry, hazard: Diagnostic) -> None:

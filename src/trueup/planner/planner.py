@@ -1,6 +1,7 @@
 """One pass of planning, from the template, the state and the cloud view to ordered steps."""
 
 from collections import defaultdict
+from collections.abc import Container
 from functools import partial
 
 from msgspec import structs
@@ -11,6 +12,7 @@ from trueup.model.claims import Claims
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.generated_secrets import secret_loss
+from trueup.model.kind import OrderKey
 from trueup.model.objects import Output, Removal, Resource
 from trueup.model.program import Program, StackInfo
 from trueup.model.records import Record, ResourceRecord
@@ -19,6 +21,7 @@ from trueup.model.steps import Plan, Step
 from trueup.model.values import Secret, has_secret
 from trueup.planner import lasting_values, notes, ownership, preflight, renames, user_objects
 from trueup.planner.actions import decide
+from trueup.planner.additions import settle_additions
 from trueup.planner.adoption import Adopter
 from trueup.planner.apply_evaluator import ApplyEvaluator
 from trueup.planner.context import Names, PlanContext, live_of
@@ -51,8 +54,9 @@ class Planner:
         cloud_view: CloudCache,
         options: Options,
         claims: Claims | None = None,
+        foreign_links: Container[OrderKey] = (),
     ) -> None:
-        self.claims = claims
+        self.claims, self.foreign_links = claims, foreign_links
         names = {*tree, *(record.key for record in records)}
         replace, repair = (preferring_names(globs, names) for globs in (options.replace, options.repair))
         options = structs.replace(options, replace=replace, repair=repair)
@@ -129,6 +133,8 @@ class Planner:
         # A template with errors is not whole, and what seems to leave it may only have failed to evaluate.
         is_whole = not any(each.severity == "error" and not each.address for each in context.diagnostics)
         ownership.report_marks(context)
+        if is_whole:
+            settle_additions(context, leaving, self.foreign_links)
         steps, later = order_steps(context, leaving) if is_whole else ([], [])
         down = notes.servers_down(context)
         if is_whole:
@@ -136,7 +142,6 @@ class Planner:
             context.steps = {step.id: step for step in steps}
             preflight.check(context, leaving, steps)
             lasting_values.report_lasting_fields(context, leaving)
-            notes.report_additions(context, [*leaving.removed, *leaving.staying])
             renames.suggest_moves(context, leaving.removed)
             notes.note_handovers(context)
             notes.warn_of_data_not_restored(context)

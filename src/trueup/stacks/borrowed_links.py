@@ -15,15 +15,20 @@ from trueup.planner.borrowed_links import anchor_of
 from trueup.state import Store
 
 
-def _link_owners(store: Store, stack: StackRecord) -> dict[OrderKey, str]:
-    """Return, by a link's identity, the name of the other stack in this location that owns the link."""
-    return {
-        KINDS[record.kind].identity(record.fields): other.name
+def _others_links(store: Store, stack: StackRecord) -> list[tuple[OrderKey, str, bool]]:
+    """Return each link of this location's other stacks: its identity, the stack's name, and whether it is owned."""
+    return [
+        (KINDS[record.kind].identity(record.fields), other.name, not record.is_borrowed)
         for other in store.stacks()
         if other.id != stack.id and other.location == stack.location
         for record in store.records(other.id)
-        if KINDS[record.kind].link and not record.is_borrowed
-    }
+        if KINDS[record.kind].link
+    ]
+
+
+def foreign_links(store: Store, stack: StackRecord) -> set[OrderKey]:
+    """Return the identities of the links that the other stacks in this location own or have borrowed."""
+    return {identity for identity, _, _ in _others_links(store, stack)}
 
 
 def _joins_another_stacks_object(result: PlanResult, entry: PlannedObject, cloud_view: CloudCache) -> bool:
@@ -50,7 +55,7 @@ def shared_link_errors(
     """Return an error for each newly declared link that exists already and seems to belong to another stack."""
     errors = []
     borrowed = [entry for entry in result.objects.values() if entry.is_borrowed and not entry.record]
-    owners = _link_owners(store, stack) if borrowed else {}
+    owners = {identity: name for identity, name, owns in _others_links(store, stack) if owns} if borrowed else {}
     for entry in borrowed:
         if owner := owners.get(entry.kind.identity(entry.resolved.fields)):
             message = f"this {entry.kind.noun} exists already, and belongs to the stack {owner}"

@@ -22,7 +22,7 @@ from trueup.model.text import script_warnings
 from trueup.model.values import UNKNOWN, Json, Unknown
 from trueup.planner import Evaluation, Options, Planner, PlanResult, evaluate_offline
 from trueup.stacks import saved_plans
-from trueup.stacks.borrowed_links import shared_link_errors
+from trueup.stacks.borrowed_links import foreign_links, shared_link_errors
 from trueup.stacks.checkouts import in_current_checkout, relocated
 from trueup.stacks.duplicates import after_deletes, still_unconfirmed
 from trueup.stacks.encryption import check_plan_key, check_state_key
@@ -215,7 +215,8 @@ async def draft_round(context: StackContext, options: Options, *, search_all: bo
     claims = Claims(by_key=imports, owners=owners_in(context.store, stack)) if imports else None
     replaced = [r.key for r in records if not r.retired and stack.replacing.get(r.key, r.create_id) != r.create_id]
     options = structs.replace(options, replaced=replaced, triggered=stack.triggered, released=stack.releasing)
-    planner = Planner(context.program, context.info, records, tree, observer.cloud_view, options, claims)
+    spared = foreign_links(context.store, stack) if options.repair else set()
+    planner = Planner(context.program, context.info, records, tree, observer.cloud_view, options, claims, spared)
     result = await observer.settle(planner.run, lambda result: result.is_settled)
     stack.unconfirmed = after_deletes(stack.unconfirmed, result.removed)
     shared_links = shared_link_errors(context.store, stack, result, observer.cloud_view)

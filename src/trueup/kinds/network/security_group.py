@@ -15,6 +15,7 @@ from trueup.model.diagnostics import did_you_mean
 from trueup.model.field_types import BOOLEAN, CIDR, choice, integer, list_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, Link, OrderKey
+from trueup.model.marks import has_mark, is_crowded, marked_text, unmarked_text
 from trueup.model.objects import Change
 from trueup.model.records import Record
 from trueup.model.values import Json, Value, is_known
@@ -121,6 +122,10 @@ def _cache_rules(job: Job, group: str, *, added: Json | None = None, removed: st
         job.cache(SECURITY_GROUPS, live | {"security_group_rules": [*rules, added] if added else rules})
 
 
+def _is_of_another_stack(job: Job, group: str) -> bool:
+    return job.applied("security_group", group) is None and has_mark(job.cached(SECURITY_GROUPS, group) or {})
+
+
 async def _ensure_rule(job: Job, fields: Json) -> str:
     """Return the id of the rule with these fields, and create the rule if the group lacks it."""
     group = fields["group"]
@@ -128,6 +133,8 @@ async def _ensure_rule(job: Job, fields: Json) -> str:
         return str(rule["id"])
     values = {"direction": "ingress"} | fields | {"ethertype": _ethertype(fields)}
     body = {_RULE_FIELDS[name].wire or name: value for name, value in values.items()}
+    if _is_of_another_stack(job, group) and not is_crowded(body.get("description")):
+        body["description"] = marked_text(body.get("description"), job.mark)  # That stack's repair then leaves it.
     if _protocol(fields) is None:
         body.pop("protocol", None)
     try:
@@ -205,6 +212,9 @@ RULE = Kind(
     ),
     create=lambda job: _ensure_rule(job, job.fields),
     delete=_delete_rule,
+    present=lambda body, private: (
+        body | {"description": body.get("description") and unmarked_text(body["description"])}
+    ),
     requires=lambda fields, peer: [("rules of", fields["group"])],
     validate=_validate_rule,
     check=_check_rule,
@@ -252,6 +262,11 @@ def _added_rules(live: Json, record: Record) -> Iterator[tuple[OrderKey, str]]:
             yield ("rule", rule["id"]), f"a rule that {_what_it_opens(rule)} (id {rule['id']})"
 
 
+def _added_rule(live: Json, sign: OrderKey) -> tuple[str, Json, Json] | None:
+    rule = next(each for each in live["security_group_rules"] if ("rule", each["id"]) == sign)
+    return None if has_mark(rule) else ("rule", stated(**_rule_fields(rule)), rule)
+
+
 def _keeps_group(draft: Draft, port: Json, group: str) -> bool:
     """Return whether a port that has the group will still have it when the plan has run."""
     if is_port_removed(draft, port) or draft.is_released(("port_groups", port["id"])):
@@ -295,5 +310,6 @@ SECURITY_GROUP = rest_kind(
     provides=lambda id, fields, peer: [("rules of", id)],
     usage=lambda _: {("network", "security_group"): 1, ("network", "security_group_rule"): 2},
     additions=_added_rules,
+    added_link=_added_rule,
     check=_check_group,
 )
