@@ -1,6 +1,6 @@
 """`Outlook`: the stack's objects as they will be once a plan has run, for a kind's checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from trueup.model.values import Json, Value
@@ -24,6 +24,9 @@ class Outlook(Protocol):
 
     def key_of(self, id: Value) -> str:
         """Return the key of the object with this id, or "" if the template does not have it."""
+
+    def every(self, kind: str) -> Iterable[Json]:
+        """Return all the objects of a kind."""
 
     def having(self, kind: str, field: str, value: Value) -> Sequence[Json]:
         """Return the objects of a kind that have this single value in a field. None finds those without the field."""

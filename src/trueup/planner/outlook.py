@@ -1,7 +1,7 @@
 """`EntryOutlook`, which shows the planner's entries to the kinds' checks."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from trueup.kinds.object_ids import with_id
 from trueup.model.values import Json, Unknown, Value, id_of
@@ -47,6 +47,9 @@ class EntryOutlook:
 
     def key_of(self, id: Value) -> str:
         return entry.key if (entry := self._context.entry_of(id)) else ""
+
+    def every(self, kind: str) -> Iterable[Json]:
+        return (each for alike in self._index(kind, "id").values() for each in alike)
 
     def having(self, kind: str, field: str, value: Value) -> Sequence[Json]:
         return self._index(kind, field).get(value, ())

@@ -7,7 +7,7 @@ from msgspec import structs
 from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS, SERVERS, SUBNETS
 from trueup.kinds.common import current, reference, stated
 from trueup.kinds.compute.nova import plug_order
-from trueup.kinds.network import routing_checks
+from trueup.kinds.network import binding_checks, routing_checks
 from trueup.kinds.network.floating_ip_routes import reroute_reason
 from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_on, pair_fixed_ips, retained_fixed_ips, same_address
 from trueup.kinds.network.neutron import STANDARD_FIELDS
@@ -24,7 +24,7 @@ from trueup.model.values import Json, Value
 
 _PREVIOUS_FIXED_IP = "previous_fixed_ip"
 # Neutron cannot change the DNS fields, and a replacement for their sake would give up the public address.
-_DNS = Field(Change.AT_CREATION, type=STRING, readable=False)
+_DNS = Field(Change.AT_CREATION, type=STRING, readable=False, extension="dns-integration")
 
 
 def _is_from_subnet(subnet_id: Value, live: Json, cloud_view: CloudView) -> bool:
@@ -182,5 +182,5 @@ BINDING = Kind(
     may_share=lambda fields, peer, cloud_view: True,  # One per external network. Neutron refuses more.
     requires=_requires,
     validate=_validate,
-    check=routing_checks.check_binding,
+    check=binding_checks.check,
 )
