@@ -77,7 +77,8 @@ def test_what_merely_passes_through_stays_intact(text, x):
 
 @pytest.mark.parametrize("text", ['"${a}-${b}"', "upper(a) == b", "join(a, [b])", "[a, b][length(a)]"])
 def test_a_computed_unknown_keeps_its_sources_and_is_no_id(text):
-    assert value_of(text, a=id_of("a"), b=id_of("b")) == Unknown(frozenset("ab"))
+    value = value_of(text, a=id_of("a"), b=id_of("b"))
+    assert (type(value), value.sources, value.id_of) == (Unknown, frozenset("ab"), None)
 
 
 def test_a_computed_string_is_not_pinned():

@@ -1,7 +1,7 @@
 """Plausible but wrong values are found in the plan, and do not fail an apply half way."""
 
 import pytest
-from support.routed import LAN, block, port, subnet
+from support.routed import HEAT_ROUTED, LAN, block, port, subnet
 from support.stack import ref, resource
 
 from trueup.sandbox.network import extensions
@@ -95,6 +95,9 @@ def test_a_field_of_an_extension_that_the_cloud_lacks_is_refused(stack, sandbox,
     faults = {
         "stateful needs the extension": block("networking_secgroup_v2", "g", 'name = "g"', "stateful = false"),
         "dns_name needs the extension dns-integration": LAN + port('dns_name = "web"'),
+        "dns_domain needs the extension": block(
+            "networking_floatingip_v2", "f", 'pool = "public"', 'dns_domain = "a.org."'
+        ),
     }
     assert missing_from(stack.refused(stack.terraform("".join(faults.values()))), faults) == []
 
@@ -111,3 +114,40 @@ def test_the_plan_knows_the_network_that_nova_will_choose(stack, sandbox, networ
         assert "create link" in [f"{step.action} {step.key}" for step in stack.plan(template).work]
     else:
         assert "port_id is required" in stack.refused(template)
+
+
+def test_a_name_whose_known_parts_are_too_long_is_refused(stack):
+    long, suffix = "n" * 255, {"suffix": resource("Heat::RandomString", length=4)}
+    joined = {"list_join": ["-", [long, ref("suffix")]]}
+    replaced = {"str_replace": {"template": f"{long}-END", "params": {"END": ref("suffix")}}}
+    for name in (joined, replaced):
+        assert "will be longer than 255" in stack.refused(suffix | {"lan": resource("Neutron::Net", name=name)})
+    name = f'"{long}-${{openstack_networking_network_v2.lan.id}}"'
+
+    def named(name):
+        return stack.terraform(LAN + block("networking_router_v2", "r", f"name = {name}"))
+
+    assert "will be longer than 255" in stack.refused(named(name))
+    stack.apply(named(f"substr({name}, 0, 63)"))
+
+
+def test_a_second_floating_ip_for_one_address_is_refused(stack):
+    template = HEAT_ROUTED | {
+        "vip": resource("Neutron::Port", network=ref("lan"), fixed_ips=[{"subnet": ref("subnet")}])
+    }
+    bound = resource("Neutron::FloatingIP", floating_network="public", port_id=ref("vip"))
+    assert "floating IP one is bound to the same address" in stack.refused(template | {"one": bound, "two": bound})
+    stack.apply(template | {"one": bound})
+    assert "floating IP one is bound to the same address" in stack.refused(template | {"one": bound, "two": bound})
+    stack.apply(template | {"two": bound})
+    assert stack.get("floatingips", "two")["port_id"] == stack.ids["vip"]
+
+
+@pytest.mark.parametrize("is_routed", [True, False])
+def test_a_port_that_an_attribute_will_give_gets_a_warning_if_no_port_is_routed(stack, is_routed):
+    template = {name: each for name, each in HEAT_ROUTED.items() if is_routed or name != "interface"}
+    template["app"] = resource("Nova::Server", networks=[{"subnet": ref("subnet")}], **SERVER)
+    chosen = {"get_attr": ["app", "addresses", ref("lan"), 0, "port"]}
+    template["ip"] = resource("Neutron::FloatingIP", floating_network="public", port_id=chosen)
+    warnings = [each.severity for each in stack.plan(template).diagnostics if "no router joins" in each.message]
+    assert warnings == ([] if is_routed else ["warning"])

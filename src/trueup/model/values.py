@@ -19,6 +19,8 @@ class Unknown(Struct, frozen=True):
 
     sources: frozenset[str] = frozenset()
     id_of: str | None = None
+    shortest: int = 0
+    """For text that is joined from parts, the length of the parts that are known."""
 
 
 class Secret(Struct, frozen=True):
@@ -92,9 +94,10 @@ def is_known(value: Value) -> bool:
     return type(value) in _SCALARS or not any(isinstance(leaf, Unknown) for leaf in leaves(value))
 
 
-def unknown_from(*values: Value) -> Unknown:
+def unknown_from(*values: Value, shortest: int = 0) -> Unknown:
     """Return the Unknown for a result that is computed from these values. It has all of their sources."""
-    return Unknown(frozenset(key for leaf in leaves(values) if isinstance(leaf, Unknown) for key in leaf.sources))
+    sources = frozenset(key for leaf in leaves(values) if isinstance(leaf, Unknown) for key in leaf.sources)
+    return Unknown(sources, shortest=shortest)
 
 
 def secrets_in(value: Value) -> Iterator[Secret]:

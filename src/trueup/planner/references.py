@@ -119,4 +119,7 @@ def validate(context: PlanContext, entry: Entry) -> None:
             fields[name] = UNKNOWN
         elif name in fields and is_known(fields[name]) and (fault := field.fault_in(fields[name])):
             context.add_diagnostic(entry, f"{name.replace('_', ' ')} {fault}", name)
+        elif isinstance(text := fields.get(name), Unknown) and field.type.name == "string":
+            if (most := field.type.most) is not None and text.shortest > most:
+                context.add_diagnostic(entry, f"{name.replace('_', ' ')} will be longer than {most} characters", name)
     context.add_findings(entry, kind.validate(fields) if kind.validate else ())

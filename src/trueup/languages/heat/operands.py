@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from trueup.languages.heat.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, 
 from trueup.languages.secrecy import unwrap
 from trueup.model.diagnostics import Code
 from trueup.model.remedies import Hint
-from trueup.model.values import Secret, Unknown, Value, leaves, reveal, unknown_from
+from trueup.model.values import Json, Secret, Unknown, Value, leaves, map_leaves, reveal, unknown_from
 
 
 class Fault(Exception):
@@ -108,7 +109,11 @@ def select(value: Value, path: Iterable[Value], missing: Value = None, *, digits
 
 
 def on_plain_values(
-    function: Callable[..., Value], *, compares_ids: bool = False, stand_in: Callable[[Value], Value] | None = None
+    function: Callable[..., Value],
+    *,
+    compares_ids: bool = False,
+    stand_in: Callable[[Value], Value] | None = None,
+    joins: bool = False,
 ) -> Callable[..., Value]:
     """Wrap a function so that its result is Unknown if any argument is, and secret if any argument is.
 
@@ -116,8 +121,15 @@ def on_plain_values(
     ids, since each of those equals nothing but itself.
 
     `stand_in` returns the arguments with a harmless value for each Unknown. The function is tried on those, so that a
-    fault in the known parts is found before anything is made.
+    fault in the known parts is found before anything is made. Set `joins` if the result is text that can only grow
+    with its parts, so that `Unknown.shortest` can be told.
     """
+
+    def shortest(arguments: Value, options: Json) -> int:
+        emptied = map_leaves(reveal(arguments), lambda leaf: "" if isinstance(leaf, Unknown) else leaf)
+        with suppress(Fault):
+            return len(function(emptied, **options)) if emptied else 0
+        return 0
 
     @wraps(function)
     def call(arguments: Value, **options: Any) -> Value:
@@ -125,7 +137,7 @@ def on_plain_values(
         if unknown and not (compares_ids and all(x.id_of for x in leaves(arguments) if isinstance(x, Unknown))):
             if stand_in and not isinstance(bare := reveal(arguments), Unknown):
                 call(hidden(stand_in(bare)) if secret else stand_in(bare), **options)
-            return unknown_from(arguments)
+            return unknown_from(arguments, shortest=shortest(arguments, options) if joins else 0)
         if not secret:
             return function(arguments, **options)
         try:

@@ -36,11 +36,9 @@ URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", 
 _NOUNS: dict[type, str] = {str: "string", dict: "map", list: "list"}
 
 
-def _tried_with(
-    stand_in: Callable[[Value], Value], *, compares_ids: bool = False
-) -> Callable[..., Callable[..., Value]]:
+def _tried_with(stand_in: Callable[[Value], Value], **options: Any) -> Callable[..., Callable[..., Value]]:
     """Return a decorator that applies `on_plain_values` with these options."""
-    return partial(on_plain_values, stand_in=stand_in, compares_ids=compares_ids)
+    return partial(on_plain_values, stand_in=stand_in, **options)
 
 
 def _expect(value: Value, kind: type, what: str) -> Any:
@@ -69,7 +67,7 @@ def cfn_replace(arguments: list[Value]) -> Value:
     return str_replace({"params": arguments[0], "template": arguments[1]}, structures=False)
 
 
-@_tried_with(stand_ins.for_replace)
+@_tried_with(stand_ins.for_replace, joins=True)
 def _replace(arguments: list[Value], *, structures: bool, all_used: bool, filled: bool) -> str:
     params, template = _expect(arguments[0], dict, "params"), _expect(arguments[1], str, "the template")
     # Pieces at even indexes are still open to replacement. Those at odd indexes are inserted values.
@@ -102,7 +100,7 @@ def _as_text(value: Value) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-@_tried_with(stand_ins.for_join)
+@_tried_with(stand_ins.for_join, joins=True)
 def list_join(arguments: list[Value], *, structures: bool = True) -> str:
     """Join the items of one or more lists. With `structures`, an item may be a list or map, written as JSON."""
     separator, *lists = arguments

@@ -271,9 +271,10 @@ def _join_parts(parts: list[Value]) -> Value:
     parts = [part for part in parts if part != ""]
     if len(parts) == 1:
         return parts[0]
-    if not is_known(parts):
-        return unknown_like(parts)
     texts = [unwrap(part)[0] for part in parts]
+    if not is_known(parts):
+        shortest = sum(len(text) for text in texts if isinstance(text, str))
+        return mark(unknown_from(parts, shortest=shortest), has_secret(parts))
     budget.check_size(characters=sum(map(len, texts)))
     return mark(canonical("".join(texts)), has_secret(parts))
 
