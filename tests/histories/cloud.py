@@ -22,7 +22,8 @@ ORIGIN = "http://127.0.0.1:9"
 """Only a name: nothing connects to it."""
 USERS = {"member": (MEMBER, MEMBER), "colleague": ("colleague", MEMBER), "service": ("service", "service")}
 """Each login's user and project."""
-_ROOTS = {"servers": "/compute/v2.1", "os-keypairs": "/compute/v2.1", "volumes": "/volume/v3"}
+_ROOTS = dict.fromkeys(("servers", "os-keypairs", "os-server-groups"), "/compute/v2.1")
+_ROOTS |= dict.fromkeys(("volumes", "snapshots"), "/volume/v3")
 
 
 class Response(NamedTuple):
