@@ -1,6 +1,6 @@
 """Neutron's objects change in place, and are made and removed in the order that Neutron needs."""
 
-from support.stack import ref, resource, server, summary
+from support.stack import ref, resource, server
 
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}
 PING = {"protocol": "icmp", "remote_ip_prefix": "10.0.0.5/24"}
@@ -135,12 +135,11 @@ def test_a_floating_ip_moves_between_ports_and_a_failover_is_not_undone(stack):
     assert bound_to() is None
 
 
-def test_a_subnet_that_overlaps_its_successor_goes_first_with_all_that_stands_on_it(stack):
+def test_a_subnet_that_overlaps_its_successor_goes_first_and_all_that_stands_on_it_follows(stack):
     stack.apply(routed("a"))
     ids = stack.ids
-    assert "the route to 10.8.0.0/16 needs it" in stack.refused(routed("a", "10.4.0.0/16"))
-    done = summary(stack.apply(routed("a", "10.4.0.0/16"), replace=["route"]).done)
-    assert ("create", "port", "a") in done
+    stack.apply(routed("a", "10.4.0.0/16"))
+    assert [each["subnet_id"] for each in stack.get("ports", ids["a"])["fixed_ips"]] == [stack.ids["subnet"]]
     assert stack.get("subnets", "subnet")["cidr"] == "10.4.0.0/16"
     assert stack.get("floatingips", ids["ip"])["port_id"] == stack.ids["a"]
     assert len(stack.get("routers", ids["router"])["routes"]) == 1

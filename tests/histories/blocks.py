@@ -58,12 +58,12 @@ def prefixes(pool):
 
 
 def cidr(net):
-    return f"10.{net['block'] % 256}.0.0/24"
+    return f"10.{net['block'] % 256}.0.0/{net['bits']}"
 
 
 def route(net):
     """Its destination and next hop."""
-    return f"192.168.{net['block'] % 256}.0/24", cidr(net).replace("0/24", "250")
+    return f"192.168.{net['block'] % 256}.0/24", f"10.{net['block'] % 256}.0.250"
 
 
 def grant(thing):

@@ -127,11 +127,6 @@ class Design:
                 return False  # The provider keeps a binding whose qos_policy_id is taken out.
             if new.kind == "server" and new.root() and new.root() != old.root() and old["disks"].keys() - new["disks"]:
                 return False  # The disk that leaves the list could be meant as the new root, so trueup would ask.
-            if new.kind == "net" and any(new[name] != old[name] for name in ("block", "subnetpool")):
-                users = [*earlier.users_of(uid), *self.users_of(uid)]
-                # Terraform's servers name only the network, so their ports do not follow the subnet to its successor.
-                if self.language == "terraform" and "server" in {each.kind for each in users}:
-                    return False
         return True
 
     def is_valid(self):

@@ -73,6 +73,7 @@ NEW = {
     "volume": lambda e: {"size": 1, "type": None, "metadata": e.labels()},
     "net": lambda e: {
         "block": e.design.number(),
+        "bits": 24,
         "dns": [],
         "router": e.maybe("router", 0.5),
         "has_route": e.chance(0.3),
@@ -166,6 +167,7 @@ CHANGES = {
     "net": [
         *(_rename_in_cloud, _set("dns", lambda e: e.some(["192.0.2.1", "192.0.2.2"]))),
         *(_set("block", lambda e: e.design.number()), _set("router", lambda e: e.maybe("router", 0.8))),
+        lambda e, net: net.settings.update(bits={24: 23, 23: 24}[net["bits"]]),
         *(_set("has_route", lambda e: e.chance(0.5)), _BIND, _SHARE),
     ],
     "port": [_rename_in_cloud, _SECGROUPS, _SECGROUPS, _set("net", lambda e: e.one("net")), _RESPELL, _BIND],

@@ -107,7 +107,7 @@ def expected(design):
 _REPLACING = {
     "server": ("boot", "image", "own_image", "user_data", "key", "affinity", "secret", "trigger"),
     "port": ("net",),
-    "net": ("block", "subnetpool"),
+    "net": ("block", "bits", "subnetpool"),
     "key": ("is_generated",),
     "affinity": ("policy",),
     "secret": ("length",),
@@ -118,7 +118,9 @@ def _identity(design, thing):
     values = [thing[name] for name in _REPLACING.get(thing.kind, ())]
     if thing.kind == "server":
         values += [uid for uid, style in thing["volumes"].items() if style == "root"]
-    inner = [_identity(design, design.things[each]) for each in values if each in design.things]
+    others = (design.things[each] for each in values if each in design.things)
+    # A port stays while its subnet is replaced.
+    inner = [other.generation if other.kind == "net" else _identity(design, other) for other in others]
     return thing.generation, thing.kind == "key" and thing.suffix, values, inner
 
 

@@ -20,13 +20,15 @@ from trueup.kinds.network.ip_addresses import (
     same_fixed_ips,
 )
 from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
+from trueup.kinds.network.port_relocation import off_leaving_subnets, relocation, take_back_addresses
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import BOOLEAN, CIDR, STRING, list_of, map_of
 from trueup.model.fields import Field, target
 from trueup.model.kind import Draft, Finding, Job, OrderKey, Peer
 from trueup.model.objects import Change
-from trueup.model.values import Json, Value
+from trueup.model.relocation import VACATED
+from trueup.model.values import Json, Unknown, Value, leaves
 
 _PORT_MAC = "port_mac"
 """Stands for `mac_address` in a live address pair that has the port's own MAC, as a pair that states none does."""
@@ -49,26 +51,36 @@ async def _keep_addresses(job: Job, live: Json, values: Json) -> Json:
 
     Otherwise Neutron chooses which to drop, and refuses the update if a floating IP is bound to the port.
     """
-    wanted, have = values["fixed_ips"], by_age(decode_fixed_ips(live["fixed_ips"]), job.record.private)
-    job.save_private(**{ADDRESS_ORDER: [entry["ip_address"] for entry in have]})
-    retained = list(zip(wanted, retained_fixed_ips(wanted, live, job.record), strict=True))
+    wanted, private = values["fixed_ips"], job.record.private
+    had = [entry["ip_address"] for entry in by_age([*private.get(VACATED, ()), *live["fixed_ips"]], private)]
+    job.save_private(**{ADDRESS_ORDER: list(dict.fromkeys(had))})
+    lasting = {"fixed_ips": [each for each in live["fixed_ips"] if not job.is_deleted(each["subnet_id"])]}
+    if any("." in each for each in had) and not any("." in each["ip_address"] for each in lasting["fixed_ips"]):
+        wanted = await _with_ipv4_subnet(job, live["network_id"], wanted)
+    retained = list(zip(wanted, retained_fixed_ips(wanted, lasting, job.record), strict=True))
     retained = [(entry, met) for entry, met in retained if met or entry != ANY_IPV4]
     wanted = [{"subnet": met["subnet"]} if met and entry == ANY_IPV4 else entry for entry, met in retained]
     named = [met if met and "ip_address" not in entry else entry for entry, met in retained]
+    named = await take_back_addresses(job, live, named)
     # Only a network's owner may name an address on it.
     if named != wanted and (await current(job, NETWORKS, live["network_id"]))["project_id"] == job.cloud.project_id:
         return values | {"fixed_ips": named}
     return values | {"fixed_ips": wanted}
 
 
-async def _choose_ipv4_subnet(job: Job) -> Json:
-    """Return the fields for a create, with one of the network's IPv4 subnets, if it has any, for `ANY_IPV4`."""
-    entries = job.fields.get("fixed_ips") or []
+async def _with_ipv4_subnet(job: Job, network: str, entries: list[Json]) -> list[Json]:
+    """Return the entries with one of the network's lasting IPv4 subnets, if it has any, for `ANY_IPV4`."""
     if ANY_IPV4 not in entries:
-        return job.fields
-    subnets = await job.cloud.find(SUBNETS, {"network_id": job.fields["network"], "ip_version": 4})
-    chosen = [{"subnet": each["id"]} for each in subnets if not each.get("service_types")][:1]
-    return job.fields | {"fixed_ips": [*chosen, *(each for each in entries if each != ANY_IPV4)]}
+        return entries
+    subnets = await job.cloud.find(SUBNETS, {"network_id": network, "ip_version": 4})
+    usable = [each["id"] for each in subnets if not each.get("service_types") and not job.is_deleted(each["id"])]
+    return [*({"subnet": id} for id in usable[:1]), *(each for each in entries if each != ANY_IPV4)]
+
+
+async def _choose_subnets(job: Job) -> Json:
+    if not job.fields.get("fixed_ips"):
+        return await off_leaving_subnets(job)
+    return job.fields | {"fixed_ips": await _with_ipv4_subnet(job, job.fields["network"], job.fields["fixed_ips"])}
 
 
 async def _set_what_bulk_ignored(job: Job) -> None:
@@ -161,12 +173,16 @@ def _pairs_in_the_way(draft: Draft) -> Iterator[Finding]:
 
 
 def _bindings_in_the_way(draft: Draft) -> Iterator[Finding]:
-    """Report the floating IPs that others bound to a port that is replaced.
+    """Report the floating IPs that others bound to a port that is replaced, or to an address that it gives up.
 
-    Neutron unbinds a deleted port's floating IPs, and only the stack's own bindings follow to its successor.
+    Neutron unbinds a deleted port's floating IPs, and refuses such an update. Only the stack's own bindings follow.
     """
-    for ip in draft.cloud_view.grouped(FLOATING_IPS, "port_id").get(draft.live["id"], ()):
-        if not draft.is_released(("binding", ip["id"])) and not draft.is_deleted(ip["id"]):
+    wanted = draft.fields.get("fixed_ips") if draft.action == "update" else []
+    is_vague = any(isinstance(leaf, Unknown) and not leaf.id_of for leaf in leaves(wanted))
+    dropped = [] if is_vague else dropped_addresses(draft.live["fixed_ips"], wanted)
+    for ip in draft.cloud_view.grouped(FLOATING_IPS, "port_id").get(draft.live["id"], ()) if dropped else ():
+        goes = draft.is_released(("binding", ip["id"])) or draft.is_deleted(ip["id"])
+        if not goes and ip["fixed_ip_address"] in dropped:
             address = ip["floating_ip_address"]
             hint = f"Unbind it first, which keeps the address: `openstack floating ip unset --port {address}`."
             yield Finding(f"floating IP {address} is bound to it outside this stack, and would be unbound", hint=hint)
@@ -175,7 +191,7 @@ def _bindings_in_the_way(draft: Draft) -> Iterator[Finding]:
 def _check(draft: Draft) -> Iterator[Finding]:
     if draft.action != "delete":
         yield from port_checks.check_request(draft)
-    if draft.action == "delete" and draft.is_replacing:
+    if (draft.action == "delete" and draft.is_replacing) or (draft.action == "update" and "fixed_ips" in draft.changed):
         yield from _bindings_in_the_way(draft)
     if draft.action == "update" and draft.fields.get("port_security_enabled") is False:
         yield from _pairs_in_the_way(draft)
@@ -235,12 +251,14 @@ PORT = rest_kind(
     marked_in="description",
     encode=_encode,
     bulk=lambda body: body["network_id"],
-    prepare_create=_choose_ipv4_subnet,
+    prepare_create=_choose_subnets,
     prepare=_prepare,
     settle=_set_what_bulk_ignored,
     read=_read,
     present=_present,
     holds=_holds,
+    relocatable="fixed_ips",
+    relocation=relocation,
     requires=_requires,
     users=lambda live: [live["device_id"]] if live["device_owner"].startswith("compute:") else [],
     is_unused=lambda live: not live.get("device_id"),

@@ -1,10 +1,11 @@
 """The `router` kind, and the kinds of its links: `gateway`, `router_interface` and `route`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from trueup.kinds.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from trueup.kinds.common import NAME, current, flag, stated, unless_gone
-from trueup.kinds.network import routing_checks
+from trueup.kinds.network import interface_conflicts, routing_checks
 from trueup.kinds.network.ip_addresses import (
     FIXED_IPS,
     canonical_address,
@@ -16,16 +17,15 @@ from trueup.kinds.network.ip_addresses import (
     same_entries,
 )
 from trueup.kinds.network.neutron import STANDARD_FIELDS, ZONE_HINTS
-from trueup.kinds.network.topology import INTERFACE_OWNERS
+from trueup.kinds.network.topology import INTERFACE_OWNERS, is_beyond_gateway
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud import CloudError
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import BOOLEAN, CIDR, IP_ADDRESS
 from trueup.model.fields import Field
-from trueup.model.kind import Draft, Finding, Job, Kind, Link, OrderKey, Peer
+from trueup.model.kind import Draft, Finding, Job, Kind, Link, LinkChanges, OrderKey, Peer
 from trueup.model.objects import Change
 from trueup.model.records import Record
-from trueup.model.remedies import replacing
 from trueup.model.values import Json, Unknown, Value
 
 ANY_NETWORK = "*"
@@ -33,7 +33,6 @@ ANY_NETWORK = "*"
 OTHER_NETWORK = "?"
 """In a "path from" order key: every binding requires it, for an interface whose network the plan cannot tell."""
 _ROUTER = Field(Change.REPLACE, refers="router", required=True)
-_ROUTE_HINT = "Remove the route first.", replacing("If it is in this stack, {} removes it and adds it again.", "ROUTE")
 
 
 def _route_identity(fields: Json) -> OrderKey:
@@ -115,6 +114,15 @@ def _floating_ips_in_the_way(draft: Draft, cidr: str = "") -> Iterator[Finding]:
             yield Finding(f"floating IP {address} needs it", hint=hint)
 
 
+def _routes_in_the_way(draft: Draft, is_cut_off: Callable[[str], bool]) -> Iterator[Finding]:
+    """Report the router's routes that stay, and whose next hop the step cuts off."""
+    router = draft.fields["router"]
+    for route in (draft.cloud_view.get(ROUTERS, router) or {}).get("routes") or []:
+        goes = draft.is_released(("route", *_route_identity(route | {"router": router})))
+        if not goes and is_cut_off(route["nexthop"]):
+            yield Finding(f"the route to {route['destination']} needs it", hint="Remove the route first.")
+
+
 def _check_gateway(draft: Draft) -> Iterator[Finding]:
     """Report the floating IPs that keep a gateway from being removed, or moved to another network.
 
@@ -124,6 +132,7 @@ def _check_gateway(draft: Draft) -> Iterator[Finding]:
     is_other_network = "network" in draft.changed and (not isinstance(network, Unknown) or network.id_of)
     if draft.action == "delete" or (draft.action == "update" and is_other_network):
         yield from _floating_ips_in_the_way(draft)
+        yield from _routes_in_the_way(draft, partial(is_beyond_gateway, draft.cloud_view, draft.fields["router"]))
     yield from routing_checks.check_gateway_request(draft)
 
 
@@ -206,14 +215,10 @@ def _validate_interface(fields: Json) -> Iterator[Finding]:
 def _check_interface(draft: Draft) -> Iterator[Finding]:
     if draft.action == "create":
         yield from routing_checks.check_new_interface(draft)
-    router = draft.cloud_view.get(ROUTERS, draft.fields["router"]) if draft.action == "delete" else None
-    for address in draft.live["fixed_ips"] if router else ():
-        if router and (subnet := draft.cloud_view.get(SUBNETS, address["subnet_id"])):
+    for address in draft.live["fixed_ips"] if draft.action == "delete" else ():
+        if subnet := draft.cloud_view.get(SUBNETS, address["subnet_id"]):
             yield from _floating_ips_in_the_way(draft, subnet["cidr"])
-            for route in router["routes"]:
-                goes = draft.is_released(("route", *_route_identity(route | {"router": router["id"]})))
-                if not goes and is_on(route["nexthop"], subnet["cidr"]):
-                    yield Finding(f"the route to {route['destination']} needs it", hint=_ROUTE_HINT)
+            yield from _routes_in_the_way(draft, partial(is_on, network=subnet["cidr"]))
 
 
 ROUTER_INTERFACE = Kind(
@@ -223,7 +228,17 @@ ROUTER_INTERFACE = Kind(
         "subnet": Field(Change.REPLACE, refers="subnet"),
         "port": Field(Change.REPLACE, refers="port"),
     },
-    link=Link(ends=("router", "subnet", "port"), parents={"": PORTS}, extract=_extract_interface, consumes="port"),
+    link=Link(
+        ends=("router", "subnet", "port"),
+        parents={"": PORTS},
+        extract=_extract_interface,
+        rests_on={"subnet": "gateway_ip", "port": "fixed_ips"},
+        outlasts=interface_conflicts.outlasts,
+        occupies=interface_conflicts.occupies,
+        awaits=interface_conflicts.awaits,
+        consumes="port",
+    ),
+    read=interface_conflicts.subnet_of,
     create=_add_interface,
     delete=_remove_interface,
     holds=lambda fields: [
@@ -245,6 +260,16 @@ def _find_route(router: Json | None, fields: Json) -> Json | None:
 def _extract_route(fields: Json, id: str, cloud_view: CloudView) -> Json | None:
     route = _find_route(cloud_view.get(ROUTERS, fields["router"]), fields)
     return route | {"id": fields["router"]} if route else None
+
+
+def _why_route_is_displaced(route: Json, changes: LinkChanges) -> str:
+    """Return why a route must be taken out for a while, if the plan removes the way to its next hop."""
+    ports = (live for fields, live in changes.leaving["router_interface"] if fields["router"] == route["id"])
+    subnets = (changes.cloud_view.get(SUBNETS, each["subnet_id"]) for port in ports for each in port["fixed_ips"])
+    is_cut_off = any(subnet and is_on(route["nexthop"], subnet["cidr"]) for subnet in subnets)
+    if any(fields["router"] == route["id"] for fields, _ in changes.leaving["gateway"]):
+        is_cut_off = is_cut_off or is_beyond_gateway(changes.cloud_view, route["id"], route["nexthop"])
+    return "it is taken out while the router's way to its next hop is replaced" if is_cut_off else ""
 
 
 async def _add_route(job: Job) -> str:
@@ -274,6 +299,7 @@ ROUTE = Kind(
         parents={"router": ROUTERS},
         extract=_extract_route,
         identity=_route_identity,
+        displacement=_why_route_is_displaced,
         signs=lambda fields, live: [_route_identity(fields)],
     ),
     create=_add_route,

@@ -163,7 +163,7 @@ def _bindable_ports(draft: Draft) -> list[Json]:
 
 
 def paths_for_binding(draft: Draft) -> Iterator[OrderKey]:
-    """Return the live interfaces and gateways that Neutron might route a binding through. It waits for any that leave."""
+    """Return the live interfaces and gateways that Neutron might route a binding through. Some may be leaving."""
     for subnet in (each for port in _bindable_ports(draft) for each in subnets_of(draft, port) or []):
         for port in ports_on(draft, subnet):
             if port["device_owner"].startswith(INTERFACE_OWNERS):
