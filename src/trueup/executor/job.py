@@ -62,7 +62,7 @@ class RunningJob:
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
         self.is_bundled, self.is_forced, self.make = bool(step.bundled_into), work.is_forced, work.make
-        self.peer, self.grace = work.peer, PACING.grace
+        self.pooled, self.grace = work.pooled, PACING.grace
         self._allowed = (work.outcome or work.record).timeouts.get(step.action, PACING.deadline)
         self._deadline = time.monotonic() + self._allowed
 

@@ -16,6 +16,7 @@ from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_a
 from trueup.planner.entry import Entry, Options, references
 from trueup.planner.lost_objects import held_among, held_needs, way_to_remake
 from trueup.planner.outlook import EntryOutlook
+from trueup.planner.pools import pooled_fields
 from trueup.planner.references import resolve, validate
 from trueup.planner.steps import step_id
 from trueup.planner.unknowns import is_tentative, may_be_unchanged
@@ -172,11 +173,12 @@ def _decide_link(context: PlanContext, entry: Entry) -> None:
     ends = [fields.get(end) for end in kind.link.ends]
     identity = kind.identity(fields)
     if all(not isinstance(end, Unknown) or end.id_of for end in ends):
-        if (first := context.links.get(identity)) and _agrees(first, entry):
+        if (first := context.links.get(identity)) and _is_same_link(context, first, entry):
             entry.alias_of = first
             return
         context.links.setdefault(identity, entry)
-    record = entry.record = context.record_index.take_link(identity) if is_known(ends) else None
+    fellows = context.pools.fellows(entry)
+    record = entry.record = context.record_index.take_link(identity, entry.key, fellows) if is_known(ends) else None
     live = entry.live = live_of(kind, fields, record.id if record else "", context.cloud_view)
     entry.is_borrowed = is_borrowed(context, entry)
     if record is None and context.adopter:
@@ -220,13 +222,13 @@ def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entr
     return bases
 
 
-def _agrees(first: Entry, second: Entry) -> bool:
-    """Return whether two declarations of one link ask for the same thing."""
-    return all(
-        first.resolved.fields.get(name) == second.resolved.fields.get(name)
-        for name, field in first.kind.fields.items()
-        if field.contested or field.shared
-    )
+def _is_same_link(context: PlanContext, first: Entry, second: Entry) -> bool:
+    """Return whether a second declaration with the same ends asks for the same thing, and needs no record."""
+    kind, fields = second.kind, second.resolved.fields
+    if pooled_fields(kind.name):
+        has_record = context.record_index.has_link(kind.identity(fields), second.key)
+        return is_known(fields) and fields == first.resolved.fields and not has_record
+    return all(first.resolved.fields.get(name) == fields.get(name) for name, f in kind.fields.items() if f.contested)
 
 
 def _check_not_taken(context: PlanContext, entry: Entry) -> None:

@@ -7,7 +7,7 @@ from trueup.kinds import KINDS
 from trueup.kinds.object_ids import referent
 from trueup.model.objects import ObjectId
 from trueup.model.records import Record
-from trueup.model.values import Json
+from trueup.model.values import Json, leaves
 from trueup.planner.context import PlanContext
 from trueup.planner.diff import compare
 from trueup.planner.entry import Entry
@@ -23,9 +23,14 @@ def is_borrowed(context: PlanContext, entry: Entry) -> bool:
     claim = context.adopter.claims.by_key.get(entry.resource.address) if context.adopter else None
     if claim and claim.is_asked:
         return False
+    if any(
+        context.pools.recorded_by_others(entry, name).intersection(leaves(value))
+        for name, value in entry.resolved.fields.items()
+    ):
+        return False  # The stack itself has put a member there, for another declaration.
     declared = Record(create_id="", key=entry.key, resource="", kind=entry.kind.name, fields=entry.resolved.fields)
     differing = (entry.kind.fields[change.field] for change in compare(context, entry, declared, entry.live).changes)
-    return not any(field.contested or field.shared for field in differing)
+    return not any(field.contested or field.pools for field in differing)
 
 
 def anchor_of(kind: str, fields: Json) -> ObjectId:

@@ -130,9 +130,18 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
                 context.add_diagnostic(entry, message, name, severity="note")
             else:
                 result.refusals[name] = why
-        whole = target(field, wanted, applied.get(name), have) if is_known(wanted) else wanted
-        if whole is not wanted and name in stated and len(whole) > len(wanted):
-            result.additions[name] = [_as_text(member) for member in whole if member not in wanted]
+        pooled = context.pools.stated_by_others(entry, name) if field.pools else set()
+        whole = target(field, wanted, applied.get(name), have, pooled) if is_known(wanted) else wanted
+        if whole is not wanted and name in stated and not kind.link:  # A link claims nothing but its own members.
+            if added := [each for each in whole if each not in wanted and not (pooled and each in pooled)]:
+                result.additions[name] = [_as_text(each) for each in added]
+        if pooled and is_known(wanted):
+            # A member that passes to another object stays on this record until that object's record has it.
+            passing = pooled.intersection(applied.get(name, ())) - {
+                *wanted,
+                *context.pools.recorded_by_others(entry, name),
+            }
+            result.recorded |= {name: [*wanted, *sorted(passing)]} if passing and field.shared else {}
         is_doubted = have is True and is_known(wanted)
         if is_doubted and field.is_explained and field.is_explained(wanted, live, context.cloud_view, context.old_peer):
             is_drift = bool(entry.record) and record.fields.get(name) is True

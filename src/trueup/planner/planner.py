@@ -30,6 +30,7 @@ from trueup.planner.entry import Entry, Options, Removed
 from trueup.planner.handover import decide_handover
 from trueup.planner.labels import labels_of
 from trueup.planner.ordering import order_steps
+from trueup.planner.pools import Pools, Statements
 from trueup.planner.record_index import move_what_fits
 from trueup.planner.relocations import find_relocations
 from trueup.planner.removals import Removals, removals
@@ -41,7 +42,7 @@ from trueup.planner.steps import step_id
 class Planner:
     """Plans one round. Call `run` until its result is settled, and answer `cloud_view.open` between the calls.
 
-    It carries from pass to pass what a pass learns too late to use: names, secrets, relocations, and the objects
+    It carries from pass to pass what a pass learns too late to use: names, secrets, pools, relocations, and the objects
     that must be removed and made again.
     """
 
@@ -71,6 +72,7 @@ class Planner:
         self.displaced: dict[str, str] = {}
         self.relocations: dict[str, Relocation] = {}
         self.secrets: set[str] = set()
+        self.pooled: Statements | None = None
         self.names: Names = defaultdict(dict)
         for record in records:
             if record.id and not record.retired and isinstance(name := record.fields.get("name"), str):
@@ -80,6 +82,7 @@ class Planner:
         context = PlanContext(self.stack, self.records, self.tree, self.cloud_view, self.options, self.names)
         context.displaced, context.relocations = dict(self.displaced), self.relocations
         context.secrets = Secrets(self.secrets)
+        context.pools = Pools(self.records, self.pooled)
         context.adopter = adopter = Adopter(context, self.claims) if self.claims else None
         self.cloud_view.denied.clear()
         outputs = {}
@@ -89,7 +92,7 @@ class Planner:
             outputs = context.with_secret_outputs_hidden(self.program.outputs(context)) if self.program else {}
         except TrueupError as error:
             context.diagnostics |= dict.fromkeys(error.diagnostics)
-        self.names, self.secrets = context.names, context.secrets.stated
+        self.names, self.secrets, self.pooled = context.names, context.secrets.stated, context.pools.stated
         for record in context.record_index.unmatched.values():
             context.secrets.add_applied(record)
         adopted = Adopted([*adopter.records.values()], adopter.assumed, adopter.remarks()) if adopter else Adopted()
@@ -111,7 +114,7 @@ class Planner:
             outputs=outputs,
             diagnostics=tuple(context.diagnostics),
             conceal=context.conceal,
-            is_settled=context.names_settled,
+            is_settled=context.names_settled and context.pools.are_settled,
             start_apply=partial(ApplyEvaluator, context, leaving, self.program),
         )
 
@@ -162,6 +165,7 @@ class Planner:
             unchanged=sum(entry.action == "" and not entry.alias_of for entry in context.entries.values()),
         )
         is_final = not self.cloud_view.open and context.names_settled and context.secrets.are_settled
+        is_final &= context.pools.are_settled
         if is_final and relocations != self.relocations:  # They may do away with a cycle, so they come first.
             self.relocations, is_final = relocations, False
         elif is_final and context.displaced != self.displaced:

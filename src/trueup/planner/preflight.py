@@ -18,6 +18,7 @@ from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Removed, references
 from trueup.planner.holdings import held_by, holdings
 from trueup.planner.outlook import EntryOutlook
+from trueup.planner.pools import pooled_fields
 from trueup.planner.removals import Removals
 from trueup.planner.steps import name_of, on_remove, step_id
 
@@ -39,7 +40,7 @@ def check(context: PlanContext, removals: Removals, steps: list[Step]) -> None:
     just_deleted = {record.object_id: record for record in removals.forgotten if record.intent == "delete"}
     retained = {each.record.object_id: each for each in removals.removed if each.is_released}
     released = {order_key for each in deleted for order_key in held_by(each)}
-    released |= {identity for identity, entry in context.links.items() if entry.is_in_place}
+    released |= {e.kind.identity(e.resolved.fields) for e in context.entries.values() if e.kind.link and e.is_in_place}
     outlook = EntryOutlook(context)
 
     def in_plan(draft: Draft, step: Step) -> Draft:
@@ -166,7 +167,8 @@ def _check_single_holders(context: PlanContext) -> None:
         for entry in others:
             kind, fields = entry.kind, entry.resolved.fields
             may_share = kind.may_share if order_key[0] != kind.name else None
-            is_shared = may_share and may_share(fields, context.peer, context.cloud_view)
+            is_pooled = kind.link and pooled_fields(kind.name)
+            is_shared = is_pooled or (may_share and may_share(fields, context.peer, context.cloud_view))
             if (first.has_step or entry.has_step) and not is_shared:
                 what = str(order_key[0]).removesuffix(" of")
                 context.add_diagnostic(entry, f"{first.key} has the same {what}, and only one can")

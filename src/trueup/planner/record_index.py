@@ -60,14 +60,14 @@ class RecordIndex:
         """The create ids of the successors that `reinstate` has displaced."""
         self._by_resource: dict[str, dict[str, Record]] = defaultdict(dict)
         self._predecessors: dict[str, list[Record]] = defaultdict(list)
-        self._links: dict[OrderKey, Record] = {}
+        self._links: dict[OrderKey, list[Record]] = defaultdict(list)
         self._links_of: dict[str, list[Record]] = defaultdict(list)
         for record in self.unmatched.values():
             if record.retired:
                 if not record.is_duplicate:
                     self._predecessors[record.key].append(record)
             elif KINDS[record.kind].link:
-                self._links[KINDS[record.kind].identity(record.fields)] = record
+                self._links[KINDS[record.kind].identity(record.fields)].append(record)
                 self._links_of[record.resource].append(record)
             else:
                 self._by_resource[record.resource][record.key] = record
@@ -104,7 +104,12 @@ class RecordIndex:
             self.called_off.add(successor.create_id)
         return structs.replace(self.unmatched.pop(old.create_id), retired=False)
 
-    def take_link(self, identity: OrderKey) -> Record | None:
-        """Match the record of the link that joins these objects, whatever its key, and return it."""
-        record = self._links.get(identity)
+    def has_link(self, identity: OrderKey, key: str) -> bool:
+        """Return whether a link that joins these objects is recorded at this very key."""
+        return any(record.key == key for record in self._links.get(identity, ()))
+
+    def take_link(self, identity: OrderKey, key: str, spoken_for: Container[str]) -> Record | None:
+        """Match a record of the link that joins these objects, and return it. It may have any key not `spoken_for`."""
+        left = [r for r in self._links.get(identity, ()) if r.create_id in self.unmatched and r.key not in spoken_for]
+        record = min(reversed(left), key=lambda each: each.key != key, default=None)
         return self.unmatched.pop(record.create_id, None) if record else None

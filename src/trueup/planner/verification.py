@@ -16,21 +16,6 @@ from trueup.planner.entry import Entry
 _HINT = "The cloud may ignore or rewrite such a value. State it as the cloud shows it, or leave it out."
 
 
-def _stated_by_others(context: PlanContext, entry: Entry, name: str) -> list[Value]:
-    """Return the members that other declarations put into the same list of the same object in the cloud."""
-    assert entry.live
-    wire = entry.kind.fields[name].wire or name
-    others = (each for each in context.entries.values() if each is not entry)
-    return [
-        member
-        for other in others
-        if other.live and other.live["id"] == entry.live["id"]
-        for its_name, members in other.resolved.fields.items()
-        if (other.kind.fields[its_name].wire or its_name) == wire and isinstance(members, list)
-        for member in members
-    ]
-
-
 def _with_exact_members(context: PlanContext, entry: Entry, record: Record) -> Record:
     """Return the record with, in each shared list, the members that were ours alone, as the cloud showed them.
 
@@ -40,7 +25,7 @@ def _with_exact_members(context: PlanContext, entry: Entry, record: Record) -> R
     for name, applied in record.fields.items():
         field = entry.kind.fields[name]
         if field.shared and name in entry.changed and isinstance(before.get(name), list):
-            theirs = [*target(field, [], applied, before[name]), *_stated_by_others(context, entry, name)]
+            theirs = target(field, [], applied, before[name])
             exact[name] = [member for member in before[name] if member not in theirs]
     return structs.replace(record, fields=record.fields | exact)
 

@@ -112,16 +112,7 @@ def _has_options(wanted: list[Json], shown: list[Json]) -> bool:
     return all((each["opt_name"], str(each["opt_value"])) in have for each in wanted if each.get("opt_value"))
 
 
-def _with_linked_groups(job: Job, wanted: list[str], live: Json) -> list[str]:
-    """Add the security groups that the stack's `port_groups` link has put on the port, so that they stay."""
-    link = job.applied("port_groups", job.id) or {}
-    linked = {*link.get("groups", ()), *link.get("only_groups", ())}
-    return [*wanted, *(each for each in live["security_groups"] if each in linked and each not in wanted)]
-
-
 async def _prepare(job: Job, live: Json, values: Json) -> Json:
-    if values.get("security_groups") is not None:
-        values = values | {"security_groups": _with_linked_groups(job, values["security_groups"], live)}
     if "extra_dhcp_opts" in values:
         values = values | {"extra_dhcp_opts": _with_removed_options(job, values["extra_dhcp_opts"], live)}
     return await _keep_addresses(job, live, values) if "fixed_ips" in values else values
@@ -227,6 +218,7 @@ SECURITY_GROUP_LIST = Field(
     refers="security_group",
     same=same_members,
     shared="once stated",
+    pools=lambda id, fields, private: [id],
 )
 
 PORT = rest_kind(

@@ -114,7 +114,9 @@ async def _update_auto_ports(job: Job) -> None:
     for id in own if "security_groups" in job.fields else []:
         if port := await job.fresh(PORTS, id):
             have, applied = port["security_groups"], job.record.fields.get("security_groups")
-            wanted = target(SECURITY_GROUP_LIST, job.fields["security_groups"], applied, have)
+            wanted = target(
+                SECURITY_GROUP_LIST, job.fields["security_groups"], applied, have, job.pooled("security_groups")
+            )
             if not same_members(wanted, have):
                 await put(job, PORTS, port, {"security_groups": wanted})
 

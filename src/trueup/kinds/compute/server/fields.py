@@ -78,7 +78,12 @@ FIELDS = {
     "tags": Field(default=[], shared="always", same=same_set, fault=_tags_fault),
     "auto_network": Field(Change.INTERRUPT, False, readable=False),  # Nova chooses, and makes the port.
     "security_groups": Field(
-        default=["default"], refers="security_group", readable=False, same=same_members, shared="once stated"
+        default=["default"],
+        refers="security_group",
+        readable=False,
+        same=same_members,
+        shared="once stated",
+        pools=lambda id, fields, private: private.get("own_ports", []),
     ),
     "power": Field(Change.INTERRUPT, erases=_lost_by_shelving),
 }
