@@ -1,6 +1,8 @@
 """A step succeeds only if the cloud then shows what it asked for."""
 
 import pytest
+from support.api import Api, until
+from support.people import people_around
 from support.stack import ref, resource, volume
 
 from trueup.sandbox import Fault
@@ -77,6 +79,40 @@ def test_a_secret_that_the_cloud_does_not_take_is_not_shown(stack, sandbox):
     secret = {"parameters": {"word": {"type": "string", "hidden": True, "default": 'sesa"me'}}}
     (error,) = stack.attempt(secret | {"resources": {"it": volume(description={"get_param": "word"})}}).errors
     assert "another value" in error.message and "sesa" not in error.message
+
+
+def test_an_mtu_of_zero_is_left_to_neutron(stack, sandbox):
+    ignoring(sandbox, "mtu")
+    stack.apply({"it": resource("Neutron::Net", value_specs={"mtu": 0})})
+
+
+def test_a_restored_volume_has_its_own_description_and_not_the_backups(stack, sandbox):
+    sandbox.settings.backup_service = True
+    original = stack.stranger_volume()
+    backup = stack.api("volume", "POST", "/backups", {"backup": {"volume_id": original}})["backup"]["id"]
+    until(lambda: stack.api("volume", "GET", f"/backups/{backup}")["backup"]["status"] == "available")
+    stack.remove("volumes", original)
+    sandbox.inject(Fault(method="POST", path="/volumes$", hook=lambda r: r.body["volume"].update(description="old")))
+    arguments = f'size = 1\nbackup_id = "{backup}"\ndescription = "new"'
+    stack.apply(stack.terraform(f'resource "openstack_blockstorage_volume_v3" "it" {{\n{arguments}\n}}'))
+    assert stack.get("volumes", "openstack_blockstorage_volume_v3.it")["description"] == "new"
+
+
+class TestAsOperator:
+    @pytest.fixture
+    def cloud_config(self, request, sandbox, cloud_config):
+        with people_around(request, Api(cloud_config)) as people:
+            yield people.admin.config
+
+    def test_a_gateway_may_have_the_address_that_slaac_adds(self, stack):
+        slaac = {"ip_version": 6, "cidr": "2001:db8::/64", "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+        gateway = {"network": ref("net"), "external_fixed_ips": [{"ip_address": "10.9.9.9"}]}
+        router = resource("Neutron::Router", external_gateway_info=gateway) | {"depends_on": ["subnet", "six"]}
+        external = resource("Neutron::Net", value_specs={"router:external": True})
+        stack.apply(
+            template(router) | {"net": external, "six": resource("Neutron::Subnet", network=ref("net"), **slaac)}
+        )
+        assert len(stack.get("routers", "it")["external_gateway_info"]["external_fixed_ips"]) == 2
 
 
 def test_a_value_that_shows_up_late_is_waited_for(stack, sandbox):

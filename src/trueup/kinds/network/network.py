@@ -45,7 +45,7 @@ NETWORK = rest_kind(
         "shared": sharing_flag(),
         "external": sharing_flag(wire="router:external", action="access_as_external"),
         "port_security_enabled": Field(default=True, type=BOOLEAN, extension="port-security"),
-        "mtu": Field(type=integer(0)),
+        "mtu": Field(type=integer(0), same=lambda wanted, live: wanted == 0),  # Neutron takes 0 as its default.
         "dns_domain": DNS_NAME,
         "qos_policy": reference("qos_policy"),
         "availability_zone_hints": ZONE_HINTS,

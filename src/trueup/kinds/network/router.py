@@ -14,7 +14,7 @@ from trueup.kinds.network.ip_addresses import (
     dropped_addresses,
     encode_fixed_ips,
     is_on,
-    same_entries,
+    same_fixed_ips,
 )
 from trueup.kinds.network.neutron import STANDARD_FIELDS, ZONE_HINTS
 from trueup.kinds.network.topology import INTERFACE_OWNERS, is_beyond_gateway
@@ -147,7 +147,7 @@ GATEWAY = Kind(
         "router": _ROUTER,
         "network": Field(wire="network_id", refers="network", required=True),
         "enable_snat": Field(default=True, type=BOOLEAN, same=lambda wanted, live: live in (None, wanted)),
-        "fixed_ips": Field(type=FIXED_IPS, wire="external_fixed_ips", refers={"subnet": "subnet"}, same=same_entries),
+        "fixed_ips": Field(type=FIXED_IPS, wire="external_fixed_ips", refers={"subnet": "subnet"}, same=same_fixed_ips),
     },
     link=Link(ends=("router",), parents={"router": ROUTERS}, extract=_extract_gateway),
     create=_set_gateway,

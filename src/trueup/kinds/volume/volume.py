@@ -140,6 +140,11 @@ async def _finish(job: Job) -> None:
     if live["metadata"].get(MARK_PROPERTY) != str(job.mark):  # A restore brings back the backup's metadata.
         await set_metadata(job, job.fields.get("metadata", {}) | job.mark.properties, [])
         await job.fresh(VOLUMES, job.id)
+    # Into a volume with no name, it brings back the name and the description too.
+    stated_texts = {name: job.fields[name] for name in ("name", "description") if name in job.fields}
+    if "backup" in job.fields and not all(_STRIPPED.same(text, live[name]) for name, text in stated_texts.items()):
+        await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": stated_texts})
+        await job.fresh(VOLUMES, job.id)
     if job.fields.get("read_only") and not _is_read_only(live):
         await _act(job, "os-update_readonly_flag", readonly=True)
         await job.fresh(VOLUMES, job.id)
