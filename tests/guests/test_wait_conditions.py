@@ -16,6 +16,7 @@ from trueup.executor.journal import event_of
 from trueup.heat_api.service import guests
 from trueup.model.guests import purge
 from trueup.model.values import UNKNOWN
+from trueup.sandbox import Fault
 from trueup.stacks.session import opened
 
 
@@ -214,6 +215,17 @@ def test_a_wait_ends_once_the_servers_that_did_not_fail_have_signalled(heard, sa
     with Running(heard, template) as run:
         curl(user_data(sandbox, 3)[2])
         assert list(json.loads(run.outputs()["data"])) == ["1", "2"]
+
+
+def test_a_server_that_is_up_but_unverified_is_still_awaited(heard, sandbox):
+    template = waiting()
+    template["resources"]["app"]["properties"]["metadata"] = {"tier": "db"}
+    sandbox.inject(Fault(method="POST", path="/servers$", hook=lambda request: request.body["server"].pop("metadata")))
+    with Running(heard, template) as run:
+        until(lambda: any(event.phase == "failed" for event in heard.events))
+        curl(user_data(sandbox)[0])
+        assert "shows its metadata" in run.error()
+    assert [event.phase for event in heard.events if event.key == "wait"][-1] == "done"
 
 
 def test_a_replaced_server_is_awaited_again_unless_another_would_be_replaced_for_it(heard, sandbox):

@@ -89,6 +89,7 @@ class _Scheduler:
         await self.has_failure.wait()
         while True:
             unsuccessful = {step.key for step in (*self.result.failed, *self.result.skipped)}
+            unsuccessful -= {each.address for each in self.result.errors if each.code == "unverified"}  # It still runs.
             for task, step in self.running.items():
                 if _only_waits(step) and (reason := self.run.why_hopeless(step, unsuccessful)):
                     self.cancelled_because[step.id] = reason
