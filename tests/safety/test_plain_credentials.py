@@ -6,6 +6,7 @@ import gzip
 import pytest
 
 from trueup.model.credentials import masked
+from trueup.model.values import Secret
 
 PEM = "-----BEGIN OPENSSH PRIVATE KEY-----\n    b3Blbn\n    hunter2\n    -----END OPENSSH PRIVATE KEY-----"
 FORMS = [
@@ -34,6 +35,11 @@ FORMS = [
     "mysqladmin -u root password hunter2",
     "psql -c \"ALTER USER a PASSWORD 'hunter2'\"",
     "debconf-set-selections <<< 'mysql-server mysql-server/root_password password hunter2'",
+    "chpasswd:\n  list: |\n    ci-:hunter2\n    svc$:hunter2",
+    "<adminPassword>hunter2</adminPassword>",
+    "define('DB_PASSWORD', 'hunter2');",
+    "net user Administrator hunter2 /add",
+    "machine example.org login me password hunter2",
     "git clone https://me:hunter2@example.org/r",
     "curl -u me:hunter2 -H 'Authorization: Bearer hunter2' example.org",
 ]
@@ -65,3 +71,8 @@ runcmd:
 - echo PasswordAuthentication=no >> /etc/ssh/sshd_config
 """
     assert masked(text) == text
+
+
+def test_all_that_a_map_holds_under_such_a_name_is_hidden():
+    shown = masked({"passwords": {"root": "hunter2"}, "tokens": ["hunter2"], "secret": {}, "hosts": ["kept"]})
+    assert [name for name, value in shown.items() if isinstance(value, Secret)] == ["passwords", "tokens"]

@@ -6,8 +6,9 @@ Nothing declares these values secret, so they are told by their form. Hiding too
 import base64
 import re
 import zlib
+from functools import lru_cache
 
-from trueup.model.values import Secret, Value
+from trueup.model.values import Secret, Value, leaves
 
 MASK = "(secret)"
 _LEVELS = 3
@@ -29,7 +30,7 @@ _BLOCK = re.compile(
     rf"""(?im)^(?P<indent>[ \t]*+)(?P<item>- )?["']?[\w.-]{{0,60}}?(?:(?P<logins>chpasswd)|{_NAME})["']?:"""
     r"[^\n]*+(?:\n|\Z)(?P<secret>(?:(?:(?P=indent)(?(item)  )(?:[ \t]|- )[^\n]*+|\r?)(?:\n|\Z))*+)"
 )
-_LOGIN = re.compile(r"(?<=\w):(?=\S)[^\r\n]+")
+_LOGIN = re.compile(r"(?<=[\w$.-]):(?=\S)[^\r\n]+")
 _FORMS = [
     re.compile(f"(?im){form}")
     for form in (
@@ -40,7 +41,10 @@ _FORMS = [
         rf"(?:identified (?:with \w+ )?by|password[ (]|requirepass|masterauth) ?(?P<secret>{_QUOTED})",
         rf"(?:requirepass|masterauth|\bbearer|authorization: basic|password\w{{0,6}} password) +(?P<secret>{_WORD})",
         rf"\b(?:mysql\w*|sshpass|useradd|usermod|login)\b[^\n]{{0,200}}? (?-i:-p) ?(?P<secret>{_WORD})",
-        rf"\bmysqladmin\b[^\n]{{0,200}}? password (?P<secret>{_WORD})",
+        rf"(?:\bmysqladmin|\bmachine \S+ login)\b[^\n]{{0,200}}? password (?P<secret>{_WORD})",
+        rf"\bnet user {_WORD} (?!/)(?P<secret>{_WORD})",
+        rf"""\bdefine\( ?["']\w{{0,30}}?(?:{_NAME})["'], ?(?P<secret>{_QUOTED})""",
+        rf"<\w{{0,30}}?(?:{_NAME})>(?P<secret>[^<\r\n]++)",
         r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[^\s:]{1,99}:(?P<secret>\S+)",
         r"://[^\s/:@]{0,99}:(?P<secret>[^\s/]{1,200})@",
         r"\b(?:echo|printf) (?P<secret>[^\n]{1,500}?) ?\|[^\n|]{0,40}passwd\b",
@@ -48,7 +52,7 @@ _FORMS = [
         r"""passwd\b[^\n<]{0,40}<<-? ?["']?(?P<end>\w++)[^\n]*+\n(?P<secret>(?s:.*?))(?=\n[ \t]*+(?P=end)\s|\Z)""",
     )
 ]
-_SUSPECT = re.compile(r"(?i)pass|secret|token|credential|pw|psk|private|key|auth|bearer|identified|@| --?[pu]")
+_SUSPECT = re.compile(r"(?i)pass|secret|token|credential|pw|psk|private|key|auth|bearer|identified|net user|@| --?[pu]")
 _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{20,}+(?:\r?\n[ \t]*+[A-Za-z0-9+/]++(?=[=\r\n]|\Z))*+={0,2}")
 
 
@@ -74,9 +78,12 @@ def _is_secret_name(name: Value) -> bool:
 
 
 def _may_be_secret(value: Value) -> bool:
+    if isinstance(value, list | dict):
+        return any(map(_may_be_secret, leaves(value)))
     return isinstance(value, str | int) and bool(text := str(value).strip()) and not _NO_SECRET.fullmatch(text)
 
 
+@lru_cache(maxsize=16)  # A plan has user data twice, as sent and as text, and often for many servers.
 def _masked_text(text: str, levels: int) -> str:
     text = _BASE64.sub(lambda run: MASK if _encodes_secret(run[0], levels) else run[0], text)
     if not _SUSPECT.search(text):
