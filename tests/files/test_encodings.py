@@ -240,6 +240,7 @@ def test_what_yaml_reads_well_keeps_its_value(text, warning):
         ("t.tf.json", b'{\n// note\n"locals": {}}', 2, "no comments"),
         ("t.tf.json", b"", 1, "empty"),
         ("t.yaml", b"", 1, "empty"),
+        ("t.json", b'{"trueup_plan": 2, "content": "e30="}', 1, "saved plan"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(tmp_path, name, content, line, cause):

@@ -119,7 +119,10 @@ def _dialect(root: YamlNode) -> Dialect:
             "A Terraform file's name must end in `.tf` or `.tofu`."
         )
         message = f"{root.span.file} has no template version"
-        hint = hint if root.value else "The file is empty."
+        if not root.value:
+            hint = "The file is empty."
+        elif isinstance(root.value, dict) and "trueup_plan" in root.value:
+            hint = "It is a saved plan, and no template."
         raise TrueupError(Diagnostic(message, root.span, hint, code="template-version"))
     node = root.value[keys[-1]]
     if len(keys) > 1:
