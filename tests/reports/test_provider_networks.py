@@ -120,7 +120,7 @@ def test_address_pairs_settle_with_and_without_a_mac(stack):
     for pairs in ([virtual], [plain], [plain, virtual]):
         stack.apply(stack.terraform(LAN + port(*pairs)))
         live = stack.get("ports", PORT)
-        macs = {plain: live["mac_address"], virtual: "00:00:5e:00:01:07"}
+        macs = {plain: live["mac_address"], virtual: "00:00:5E:00:01:07"}
         assert {each["mac_address"] for each in live["allowed_address_pairs"]} == {macs[each] for each in pairs}
-    stack.apply(stack.terraform(LAN + port(virtual.replace("00:00:5E:00:01:07", live["mac_address"]))))
+    stack.apply(stack.terraform(LAN + port(virtual.replace("00:00:5E:00:01:07", live["mac_address"].upper()))))
     assert stack.plan(stack.terraform(LAN + port(plain))).work == []

@@ -119,10 +119,9 @@ async def _prepare(job: Job, live: Json, values: Json) -> Json:
 
 
 def _read(live: Json) -> Json:
+    own = canonical_mac(live["mac_address"])  # Neutron keeps a pair's MAC as it was spelt.
     pairs = [
-        {"ip_address": pair["ip_address"], _PORT_MAC: mac}
-        if (mac := pair["mac_address"]) == live["mac_address"]
-        else pair
+        {"ip_address": pair["ip_address"], _PORT_MAC: own} if canonical_mac(pair["mac_address"]) == own else pair
         for pair in live.get("allowed_address_pairs") or []
     ]
     return {"fixed_ips": decode_fixed_ips(live.get("fixed_ips")), "allowed_address_pairs": pairs}

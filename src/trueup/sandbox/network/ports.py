@@ -42,7 +42,7 @@ from .subnets import (
 
 
 def _mac(value: Any) -> str:
-    return str(schema.matching(r"([0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}")(value).lower())
+    return str(schema.matching(r"([0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}")(value))
 
 
 def _address_or_cidr(value: Any) -> Any:
@@ -274,7 +274,7 @@ PORTS = Resource(
         **ADMIN_STATE,
         **BINDING,
         "network_id": fixed(schema.uuid, REQUIRED),
-        "mac_address": Attribute(_mac),
+        "mac_address": Attribute(lambda value: _mac(value).lower()),
         "fixed_ips": Attribute(many(schema.record({"subnet_id": schema.uuid, "ip_address": address}))),
         "device_id": Attribute(schema.text, ""),
         "device_owner": Attribute(schema.text, ""),
