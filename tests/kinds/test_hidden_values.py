@@ -1,5 +1,7 @@
 """Values that the cloud does not show as they were set: an edit still takes effect, or the plan says why not."""
 
+import json
+
 from support.api import until
 from support.instances import APP, NO_NIC, PLAIN, image, instance, said
 from support.stack import ref, server, volume
@@ -23,7 +25,8 @@ def test_the_keys_that_cinder_covers_on_an_attached_volume_are_edited_and_settle
         return {"data": volume(metadata=metadata), "app": server(disks=[{"volume_id": ref("data")}], networks=NO_NIC)}
 
     def held():
-        return without_mark_properties(stack.call("GET", f"/volumes/{stack.ids['data']}/metadata"))
+        reply = stack.api("volume", "GET", f"/volumes/{stack.ids['data']}/metadata")  # Cinder does not label it as JSON.
+        return without_mark_properties((json.loads(reply) if isinstance(reply, bytes) else reply)["metadata"])
 
     stack.apply(template(readonly="False", attached_mode="rw", team="a"))
     edited = {"readonly": "True", "attached_mode": "ro", "Team": "b"}
