@@ -13,7 +13,7 @@ from trueup.model.cloud import Cloud, Collection
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.documents import Documents
 from trueup.model.kind import StepError
-from trueup.model.objects import ObjectId
+from trueup.model.objects import ObjectId, Removal
 from trueup.model.program import StackInfo
 from trueup.model.steps import Step
 from trueup.model.values import Json, Value
@@ -84,6 +84,10 @@ class RunningJob:
 
     def is_deleted(self, id: str) -> bool:
         return bool(with_id(self.run.deletions, id))
+
+    def is_discarded(self, id: str) -> bool:
+        record = with_id(self.run.journal.by_id, id)
+        return self.is_deleted(id) and record is not None and record.on_remove is not Removal.SNAPSHOT
 
     def cache(self, collection: Collection, body: Json) -> Json:
         self.run.cloud_view.bodies[collection.name, body["id"]] = body

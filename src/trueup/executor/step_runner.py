@@ -19,7 +19,7 @@ from trueup.model.cloud import Cloud, CloudError
 from trueup.model.kind import Kind
 from trueup.model.marks import new_create_id
 from trueup.model.objects import Removal
-from trueup.model.records import CREATE_FAILED, REBUILD_SENT, UNMARKED, Record
+from trueup.model.records import CAVEAT, CREATE_FAILED, REBUILD_SENT, UNMARKED, Record
 from trueup.model.relocation import VACATED
 from trueup.model.steps import Step
 from trueup.model.values import Json
@@ -194,9 +194,8 @@ async def perform(run: RunContext, step: Step, bundled_links: list[Step]) -> Non
         work.record = structs.replace(work.record, retired=stored.retired)
     job = RunningJob(run, step, work)
     await _run_if_ours(job, KINDS[step.kind], work)
-    done = event_of(step, "done", id=job.id)
     if work.outcome is None:
-        run.journal.write(drop=[job.record.create_id], event=done)
+        run.journal.write(drop=[job.record.create_id], event=event_of(step, "done", id=job.id))
         return
     if step.action in ("create", "update") and not step.is_interim:
         await verify(job, KINDS[step.kind])
@@ -204,5 +203,5 @@ async def perform(run: RunContext, step: Step, bundled_links: list[Step]) -> Non
     spent = (REBUILD_SENT,) if step.is_interim or step.action == "mark" else (REBUILD_SENT, VACATED)
     private = {name: value for name, value in job.record.private.items() if name not in spent}
     outcome = structs.replace(work.outcome, id=job.id, private=private, **sent)
-    run.journal.write([outcome], event=done)
+    run.journal.write([outcome], event=event_of(step, "done", private.get(CAVEAT, ""), job.id))
     run.evaluator.finished(step, outcome)

@@ -130,6 +130,9 @@ class Job(Protocol):
     def is_deleted(self, id: str) -> bool:
         """Return whether a step of this run deletes the object with this id."""
 
+    def is_discarded(self, id: str) -> bool:
+        """Return whether a step of this run deletes the object with this id, and takes no copy of it first."""
+
     def cache(self, collection: Collection, body: Json) -> Json:
         """Share a reply that shows a whole object with the run's other steps, and return the reply."""
 

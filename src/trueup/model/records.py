@@ -18,6 +18,8 @@ ASSUMED = "<assumed>"
 """In `Record.fields`: the object was adopted as matching the template, whose value was not known yet."""
 CREATE_FAILED = "create_failed"
 """In `Record.private`: the object failed to be created. A delete that fails too can leave it with a good status."""
+CAVEAT = "caveat"
+"""In `Record.private`: why the object does without a value that the template states. Its step and each plan say so."""
 REBUILD_SENT = "rebuild_sent"
 """In `Record.private`, while an update is open: the cloud may have taken its rebuild."""
 

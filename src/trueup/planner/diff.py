@@ -5,7 +5,7 @@ from msgspec import Struct
 from trueup.kinds.collections import COLLECTIONS
 from trueup.model.fields import KEEP, Field, target
 from trueup.model.objects import Change, ObjectId
-from trueup.model.records import ASSUMED, REBUILD_SENT, Record
+from trueup.model.records import ASSUMED, CAVEAT, REBUILD_SENT, Record
 from trueup.model.steps import FieldChange
 from trueup.model.values import Json, Value, is_known
 from trueup.planner.context import PlanContext
@@ -124,6 +124,8 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
             keep_applied(result.recorded, record, name)
             result.notes[name] = f"the cloud shows no {name.replace('_', ' ')} for it now, so that is compared later"
             continue
+        if name in obscured and record.private.get(CAVEAT):
+            result.notes[name] = record.private[CAVEAT]
         if field.forbids and name in applied and is_known(wanted) and (why := field.forbids(wanted, applied[name])):
             if context.options.is_rollback:
                 message = f"{why}, so the rollback leaves its {name} as it is"

@@ -91,6 +91,8 @@ class Progress:
         self._running.pop(event.step, None)
         self._deadlines.pop(event.step, None)
         self.ended[event.phase] += 1
+        if event.phase == "done" and message:
+            self.say((f"{'note':<9} ", "yellow"), event.key, f": {message}")
         if is_quiet and not (last and last.phase == "waiting"):
             return
         if event.phase == "done" and self._folds and self.total > _MOST_LISTED and is_member(event.key):

@@ -12,6 +12,8 @@ from trueup.model.values import Json, Value, reveal
 
 AT_REST = ("ACTIVE", "SHUTOFF", "VERIFY_RESIZE", "PAUSED", "SUSPENDED", "RESCUE", "SHELVED", "SHELVED_OFFLOADED")
 FAILED = ("ERROR", "SOFT_DELETED")
+FLAG_STAYS = "Nova would delete volume {} with the server, and the cloud's policy does not let you change that"
+FLAG_HINT = "Ask the cloud's operator to run `openstack server volume set --preserve-on-termination` for it."
 _ACTIVE_OR_STOPPED = ("ACTIVE", "SHUTOFF")
 
 
@@ -107,7 +109,13 @@ async def fail(job: Job, server: Json, what: str, action: str) -> NoReturn:
     raise StepError(f"{what}: {reason}{request}")
 
 
-async def set_delete_flag(job: Job, server: str, volume: str, value: bool) -> None:
-    """Set `delete_on_termination` on a volume's attachment to a server."""
+async def set_delete_flag(job: Job, server: str, volume: str, value: bool) -> bool:
+    """Set `delete_on_termination` on a volume's attachment to a server. Return False if policy forbids that."""
     body = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": value}}
-    await job.cloud.call("compute", "PUT", f"/servers/{server}/os-volume_attachments/{volume}", body)
+    try:
+        await job.cloud.call("compute", "PUT", f"/servers/{server}/os-volume_attachments/{volume}", body)
+    except CloudError as error:
+        if error.status != 403 or not error.is_refusal:
+            raise
+        return False
+    return True

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from trueup.kinds.collections import SERVERS, VOLUME_TYPES, VOLUMES
 from trueup.kinds.common import current, needs_version, stated, wait_for
 from trueup.kinds.compute.nova import (
+    FLAG_HINT,
+    FLAG_STAYS,
     fail,
     is_building,
     is_stable,
@@ -21,10 +23,15 @@ from trueup.model.cloud_view import CloudView
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, Link, Peer, StepError
 from trueup.model.objects import Change
+from trueup.model.records import CAVEAT, Record
 from trueup.model.values import Json
 
 _DEVICE = re.compile(r"((/dev/)?[a-z]+[0-9]*)?")
 _AT_BOOT = Field(Change.AT_CREATION, readable=False)
+_FLAG_REFUSED = (
+    "the cloud's policy does not let you set delete_on_termination, so the volume stays if someone deletes the server "
+    "outside trueup"
+)
 _ALSO_ALLOWED_IN = ("VERIFY_RESIZE", "PAUSED", "SHELVED", "SHELVED_OFFLOADED")
 
 
@@ -57,7 +64,9 @@ def _may_share(fields: Json, peer: Peer, cloud_view: CloudView) -> bool:
     return all(each is None or "True" in each.get("multiattach", "") for each in specs)
 
 
-async def _detach(job: Job, server_id: str, volume_id: str) -> None:
+async def detach(job: Job, server_id: str, volume_id: str) -> None:
+    """Detach a volume from a server if it is attached there, and wait until both show that."""
+
     def is_steady(volume: Json | None) -> bool:
         return volume is None or volume["status"] in (*READY, "reserved") or has_failed(volume)
 
@@ -85,10 +94,10 @@ async def _attach(job: Job, server: Json, volume_id: str) -> None:
     volume = await wait_ready(job, volume_id)
     if job.is_forced and not volume.get("multiattach"):
         for other in holders(volume):
-            await _detach(job, other, volume_id)
+            await detach(job, other, volume_id)
     path, device = f"/servers/{server['id']}/os-volume_attachments", job.fields.get("device")
-    flag = job.fields.get("delete_on_termination") or None
-    body = stated(volumeId=volume_id, tag=job.fields.get("tag"), delete_on_termination=flag)
+    # Only the call that can clear `delete_on_termination` sets it, since a cloud's policy may refuse that call.
+    body = stated(volumeId=volume_id, tag=job.fields.get("tag"))
     if device:
         try:
             named = body | {"device": "/dev/" + device.removeprefix("/dev/")}
@@ -122,9 +131,22 @@ async def _ensure_delete_flag(job: Job, server: Json) -> None:
     wanted, volume_id = job.fields.get("delete_on_termination"), job.fields["volume"]
     if (entry := listed_volumes(server).get(volume_id)) is None:
         raise StepError(f"volume {volume_id} is not attached to server {server['id']}")
-    if wanted is not None and entry.get("delete_on_termination") != wanted:
-        await set_delete_flag(job, server["id"], volume_id, wanted)
-        await job.fresh(SERVERS, server["id"])
+    caveat = ""
+    if wanted is not None and bool(entry.get("delete_on_termination")) != wanted:
+        if await set_delete_flag(job, server["id"], volume_id, wanted):
+            await job.fresh(SERVERS, server["id"])
+        elif wanted:
+            caveat = _FLAG_REFUSED
+        else:
+            raise StepError(FLAG_STAYS.format(volume_id), hint=FLAG_HINT, code="forbidden")
+    if caveat != job.record.private.get(CAVEAT, ""):
+        job.save_private(**{CAVEAT: caveat})
+
+
+def _obscured(live: Json, record: Record) -> Json:
+    """Return `delete_on_termination` as on, if the cloud's policy has refused to set it."""
+    is_waived = record.private.get(CAVEAT) and not live.get("delete_on_termination")
+    return {"delete_on_termination": True} if is_waived else {}
 
 
 async def _update(job: Job) -> None:
@@ -189,7 +211,8 @@ ATTACHMENT = Kind(
     ),
     create=_create,
     update=_update,
-    delete=lambda job: _detach(job, job.fields["server"], job.fields["volume"]),
+    obscured=_obscured,
+    delete=lambda job: detach(job, job.fields["server"], job.fields["volume"]),
     holds=lambda fields: [("volume", fields["volume"])],
     may_share=_may_share,
     lock=lambda fields, live: fields["server"],

@@ -2,8 +2,19 @@
 
 from trueup.kinds.collections import IMAGES, PORTS, SERVERS, by_image_name
 from trueup.kinds.common import delete_path, wait_for
-from trueup.kinds.compute.nova import act, fail, is_stable, listed_volumes, set_delete_flag, task, wait_until_stable
+from trueup.kinds.compute.nova import (
+    FLAG_HINT,
+    FLAG_STAYS,
+    act,
+    fail,
+    is_stable,
+    listed_volumes,
+    set_delete_flag,
+    task,
+    wait_until_stable,
+)
 from trueup.kinds.compute.server.power import set_power
+from trueup.kinds.compute.volume_attachment import detach
 from trueup.model.kind import Job, StepError
 from trueup.model.values import Json
 
@@ -19,10 +30,24 @@ def is_deleting(server: Json) -> bool:
     return server["status"] == "DELETED" or task(server) in ("deleting", "soft-deleting")
 
 
-async def _stop_cleanly(job: Job, server: Json) -> None:
-    if server["status"] in ("ACTIVE", "PAUSED", "SUSPENDED"):
+async def _stop_cleanly(job: Job, server: Json) -> bool:
+    """Shut the guest down if it has anything in memory, and return whether it had."""
+    if is_up := server["status"] in ("ACTIVE", "PAUSED", "SUSPENDED"):
         job.save_private(stopped_by_us=server["status"] == "ACTIVE")
         await set_power(job, server, "stopped")
+    return is_up
+
+
+async def _clear_flags(job: Job, server: Json) -> list[str]:
+    """Clear `delete_on_termination` on the server's volumes.
+
+    Where policy forbids that, return the volumes that only a detach can save. A root volume cannot be detached.
+    """
+    flagged = [id for id, entry in listed_volumes(server).items() if entry.get("delete_on_termination")]
+    refused = [id for id in flagged if not await set_delete_flag(job, job.id, id, False) and not job.is_discarded(id)]
+    if (root := job.fields.get("root_volume")) in refused:
+        raise StepError(FLAG_STAYS.format(root), hint=FLAG_HINT, code="forbidden")
+    return refused
 
 
 async def _must_be_purged(job: Job, server: Json) -> bool:
@@ -48,12 +73,12 @@ async def delete(job: Job) -> None:
         SERVERS, job.id, lambda s: s is None or is_stable(s) or is_deleting(s) or s["status"] == "BUILD"
     )
     if server and not is_deleting(server) and server["status"] != "SOFT_DELETED":
+        flagged = await _clear_flags(job, server)
         if job.fields.get("stop_before_delete") or not all(map(job.is_deleted, listed_volumes(server))):
-            await _stop_cleanly(job, server)
-            server = job.cached(SERVERS, job.id) or server
-        for volume, entry in listed_volumes(server).items():
-            if entry.get("delete_on_termination"):
-                await set_delete_flag(job, job.id, volume, False)
+            if await _stop_cleanly(job, server):
+                flagged = await _clear_flags(job, job.cached(SERVERS, job.id) or server)
+        for volume in flagged:
+            await detach(job, job.id, volume)
         await delete_path(job.cloud, "compute", f"/servers/{job.id}")
 
     def has_ended(server: Json | None) -> bool:

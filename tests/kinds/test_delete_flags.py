@@ -1,0 +1,55 @@
+"""A cloud's policy may keep the change of `delete_on_termination` for its operators."""
+
+import pytest
+from support.instances import said
+from support.stack import ref, root_disk, server, volume
+
+from trueup.sandbox import Fault
+
+
+@pytest.fixture
+def forbid_flags(sandbox):
+    """Call it to keep the change of an attachment for operators, as some clouds' policy does."""
+    return lambda: sandbox.inject(Fault(method="PUT", path="/os-volume_attachments/", status=403, times=None))
+
+
+def test_a_stack_does_without_a_delete_flag_that_policy_refuses(stack, forbid_flags):
+    forbid_flags()
+    stack.apply({"app": server(disks=[root_disk()])})
+    assert [event.key for event in stack.events if "policy" in event.message] == ["app/attachment0"]
+    template = {"app": server(disks=[root_disk(), root_disk(2, boot_index=-1)])}
+    stack.apply(template)
+    disks, plan = stack.disks("app"), stack.plan()
+    assert list(disks.values()) == [False, False]
+    assert plan.drift == [] and said(plan).count("note: the cloud's policy does not let you set") == 2
+    stack.apply(replace=["app"])
+    assert stack.disks("app") == disks
+    stack.apply({"app": server(disks=[root_disk(), root_disk(2, boot_index=-1, delete_on_termination=False)])})
+    assert said(stack.plan()).count("policy") == 1
+    stack.apply(template)
+
+
+def test_a_flag_that_policy_keeps_on_loses_no_volume_that_is_to_stay(stack, forbid_flags):
+    def template(flag=True):
+        return {
+            "data": volume(),
+            "app": server(disks=[root_disk(), {"volume_id": ref("data"), "delete_on_termination": flag}]),
+        }
+
+    stack.apply(template())
+    ids = stack.ids
+    forbid_flags()
+    for outcome in (stack.attempt(template(False)), stack.attempt(template(), replace=["app"])):
+        assert "the cloud's policy does not let you change that" in outcome.errors[0].message
+    assert (stack.ids, stack.get("servers", "app")["status"]) == (ids, "ACTIVE")
+    stack.apply({"data": volume()}, lose=["app/root"])
+    assert (stack.get("volumes", "data")["status"], stack.get("volumes", ids["app/root"])) == ("available", None)
+
+
+def test_a_volume_whose_flag_stays_on_is_backed_up_before_it_goes(sandbox, stack, forbid_flags):
+    sandbox.settings.backup_service = True
+    disk = {"volume_id": ref("data"), "delete_on_termination": True}
+    stack.apply({"data": volume() | {"deletion_policy": "Snapshot"}, "app": server(disks=[disk])})
+    forbid_flags()
+    stack.destroy()
+    assert [each["status"] for each in stack.api("volume", "GET", "/backups/detail")["backups"]] == ["available"]
