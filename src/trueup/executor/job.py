@@ -12,7 +12,7 @@ from trueup.kinds.object_ids import with_id
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.documents import Documents
-from trueup.model.kind import StepError
+from trueup.model.kind import StepTimeoutError
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.program import StackInfo
 from trueup.model.steps import Step
@@ -63,7 +63,8 @@ class RunningJob:
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
         self.is_bundled, self.is_forced, self.make = bool(step.bundled_into), work.is_forced, work.make
         self.pooled, self.grace = work.pooled, PACING.grace
-        self._allowed = (work.outcome or work.record).timeouts.get(step.action, PACING.deadline)
+        timeouts = (work.outcome or work.record).timeouts
+        self._allowed, self._has_own_limit = timeouts.get(step.action, PACING.deadline), step.action in timeouts
         self._deadline = time.monotonic() + self._allowed
 
     @property
@@ -98,20 +99,50 @@ class RunningJob:
 
     def check_deadline(self, waiting_for: str) -> None:
         if time.monotonic() > self._deadline:
-            message = f"gave up after {self._allowed:g} s: {waiting_for}"
-            raise StepError(message, hint="Another try waits again.", code="timeout")
+            raise StepTimeoutError(f"gave up after {self._allowed:g} s: {waiting_for}", hint="Another try waits again.")
 
     async def fresh(self, collection: Collection, id: str) -> Json | None:
         return await self.wait(collection, id, lambda body: True)
 
-    async def wait(self, collection: Collection, id: str, done: Callable[[Json | None], bool]) -> Json | None:
-        started, last = time.monotonic(), ""
+    async def wait(
+        self,
+        collection: Collection,
+        id: str,
+        done: Callable[[Json | None], bool],
+        pending: str = "",
+        *,
+        is_brief: bool = False,
+        inspect: Callable[[Json], Awaitable[None]] | None = None,
+    ) -> Json | None:
+        started = inspected = time.monotonic()
+        is_brief = is_brief and not self._has_own_limit and started + PACING.patience < self._deadline
+        until, last = time.time() + PACING.patience if is_brief else 0, ""
         while True:
             body = await self.cloud.poll(collection, id, self.run.stack_mark, time.monotonic() - started)
             self.run.cloud_view.bodies[collection.name, id] = body
             if done(body):
                 return body
-            status = f"{collection.name.replace('_', ' ')} is {(body or {}).get('status', 'gone')}"
+            if inspect and body and time.monotonic() > inspected + self.grace:
+                await inspect(body)
+                inspected = time.monotonic()
+            waited, status = time.monotonic() - started, _status(collection, body, pending)
             self.check_deadline(f"the {status}")
+            if is_brief and waited > PACING.patience:
+                hint = "That usually takes seconds, so ask the cloud's operator what is stuck. Another try waits again."
+                raise StepTimeoutError(f"gave up after {PACING.patience:g} s: the {status}", hint=hint)
+            if waited < self.grace and body:  # Tasks that pass quickly are not worth a line each.
+                status = _status(collection, body | {collection.task_field: None}, pending)
             if status != last:
-                self.run.journal.tell(event_of(self.step, "waiting", last := status, self.id))
+                event = event_of(self.step, "waiting", last := status, self.id)
+                self.run.journal.tell(structs.replace(event, until=until))
+
+
+def _status(collection: Collection, body: Json | None, pending: str) -> str:
+    """Return an object's status in words, as in "server is ACTIVE, in task powering-off"."""
+    status, task = (body or {}).get("status", "gone"), (body or {}).get(collection.task_field)
+    clauses = (
+        f"{collection.name.replace('_', ' ')} is {status}",
+        task and f"in task {task}",
+        pending and f"and {pending}",
+    )
+    return ", ".join(filter(None, clauses))

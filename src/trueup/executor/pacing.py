@@ -6,6 +6,8 @@ from msgspec import Struct
 class Pacing(Struct):
     deadline: float = 3600
     """The time limit of one step, unless the template gives another."""
+    patience: float = 300
+    """The time limit of a wait for what takes seconds or never ends, unless the template gives the step a limit."""
     grace: float = 10
     """How long a create that got no reply may take to show up."""
     retries: tuple[float, ...] = (0.5, 1, 2, 4, 8)

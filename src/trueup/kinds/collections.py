@@ -73,7 +73,13 @@ def _detailed(name: str, service: Service, **more: Any) -> Collection:
     return _plain(name, service, f"/{name}s", list_path=f"/{name}s/detail", **more)
 
 
-SERVERS = _detailed("server", "compute", by_stack=lambda stack: {"tags": stack}, name_filter=_by_name_pattern)
+SERVERS = _detailed(
+    "server",
+    "compute",
+    by_stack=lambda stack: {"tags": stack},
+    name_filter=_by_name_pattern,
+    task_field="OS-EXT-STS:task_state",
+)
 FLAVORS = _detailed("flavor", "compute", small=True, canonical=flavor_facts, pinned=True)
 KEYPAIRS = _plain("keypair", "compute", "/os-keypairs", small=True, unwrap=_unwrap_keypair, pinned=True)
 ZONES = Collection(

@@ -55,6 +55,8 @@ class Collection(Struct, frozen=True, kw_only=True):
     """Whether a name prefers the project's own item. Set it where every project has an item of the same name, since an
     operator sees them all.
     """
+    task_field: str = ""
+    """The member of an item that names what the service is doing to it, if its status does not tell."""
     pinned: bool = False
     """Whether an existing object keeps the item that a name first resolved to, even after that item is deleted."""
     is_optional: bool = False

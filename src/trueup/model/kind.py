@@ -35,7 +35,13 @@ Peer = Callable[[Value], Json]
 class StepError(TrueupError):
     """A step cannot reach the wanted outcome. Unlike a passing `CloudError`, it is not retried."""
 
-    code = "step"
+    code: Code = "step"
+
+
+class StepTimeoutError(StepError):
+    """A step has given up waiting."""
+
+    code = "timeout"
 
 
 class Finding(Struct, frozen=True):
@@ -140,15 +146,26 @@ class Job(Protocol):
         """Return the latest body that this run has read or cached, without a call."""
 
     def check_deadline(self, waiting_for: str) -> None:
-        """Raise StepError if the step's timeout has passed. Call it in any waiting loop other than `wait`."""
+        """Raise StepTimeoutError if the step's timeout has passed. Call it in any waiting loop other than `wait`."""
 
     async def fresh(self, collection: Collection, id: str) -> Json | None:
         """Read the object from the cloud and cache it. Return None if it is gone."""
 
-    async def wait(self, collection: Collection, id: str, done: Callable[[Json | None], bool]) -> Json | None:
+    async def wait(
+        self,
+        collection: Collection,
+        id: str,
+        done: Callable[[Json | None], bool],
+        pending: str = "",
+        *,
+        is_brief: bool = False,
+        inspect: Callable[[Json], Awaitable[None]] | None = None,
+    ) -> Json | None:
         """Poll and cache the object until `done` accepts its body (None if it is gone), and return that body.
 
-        `done` may raise. StepError is raised when the step's timeout has passed.
+        `pending` is a clause that says what has yet to happen, where the object's status does not. `inspect` is called
+        every `grace` seconds, to look for a failure that the body does not show. It and `done` may raise.
+        StepTimeoutError is raised when the step's timeout has passed, or after minutes if the wait `is_brief`.
         """
 
 
@@ -337,6 +354,8 @@ class Kind(Struct, frozen=True, kw_only=True):
 
     data: Callable[[Json], str] | None = None
     """`(live)`: describe the data that a delete or a rebuild would lose, or return "". A loss needs consent."""
+    unfinished_work: Callable[[Json, Json], str] | None = None
+    """`(live, record.private)`: describe the work that a delete would cut short, or return "". That needs consent."""
     irreplaceable: bool = False
     """Whether a new object is no substitute for the old. If the object vanishes, only --replace makes a new one, and
     --keep-data releases it instead of deleting it."""

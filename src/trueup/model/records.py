@@ -192,3 +192,5 @@ class Event(Struct, kw_only=True, forbid_unknown_fields=True):
     phase: Literal["started", "waiting", "done", "failed", "skipped"]
     message: str = ""
     physical_id: str = ""
+    until: float = 0
+    """When a wait gives up, if that is before its step does."""

@@ -106,6 +106,8 @@ class Progress:
     def _message(self, event: Event, began: float) -> str:
         """Return the event's message on one line. That of a wait says what it is for, and when it gives up."""
         message, wait = " ".join(event.message.split()), self.waits.get(event.step)
+        if event.until:
+            return f"{message}, waiting until {_clock(event.until - time.time())}"
         if not wait or event.phase != ("started" if wait.subject else "waiting"):
             return message
         until = self._deadlines.setdefault(event.step, _clock(wait.seconds - (time.monotonic() - began)))

@@ -3,8 +3,11 @@
 from trueup.kinds.collections import PORTS, SERVERS
 from trueup.kinds.common import current, delete_path, stated
 from trueup.kinds.compute.nova import (
+    IN_USE_HINT,
+    fail,
     is_building,
     is_stable,
+    last_logged,
     refusal_reason,
     unfinished_rebuild,
     unfinished_resize,
@@ -38,10 +41,15 @@ async def unplug(job: Job, server_id: str, port_id: str) -> None:
     def is_free(port: Json | None) -> bool:
         return port is None or port["device_id"] != server_id
 
+    async def check_log(port: Json) -> None:
+        has_failed = (await last_logged(job, server_id, "detach_interface")).get("message") == "Error"
+        if has_failed and not is_free(await job.fresh(PORTS, port_id)):
+            await fail(job, {"id": server_id}, "the server did not let go of the port", "detach_interface", IN_USE_HINT)
+
     if not is_free(await job.fresh(PORTS, port_id)):
         await job.wait(SERVERS, server_id, lambda server: server is None or is_stable(server))
         await delete_path(job.cloud, "compute", f"/servers/{server_id}/os-interface/{port_id}")
-        await job.wait(PORTS, port_id, is_free)
+        await job.wait(PORTS, port_id, is_free, "the server has yet to let go of it", is_brief=True, inspect=check_log)
     await job.fresh(SERVERS, server_id)
 
 

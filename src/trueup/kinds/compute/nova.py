@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from trueup.kinds.collections import SERVERS
-from trueup.kinds.common import wait_for
+from trueup.kinds.common import existing
 from trueup.model.cloud import CloudError
 from trueup.model.kind import Draft, Job, StepError
 from trueup.model.values import Json, Value, reveal
@@ -14,12 +14,13 @@ AT_REST = ("ACTIVE", "SHUTOFF", "VERIFY_RESIZE", "PAUSED", "SUSPENDED", "RESCUE"
 FAILED = ("ERROR", "SOFT_DELETED")
 FLAG_STAYS = "Nova would delete volume {} with the server, and the cloud's policy does not let you change that"
 FLAG_HINT = "Ask the cloud's operator to run `openstack server volume set --preserve-on-termination` for it."
+IN_USE_HINT = "The guest may still be using it. Release it there, or stop the server, and try again."
 _ACTIVE_OR_STOPPED = ("ACTIVE", "SHUTOFF")
 
 
 def task(server: Json) -> str | None:
     """Return the server's task state, which is None while Nova is doing nothing to it."""
-    return server.get("OS-EXT-STS:task_state")
+    return server.get(SERVERS.task_field)
 
 
 def is_stable(server: Json) -> bool:
@@ -92,21 +93,32 @@ async def act(job: Job, id: str, action: str, arguments: Value = None) -> Json:
     return await job.cloud.call("compute", "POST", f"/servers/{id}/action", {action: arguments})
 
 
-async def wait_until_stable(job: Job, id: str, also: Callable[[Json], bool] = lambda server: True) -> Json:
+async def wait_until_stable(
+    job: Job, id: str, also: Callable[[Json], bool] = lambda server: True, *, is_brief: bool = False
+) -> Json:
     """Wait until the server is stable and either has failed or satisfies `also`. Return its body."""
-    return await wait_for(job, SERVERS, id, lambda s: is_stable(s) and (s["status"] in FAILED or also(s)))
+
+    def done(server: Json | None) -> bool:
+        return server is None or (is_stable(server) and (server["status"] in FAILED or also(server)))
+
+    return existing(SERVERS, id, await job.wait(SERVERS, id, done, is_brief=is_brief))
 
 
-async def fail(job: Job, server: Json, what: str, action: str) -> NoReturn:
-    """Raise StepError with Nova's own explanation: the server's fault, or else its log entry for `action`."""
+async def last_logged(job: Job, id: str, action: str) -> Json:
+    """Return the newest entry for an action in the server's log, or {} if there is none or the log is closed to us."""
     try:
-        reply = await job.cloud.call("compute", "GET", f"/servers/{server['id']}/os-instance-actions")
+        reply = await job.cloud.call("compute", "GET", f"/servers/{id}/os-instance-actions")
     except CloudError:
-        reply = {}
-    entry: Json = next((entry for entry in reply.get("instanceActions", []) if entry["action"] == action), {})
+        return {}
+    return next((entry for entry in reply.get("instanceActions", []) if entry["action"] == action), {})
+
+
+async def fail(job: Job, server: Json, what: str, action: str, hint: str = "") -> NoReturn:
+    """Raise StepError with Nova's own explanation: the server's fault, or else its log entry for `action`."""
+    entry = await last_logged(job, server["id"], action)
     reason = (server.get("fault") or {}).get("message") or f"Nova logs {action}: {entry.get('message') or 'no reason'}"
     request = f" (request {entry['request_id']})" if entry else ""
-    raise StepError(f"{what}: {reason}{request}")
+    raise StepError(f"{what}: {reason}{request}", hint=hint)
 
 
 async def set_delete_flag(job: Job, server: str, volume: str, value: bool) -> bool:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from trueup.kinds.collections import SERVERS, VOLUME_TYPES, VOLUMES
-from trueup.kinds.common import current, needs_version, stated, wait_for
+from trueup.kinds.common import current, existing, needs_version, stated
 from trueup.kinds.compute.nova import (
     FLAG_HINT,
     FLAG_STAYS,
+    IN_USE_HINT,
     fail,
     is_building,
     is_stable,
@@ -17,7 +18,7 @@ from trueup.kinds.compute.nova import (
     unfinished_rebuild,
     wait_until_stable,
 )
-from trueup.kinds.volume.cinder import READY, has_failed, holders, send_delete, wait_ready
+from trueup.kinds.volume.cinder import READY, has_failed, holders, send_delete, wait_for_nova, wait_ready
 from trueup.model.cloud import CloudError
 from trueup.model.cloud_view import CloudView
 from trueup.model.fields import Field
@@ -64,30 +65,35 @@ def _may_share(fields: Json, peer: Peer, cloud_view: CloudView) -> bool:
     return all(each is None or "True" in each.get("multiattach", "") for each in specs)
 
 
+async def _wait_until_unlisted(job: Job, server_id: str, volume_id: str) -> None:
+    def is_unlisted(server: Json | None) -> bool:
+        return server is None or volume_id not in listed_volumes(server)
+
+    await job.wait(SERVERS, server_id, is_unlisted, f"still lists volume {volume_id}", is_brief=True)
+
+
 async def detach(job: Job, server_id: str, volume_id: str) -> None:
     """Detach a volume from a server if it is attached there, and wait until both show that."""
 
-    def is_steady(volume: Json | None) -> bool:
-        return volume is None or volume["status"] in (*READY, "reserved") or has_failed(volume)
-
-    def is_listed(server: Json | None) -> bool:
-        return server is not None and volume_id in listed_volumes(server)
+    def is_steady(volume: Json) -> bool:
+        return volume["status"] in (*READY, "reserved") or has_failed(volume)
 
     def is_leaving(volume: Json) -> bool:
         return volume["status"] == "detaching" or server_id not in holders(volume)
 
     server = None if job.is_bundled else await job.wait(SERVERS, server_id, lambda s: s is None or is_stable(s))
-    if server and is_listed(server):
-        volume = await job.wait(VOLUMES, volume_id, is_steady)
+    if server and volume_id in listed_volumes(server):
+        volume = await wait_for_nova(job, volume_id, is_steady)
         if volume is None or volume["status"] != "available":
             path = f"/servers/{server_id}/os-volume_attachments/{volume_id}"
             await send_delete(job, "compute", path, volume_id, is_leaving)
-        volume = await job.wait(VOLUMES, volume_id, is_steady)
+        volume = await wait_for_nova(job, volume_id, is_steady)
         if volume and server_id in holders(volume):
-            await fail(job, server, "the server did not let go of the volume", "detach_volume")
-        await job.wait(SERVERS, server_id, lambda server: not is_listed(server))
+            await fail(job, server, "the server did not let go of the volume", "detach_volume", IN_USE_HINT)
+        await _wait_until_unlisted(job, server_id, volume_id)
     else:
-        await job.wait(VOLUMES, volume_id, lambda v: is_steady(v) and server_id not in holders(v or {}))
+        pending = f"Nova has yet to free it from server {server_id}"
+        await wait_for_nova(job, volume_id, lambda each: is_steady(each) and server_id not in holders(each), pending)
 
 
 async def _attach(job: Job, server: Json, volume_id: str) -> None:
@@ -116,9 +122,9 @@ async def _create(job: Job) -> str:
     if not is_listed:
         await _attach(job, server, volume_id)
     if not server["status"].startswith("SHELVED"):
-        volume = await wait_for(job, VOLUMES, volume_id, lambda each: each["status"] in READY or has_failed(each))
-        if server_id not in holders(volume):
-            server = await job.wait(SERVERS, server_id, lambda s: not s or volume_id not in listed_volumes(s)) or server
+        volume = await wait_for_nova(job, volume_id, lambda each: each["status"] in READY or has_failed(each))
+        if server_id not in holders(existing(VOLUMES, volume_id, volume)):
+            await _wait_until_unlisted(job, server_id, volume_id)
             await fail(job, server, "the volume could not be attached", "attach_volume")
     if not is_listed:
         server = await current(job, SERVERS, server_id)

@@ -34,6 +34,7 @@ from trueup.model.records import Record
 from trueup.model.urls import without_secrets
 from trueup.model.values import Json, Value
 
+_FILLED = ("active", "deactivated")
 _FAILED = ("killed", "deleted", "pending_delete")
 _CORE = {"id", "status", "owner", "size", "virtual_size", "checksum", "created_at", "updated_at", "self", "file"}
 _CORE |= {"schema", "stores", "locations", "direct_url", "os_hidden", "os_hash_algo", "os_hash_value"}
@@ -145,12 +146,13 @@ async def _start_import(job: Job, source: str) -> bool:
 async def _finish(job: Job) -> None:
     if not (source := job.fields.get("source")):
         return
-    live, digests = await current(job, IMAGES, job.id), None
+    # An upload that was cut off stays `saving` until Glance notices, and is then queued again.
+    live, digests = await wait_for(job, IMAGES, job.id, lambda live: live["status"] != "saving"), None
     if live["status"] == "queued" and not live.get("os_glance_import_task") and not await _start_import(job, source):
         job.save_private(is_uploaded=True)
         digests = await job.cloud.upload("image", f"/images/{job.id}/file", source)
-    live = await wait_for(job, IMAGES, job.id, lambda live: live["status"] == "active" or _has_failed(live))
-    if live["status"] != "active":
+    live = await wait_for(job, IMAGES, job.id, lambda live: live["status"] in _FILLED or _has_failed(live))
+    if _has_failed(live):
         hint = "Check that the cloud can reach it, and its format."
         raise StepError(f"Glance could not import {without_secrets(source)}", hint=hint)
     if job.record.private.get("is_uploaded") and job.fields.get("verify_checksum", True):

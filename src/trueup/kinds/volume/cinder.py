@@ -1,8 +1,6 @@
 """Cinder's statuses, and the calls that volumes, attachments and servers share."""
 
-import time
 from collections.abc import Callable
-from functools import partial
 from typing import NoReturn
 
 from trueup.kinds.collections import SERVERS, VOLUMES
@@ -13,6 +11,8 @@ from trueup.model.kind import Job, StepError
 from trueup.model.values import Json
 
 READY = ("available", "in-use")
+_MOVED_BY_NOVA = ("reserved", "attaching", "in-use", "detaching")
+IN_TRANSFER = "offered to another project, until `openstack volume transfer request delete` withdraws the offer"
 OPERATOR_HINT = "Only the cloud's operator can reset this status."
 
 
@@ -56,19 +56,36 @@ async def wait_unreserved(job: Job, id: str, done: Callable[[Json], bool]) -> Js
     """Wait until `done` accepts the volume's body, and return the body, or None if the volume is gone.
 
     The status `reserved` passes by itself, unless the reservation has no server or its server is shelved. So the
-    reservations are checked whenever that status outlasts `job.grace`.
+    reservations are checked while that status lasts.
     """
+
+    def ends_wait(volume: Json | None) -> bool:
+        if volume and volume["status"] == "awaiting-transfer":
+            raise StepError(f"volume {id} is {IN_TRANSFER}")
+        return volume is None or done(volume)
+
+    async def inspect(volume: Json) -> None:
+        if volume["status"] == "reserved":
+            await _check_reservations(job, id)
+
+    return await job.wait(VOLUMES, id, ends_wait, inspect=inspect)
+
+
+async def wait_for_nova(job: Job, id: str, done: Callable[[Json], bool], pending: str = "") -> Json | None:
+    """Wait until `done` accepts the body of a volume that Nova attaches or detaches. Return None if it is gone.
+
+    Nova's part is brief. Cinder's own work, such as a backup, may hold it up for long.
+    """
+
+    def is_novas_turn(volume: Json | None) -> bool:
+        return volume is not None and not done(volume) and volume["status"] in _MOVED_BY_NOVA
+
     while True:
-        grace_ends = time.monotonic() + job.grace
-        volume = await job.wait(VOLUMES, id, partial(_ends_wait, done, grace_ends))
+        volume = await job.wait(VOLUMES, id, lambda each: not is_novas_turn(each), pending, is_brief=True)
+        if volume and not done(volume):
+            volume = await job.wait(VOLUMES, id, lambda each: each is None or done(each) or is_novas_turn(each))
         if volume is None or done(volume):
             return volume
-        await _check_reservations(job, id)
-        job.check_deadline("the volume is reserved")
-
-
-def _ends_wait(done: Callable[[Json], bool], grace_ends: float, volume: Json | None) -> bool:
-    return volume is None or done(volume) or (volume["status"] == "reserved" and time.monotonic() > grace_ends)
 
 
 async def wait_ready(job: Job, id: str) -> Json:

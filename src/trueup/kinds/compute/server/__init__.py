@@ -77,6 +77,7 @@ SERVER = Kind(
     present=fields.present,
     obscured=_obscured,
     data=_local_data,
+    unfinished_work=deletion.unfinished_work,
     released_addresses=released_with_server,
     has_create_failed=_never_launched,
     is_deleting=deletion.is_deleting,

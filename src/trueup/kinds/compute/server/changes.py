@@ -6,6 +6,7 @@ from trueup.kinds.collections import PORTS, SERVERS, VOLUMES, flavor_facts
 from trueup.kinds.common import current, delete_path, map_edits, merged_value, same_members, set_tags, stated
 from trueup.kinds.compute.nic import unplug
 from trueup.kinds.compute.nova import FAILED, act, fail, is_on_local_disk, wait_until_stable
+from trueup.kinds.compute.server.deletion import STUCK_TASK
 from trueup.kinds.compute.server.fields import FIELDS, present, same_flavor
 from trueup.kinds.compute.server.power import set_power
 from trueup.kinds.compute.server.user_data import LAST_WITH_PERSONALITY, encoded_personality, encoded_user_data
@@ -37,7 +38,7 @@ async def _confirm_resize(job: Job, server: Json) -> Json:
         is_done = error.status == 409 and (await job.fresh(SERVERS, job.id) or server)["status"] != "VERIFY_RESIZE"
         if error.status != 400 and not is_done:
             raise
-    return await wait_until_stable(job, job.id, lambda server: server["status"] != "VERIFY_RESIZE")
+    return await wait_until_stable(job, job.id, lambda server: server["status"] != "VERIFY_RESIZE", is_brief=True)
 
 
 async def _resize(job: Job, server: Json) -> Json:
@@ -146,7 +147,7 @@ async def resume(job: Job) -> None:
 
     Raise StepError if that run's resize or rebuild left the server in ERROR, unless a rebuild follows.
     """
-    server = await wait_until_stable(job, job.id)
+    server = await wait_until_stable(job, job.id, is_brief=bool(job.record.private.get(STUCK_TASK)))
     was_disrupted = job.record.intended.keys() & (REBUILT | {"flavor"})
     if server["status"] == "ERROR" and was_disrupted and not job.changed & REBUILT:
         await fail(job, server, "the change that an earlier run began has left the server in ERROR", "rebuild")
@@ -156,6 +157,8 @@ async def resume(job: Job) -> None:
         if server["status"] == "SHUTOFF":
             await set_power(job, server, "running")
         job.save_private(stopped_by_us=False)
+    if job.record.private.get(STUCK_TASK):
+        job.save_private(**{STUCK_TASK: None})
 
 
 async def set_mark(job: Job, mark: Mark | None) -> None:

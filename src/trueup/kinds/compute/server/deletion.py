@@ -1,5 +1,7 @@
 """Deleting a server so that no volume is deleted with it, and none is cut off in mid-write."""
 
+from contextlib import suppress
+
 from trueup.kinds.collections import IMAGES, PORTS, SERVERS, by_image_name
 from trueup.kinds.common import delete_path, wait_for
 from trueup.kinds.compute.nova import (
@@ -15,10 +17,14 @@ from trueup.kinds.compute.nova import (
 )
 from trueup.kinds.compute.server.power import set_power
 from trueup.kinds.compute.volume_attachment import detach
-from trueup.model.kind import Job, StepError
+from trueup.model.addresses import literal
+from trueup.model.kind import Job, StepError, StepTimeoutError
+from trueup.model.remedies import Repeat
 from trueup.model.values import Json
 
 RESTORE_FIRST = "it is soft-deleted, and volumes would go with it. Restore it first"
+STUCK_TASK = "stuck_task"
+"""In `Record.private`: the task that a delete gave up waiting for. The next one does not wait, and needs consent."""
 
 
 def has_flagged_volumes(server: Json) -> bool:
@@ -28,6 +34,19 @@ def has_flagged_volumes(server: Json) -> bool:
 
 def is_deleting(server: Json) -> bool:
     return server["status"] == "DELETED" or task(server) in ("deleting", "soft-deleting")
+
+
+def _is_going(server: Json) -> bool:
+    return is_deleting(server) or server["status"] == "SOFT_DELETED"
+
+
+def _is_stuck(server: Json, private: Json) -> bool:
+    return bool(task(server)) and task(server) == private.get(STUCK_TASK)
+
+
+def unfinished_work(server: Json, private: Json) -> str:
+    """Describe what is lost if the server is deleted in the middle of a task that an earlier run gave up on."""
+    return f"what task {task(server)} and the guest have yet to write" if _is_stuck(server, private) else ""
 
 
 async def _stop_cleanly(job: Job, server: Json) -> bool:
@@ -66,38 +85,74 @@ async def _must_be_purged(job: Job, server: Json) -> bool:
     return any(map(is_in_the_way, await job.cloud.find(PORTS, {"device_id": job.id})))
 
 
-async def delete(job: Job) -> None:
-    """Delete the server, softly if the cloud can. Stop it first if a volume outlives it, or if asked to."""
-    # A build can be stuck for good, and until it ends no volume is flagged or written to.
-    server = await job.wait(
-        SERVERS, job.id, lambda s: s is None or is_stable(s) or is_deleting(s) or s["status"] == "BUILD"
-    )
-    if server and not is_deleting(server) and server["status"] != "SOFT_DELETED":
+async def _prepare(job: Job) -> Json | None:
+    """Wait for the server's task, and stop the server if a volume outlives it or if asked to. Return its body."""
+
+    def may_go(server: Json | None) -> bool:
+        if server is None or _is_stuck(server, job.record.private):
+            return True
+        # A build can be stuck for good, and until it ends no volume is flagged or written to.
+        return is_stable(server) or is_deleting(server) or server["status"] == "BUILD"
+
+    server = await job.wait(SERVERS, job.id, may_go, is_brief=True)
+    if server and not _is_going(server):
         flagged = await _clear_flags(job, server)
-        if job.fields.get("stop_before_delete") or not all(map(job.is_deleted, listed_volumes(server))):
-            if await _stop_cleanly(job, server):
-                flagged = await _clear_flags(job, job.cached(SERVERS, job.id) or server)
+        is_wanted = job.fields.get("stop_before_delete") or not all(map(job.is_deleted, listed_volumes(server)))
+        if is_wanted and not _is_stuck(server, job.record.private) and await _stop_cleanly(job, server):
+            flagged = await _clear_flags(job, job.cached(SERVERS, job.id) or server)
         for volume in flagged:
             await detach(job, job.id, volume)
-        await delete_path(job.cloud, "compute", f"/servers/{job.id}")
+    return server
+
+
+def _offer_to_cut_short(job: Job, error: StepTimeoutError) -> None:
+    """If the step gave up on a task, record it, and raise with the advice to delete the server in spite of it."""
+    if stuck := task(job.cached(SERVERS, job.id) or {}):
+        job.save_private(**{STUCK_TASK: stuck})
+        sentence = "To delete it in the middle of that task, with no clean shutdown, add {}."
+        offer = Repeat(sentence, "allow_data_loss", (literal(job.record.key),))
+        hint = "Its hypervisor may be down. Once the task has ended, another try goes on as usual.", offer
+        raise StepTimeoutError(error.diagnostics[0].message, hint=hint) from error
+
+
+async def _wait_until_deleted(job: Job) -> Json | None:
+    """Wait until the delete has ended, and return the body if the server is soft-deleted or has failed."""
 
     def has_ended(server: Json | None) -> bool:
         return server is None or (server["status"] in ("SOFT_DELETED", "ERROR") and not task(server))
 
-    if server and (server := await job.wait(SERVERS, job.id, has_ended)) and server["status"] == "SOFT_DELETED":
+    with suppress(StepTimeoutError):
+        return await job.wait(SERVERS, job.id, has_ended, is_brief=True)
+    # If the hypervisor has gone down meanwhile, Nova does without it when it is asked again.
+    if task(server := job.cached(SERVERS, job.id) or {}) == "deleting" and not has_flagged_volumes(server):
+        await delete_path(job.cloud, "compute", f"/servers/{job.id}")
+    return await job.wait(SERVERS, job.id, has_ended)
+
+
+async def delete(job: Job) -> None:
+    """Delete the server, softly if the cloud can."""
+    try:
+        server = await _prepare(job)
+    except StepTimeoutError as error:
+        _offer_to_cut_short(job, error)
+        raise
+    if server and not _is_going(server):
+        await delete_path(job.cloud, "compute", f"/servers/{job.id}")
+    if server and (server := await _wait_until_deleted(job)) and server["status"] == "SOFT_DELETED":
         if has_flagged_volumes(server):
             raise StepError(RESTORE_FIRST)
         if not await _must_be_purged(job, server):
             return
         await act(job, job.id, "forceDelete")
-        server = await job.wait(SERVERS, job.id, lambda server: server is None)
+        server = await job.wait(SERVERS, job.id, lambda s: s is None or (s["status"] == "ERROR" and not task(s)))
     if server:
         await fail(job, server, "Nova could not delete the server", "delete")
 
 
 async def take_image(job: Job, name: str) -> None:
     """Stop the server and save it as an image with this name. An image from an earlier attempt is reused."""
-    server = await wait_until_stable(job, job.id)
+    is_saving = (task(job.cached(SERVERS, job.id) or {}) or "").startswith("image_")
+    server = await wait_until_stable(job, job.id, is_brief=not is_saving)
     if made := await job.cloud.find(IMAGES, by_image_name(name)):
         id = made[0]["id"]
     else:

@@ -7,6 +7,8 @@ from trueup.model.values import Json
 
 _TO_RUNNING = {"stopped": "os-start", "paused": "unpause", "suspended": "resume", "shelved": "unshelve"}
 _FROM_RUNNING = {"stopped": "os-stop", "paused": "pause", "suspended": "suspend", "shelved": "shelve"}
+_SLOW = ("suspend", "shelve", "unshelve")
+"""The actions that copy memory or disks. The others end within minutes, unless the hypervisor is down."""
 
 
 async def _placement(job: Job, server: Json) -> Json | None:
@@ -19,7 +21,7 @@ async def _placement(job: Job, server: Json) -> Json | None:
 
 async def _transition(job: Job, action: str, wanted: str, arguments: Json | None = None) -> Json:
     await act(job, job.id, action, arguments)
-    server = await wait_until_stable(job, job.id)
+    server = await wait_until_stable(job, job.id, is_brief=action not in _SLOW)
     if POWER_STATES.get(server["status"]) != wanted:
         await fail(job, server, f"the server is {server['status']}, not {wanted}", action.removeprefix("os-"))
     return server
