@@ -102,6 +102,8 @@ class LastingRefusal(Mishap):
         route = _ID.sub("*", str(request))
         if request.is_write and self.is_due():
             self.refused, self.status = route, self.dice.choice([400, 403, 403, 409, 500])
+            if self.status == 403 and "PUT" in route and "os-volume_attachments" in route:
+                self.status = 400  # A 403 is the cloud's policy, and the stack then does without the flag.
             self.story = f"{route} is refused with {self.status}"
         return _from_service(request, self.status) if route == self.refused else machine.cloud.answer(request)
 

@@ -13,7 +13,7 @@ def forbid_flags(sandbox):
     return lambda: sandbox.inject(Fault(method="PUT", path="/os-volume_attachments/", status=403, times=None))
 
 
-def test_a_stack_does_without_a_delete_flag_that_policy_refuses(stack, forbid_flags):
+def test_a_stack_does_without_a_delete_flag_that_policy_refuses(sandbox, stack, forbid_flags):
     forbid_flags()
     stack.apply({"app": server(disks=[root_disk()])})
     assert [event.key for event in stack.events if "policy" in event.message] == ["app/attachment0"]
@@ -26,7 +26,10 @@ def test_a_stack_does_without_a_delete_flag_that_policy_refuses(stack, forbid_fl
     assert stack.disks("app") == disks
     stack.apply({"app": server(disks=[root_disk(), root_disk(2, boot_index=-1, delete_on_termination=False)])})
     assert said(stack.plan()).count("policy") == 1
-    stack.apply(template)
+    stack.apply(template, repair=["app"])
+    sandbox.faults.clear()
+    stack.apply(repair=["app"])
+    assert (list(stack.disks("app").values()), said(stack.plan())) == ([True, True], "")
 
 
 def test_a_flag_that_policy_keeps_on_loses_no_volume_that_is_to_stay(stack, forbid_flags):

@@ -99,6 +99,8 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
     kind, stated, ignored = entry.kind, entry.resolved.fields, entry.object.ignored
     applied, found = last_applied(entry, record), kind.live_fields(live)
     obscured = kind.obscured(live, record) if kind.obscured else {}
+    if record.private.get(CAVEAT) and entry.is_forced and not record.intent:
+        obscured = {}  # A repair asks again for what the cloud refused.
     result = Comparison(recorded=dict(stated))
     for name, field in kind.fields.items():
         is_ours = name in stated or name in applied or name in record.intended

@@ -141,10 +141,12 @@ async def _ensure_delete_flag(job: Job, server: Json) -> None:
     if wanted is not None and bool(entry.get("delete_on_termination")) != wanted:
         if await set_delete_flag(job, server["id"], volume_id, wanted):
             await job.fresh(SERVERS, server["id"])
-        elif wanted:
-            caveat = _FLAG_REFUSED
-        else:
+        elif not wanted:
             raise StepError(FLAG_STAYS.format(volume_id), hint=FLAG_HINT, code="forbidden")
+        elif await set_delete_flag(job, server["id"], volume_id, False):  # Policy would refuse this call too.
+            raise StepError("Nova refused to set delete_on_termination, with status 403", code="forbidden")
+        else:
+            caveat = _FLAG_REFUSED
     if caveat != job.record.private.get(CAVEAT, ""):
         job.save_private(**{CAVEAT: caveat})
 
