@@ -53,7 +53,7 @@ class RunContext(Struct, kw_only=True):
 
 
 class RunningJob:
-    """Implements `model.kind.Job`, which documents its members."""
+    """Implements `model.job.Job`, which documents its members."""
 
     def __init__(self, run: RunContext, step: Step, work: Work) -> None:
         self.run, self.step = run, step
