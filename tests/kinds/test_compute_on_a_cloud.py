@@ -1,11 +1,13 @@
 """What only a real Nova, Cinder or Glance can vouch for: their refusals, and the ways around them."""
 
+import pytest
 from support.instances import APP, NO_NIC, block_device, image, instance, public_key, said
 from support.stack import Stack, ref, resource, server, volume
 
 from trueup.sandbox import Sandbox, Settings
 
 
+@pytest.mark.lab
 def test_careless_values_are_plan_errors(stack):
     private = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n-----END OPENSSH PRIVATE KEY-----"
     cases = {
@@ -31,6 +33,7 @@ def test_careless_values_are_plan_errors(stack):
     assert "hunter2" not in refusal
 
 
+@pytest.mark.lab
 def test_a_server_without_networks_is_told_the_candidates(stack):
     network = stack.call("POST", "/networks", {"network": {"name": "own"}})["id"]
     refusal = stack.refused({"app": server(networks=None)})
@@ -38,6 +41,7 @@ def test_a_server_without_networks_is_told_the_candidates(stack):
     assert "Nova will not choose among" in refusal and "own" in refusal and "shared" in refusal
 
 
+@pytest.mark.lab
 def test_a_group_with_a_foreign_member_is_not_deleted(stack):
     stack.apply({"group": resource("Nova::ServerGroup")})
     other = Stack(stack.folder, stack.api, stack.writes, state=stack.session.state)
@@ -46,6 +50,7 @@ def test_a_group_with_a_foreign_member_is_not_deleted(stack):
     other.destroy()
 
 
+@pytest.mark.lab
 def test_a_blank_root_boots_beside_a_cd_and_a_later_cd_gets_a_note(stack):
     blank = block_device('source_type = "blank"', "boot_index = 0")
     cd = ['source_type = "image"', "uuid = data.openstack_images_image_v2.os.id", 'device_type = "cdrom"']
@@ -98,6 +103,7 @@ def test_an_edit_that_cannot_reach_all_that_it_names_gets_a_note(stack):
     assert stack.get("servers", APP)["flavor"]["original_name"] == "m1.tiny"
 
 
+@pytest.mark.lab
 def test_a_url_that_glance_will_not_or_may_not_fetch_is_streamed(request, stack):
     if not request.config.getoption("--cloud"):
         request.getfixturevalue("sandbox").settings.import_ports = (80, 443)
@@ -117,6 +123,7 @@ def test_a_url_that_glance_will_not_or_may_not_fetch_is_streamed(request, stack)
     assert [write.rpartition("/")[2] for write in stack.writes].count("import") == 1
 
 
+@pytest.mark.lab
 def test_a_key_pair_shows_its_user_beside_another(stack):
     keys = f"""
         resource "openstack_compute_keypair_v2" "key" {{

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.api import until
 from support.instances import APP, NO_NIC, PLAIN, image, instance, said
 from support.stack import ref, server, volume
@@ -10,6 +11,7 @@ from trueup.model.marks import without_mark_properties
 from trueup.sandbox import Fault
 
 
+@pytest.mark.lab
 def test_the_properties_of_upload_clients_are_edited_if_stated_and_else_no_drift(stack, image_url):
     stated, theirs = "owner_specified.openstack.object", "owner_specified.openstack.md5"
     stack.apply({"os": image(image_url)})
@@ -20,12 +22,15 @@ def test_the_properties_of_upload_clients_are_edited_if_stated_and_else_no_drift
         assert (shown.get(stated), shown[theirs], stack.plan().drift) == (properties.get(stated), "0", [])
 
 
+@pytest.mark.lab
 def test_the_keys_that_cinder_covers_on_an_attached_volume_are_edited_and_settle(stack):
     def template(**metadata):
         return {"data": volume(metadata=metadata), "app": server(disks=[{"volume_id": ref("data")}], networks=NO_NIC)}
 
     def held():
-        reply = stack.api("volume", "GET", f"/volumes/{stack.ids['data']}/metadata")  # Cinder does not label it as JSON.
+        reply = stack.api(
+            "volume", "GET", f"/volumes/{stack.ids['data']}/metadata"
+        )  # Cinder does not label it as JSON.
         return without_mark_properties((json.loads(reply) if isinstance(reply, bytes) else reply)["metadata"])
 
     stack.apply(template(readonly="False", attached_mode="rw", team="a"))
@@ -45,6 +50,7 @@ def test_an_edit_of_such_a_key_that_may_have_landed_is_undone(sandbox, stack):
     assert stack.get("volumes", "data")["metadata"]["readonly"] == "False"
 
 
+@pytest.mark.lab
 def test_a_shelved_server_has_no_zone_until_it_comes_back_in_the_stated_one(stack):
     def template(power, zone="nova"):
         return instance(stack, PLAIN, f'power_state = "{power}"', f'availability_zone = "{zone}"' * bool(zone))

@@ -22,9 +22,8 @@ def golden(stack):
     disks = [root_disk(), {"volume_id": {"get_resource": "data"}}]
     model.apply({"data": resource("Cinder::Volume", size=2), "model": server(disks=disks, networks=NO_NIC)})
     id = model.api("compute", "POST", f"/servers/{model.ids['model']}/action", {"createImage": {"name": name}})
-    snapshots = [
-        each["snapshot_id"] for each in json.loads(model.get("images", id["image_id"])["block_device_mapping"])
-    ]
+    mappings = json.loads(model.get("images", id["image_id"])["block_device_mapping"])
+    snapshots = [each["snapshot_id"] for each in mappings if each["snapshot_id"]]  # The flavor's swap has none.
     for snapshot in snapshots:
         model.wait("snapshots", snapshot, "available")
     yield name
