@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-SLOW := tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
+SLOW := tests/differential/test_terraform.py tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
 QUICK := -q -n 4 $(addprefix --ignore ,$(SLOW))
 QUIETLY := --quiet --disable-pip-version-check --no-compile
 INSTALL := $(BIN)/pip install $(QUIETLY)
