@@ -63,9 +63,13 @@ def test_a_member_that_stays_in_a_shared_list_fails_the_step(stack, sandbox):
 
 
 def test_a_field_that_only_some_clouds_show_is_verified_where_it_is_shown(stack, sandbox):
-    ignoring(sandbox, "stateful")
+    fault = ignoring(sandbox, "stateful")
     (error,) = stack.attempt({"it": resource("Neutron::SecurityGroup", stateful=False)}).errors
     assert "shows its stateful as true and not false" in error.message
+    assert not stack.attempt().succeeded
+    fault.times = fault.hits
+    stack.apply()
+    assert stack.get("security-groups", "it")["stateful"] is False
 
 
 def test_a_link_that_the_cloud_does_not_make_fails_the_step(stack, sandbox):
@@ -81,9 +85,23 @@ def test_a_secret_that_the_cloud_does_not_take_is_not_shown(stack, sandbox):
     assert "another value" in error.message and "sesa" not in error.message
 
 
+def test_a_plain_credential_that_the_cloud_does_not_take_is_not_shown(stack, sandbox):
+    ignoring(sandbox, "tier")
+    (error,) = stack.attempt({"it": volume(metadata={"tier": "db", "db_password": "hunter2"})}).errors
+    assert '"tier": "db"' in error.message and "hunter2" not in error.message
+
+
 def test_an_mtu_of_zero_is_left_to_neutron(stack, sandbox):
     ignoring(sandbox, "mtu")
     stack.apply({"it": resource("Neutron::Net", value_specs={"mtu": 0})})
+
+
+def test_cinder_may_fall_back_only_from_a_zone_that_it_lacks(stack, sandbox):
+    sandbox.settings.volume_zones += ("east",)
+    ignoring(sandbox, "availability_zone")
+    outcome = stack.attempt({"lacked": volume(availability_zone="west"), "had": volume(availability_zone="east")})
+    assert [(each.address, each.code) for each in outcome.errors] == [("had", "unverified")]
+    assert "lacked" not in [step.key for step in stack.plan().work]
 
 
 def test_a_restored_volume_has_its_own_description_and_not_the_backups(stack, sandbox):

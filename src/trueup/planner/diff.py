@@ -58,6 +58,11 @@ def unstated_defaults(context: PlanContext, entry: Entry, record: Record) -> Jso
     return {name: value for name, value in defaults.items() if value is not KEEP and value is not None}
 
 
+def was_not_taken(field: Field, sent: Value, shown: Value) -> bool:
+    """Return whether the cloud shows that it did not take the value of a field that is not readable."""
+    return bool(field.echoes and shown is not None and not field.echoes(sent, shown))
+
+
 def _satisfies(field: Field, wanted: Value, have: Value) -> bool:
     if wanted == have:
         return is_known(wanted)
@@ -121,6 +126,8 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
         default = None if field.default is KEEP else field.default
         have = found.get(name) if field.readable else applied.get(name, default)
         have = obscured.get(name, have)
+        if record.intent == "create" and name in applied and was_not_taken(field, have, live.get(field.wire or name)):
+            have = live[field.wire or name]  # The record holds what the create asked for, which was never verified.
         wanted = result.wanted[name] = _without_ignored_keys(entry, name, wanted, have)
         if name in obscured and have is None:
             keep_applied(result.recorded, record, name)

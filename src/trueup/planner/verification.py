@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from trueup.model.credentials import MASK, masked
 from trueup.model.fields import target
 from trueup.model.kind import Finding
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
 from trueup.planner.context import PlanContext, live_of
-from trueup.planner.diff import compare
+from trueup.planner.diff import compare, was_not_taken
 from trueup.planner.entry import Entry
 
 _HINT = "The cloud may ignore or rewrite such a value. State it as the cloud shows it, or leave it out."
@@ -41,9 +42,12 @@ def _differences(context: PlanContext, entry: Entry, record: Record, live: Json)
         if fields[change.field].readable and (shown := entry.kind.live_fields(live)[change.field]) != change.after:
             yield change.field, shown, change.after
     for name, wanted in comparison.wanted.items():
-        echoes, shown = fields[name].echoes, live.get(fields[name].wire or name)
-        if echoes and shown is not None and not echoes(wanted, shown):
+        if was_not_taken(fields[name], wanted, shown := live.get(fields[name].wire or name)):
             yield name, shown, wanted
+
+
+def _as_text(value: Value) -> str:
+    return json.dumps(masked(value), default=lambda secret: MASK)
 
 
 def unmet(context: PlanContext, entry: Entry, record: Record, asked: frozenset[str]) -> Iterator[Finding]:
@@ -55,11 +59,10 @@ def unmet(context: PlanContext, entry: Entry, record: Record, asked: frozenset[s
     if live is None:
         yield Finding("the cloud accepted the request, but does not show the result", code="unverified")
         return
-    if not any(name in asked for name, _, _ in _differences(context, entry, record, live)):
-        return  # The usual case, which spares the search for other declarations.
     for name, shown, wanted in _differences(context, entry, _with_exact_members(context, entry, record), live):
-        if name in asked:
-            is_secret = entry.kind.fields[name].secret or name in (*record.secret, *entry.resolved.secret)
-            values = "another value" if is_secret else f"{json.dumps(shown)} and not {json.dumps(wanted)}"
+        field = entry.kind.fields[name]
+        if name in asked and not (field.is_substituted and field.is_substituted(wanted, context.cloud_view)):
+            is_secret = field.secret or name in (*record.secret, *entry.resolved.secret)
+            values = "another value" if is_secret else f"{_as_text(shown)} and not {_as_text(wanted)}"
             message = f"the cloud accepted the request, but shows its {name.replace('_', ' ')} as {values}"
             yield Finding(message, name, _HINT, code="unverified")

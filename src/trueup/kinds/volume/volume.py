@@ -35,6 +35,7 @@ from trueup.kinds.volume.cinder import (
 from trueup.kinds.volume.metadata import obscured, set_metadata, update_metadata, user_metadata
 from trueup.kinds.volume.snapshots import check_snapshots, kept_reason
 from trueup.model.cloud import Cloud, CloudError
+from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import integer, map_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
@@ -49,6 +50,12 @@ _STRIPPED = structs.replace(NAME, same=lambda wanted, live: (wanted or "").strip
 
 def _forbid_shrinking(wanted: Value, applied: Value) -> str:
     return f"a volume cannot shrink from {applied} GB to {wanted} GB" if wanted < applied else ""
+
+
+def _is_unlisted_zone(zone: Value, cloud_view: CloudView) -> bool:
+    """Return whether Cinder lacks the zone. It then refuses a volume, unless it is set to fall back on its default."""
+    reply = cloud_view.read("volume", "/os-availability-zone")
+    return reply is not None and all(each["zoneName"] != zone for each in reply["availabilityZoneInfo"])
 
 
 def _source(wire: str, refers: str) -> Field:
@@ -66,7 +73,7 @@ _FIELDS = {
         forbids=_forbid_shrinking,
     ),
     "type": Field(wire="volume_type", refers="volume_type"),
-    "zone": Field(Change.REPLACE, wire="availability_zone"),
+    "zone": Field(Change.REPLACE, wire="availability_zone", is_substituted=_is_unlisted_zone),
     "near_zone": Field(Change.AT_CREATION, readable=False, quiet=True),  # its server's; see `_zone_of_server`
     "image": _source("imageRef", "image"),
     "snapshot": _source("snapshot_id", "snapshot"),
