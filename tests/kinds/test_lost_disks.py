@@ -1,6 +1,7 @@
 """A server that someone deleted together with a disk waits for the user, and holds up nothing else."""
 
 import pytest
+from support.instances import APP, block_device, instance
 from support.stack import ref, resource, root_disk, server, volume
 
 from trueup.cli.render.hints import hint_text
@@ -45,3 +46,13 @@ def test_a_lost_data_disk_holds_the_server_too_and_nothing_new_can_use_it(stack)
     assert "`--replace data`" in stack.refused(template | {"logs": volume(), "attached": attached})
     stack.apply(replace=["data"])
     assert list(stack.disks("app")) == [stack.ids["data"]]
+
+
+def test_an_instance_that_waits_for_its_root_keeps_its_attributes(stack):
+    root = block_device('source_type = "image"', "uuid = data.openstack_images_image_v2.os.id")
+    read = ", ".join(f"{APP}.{name}" for name in ("id", "access_ip_v4", "flavor_name", "network", "image_id"))
+    template = instance(stack, root, 'network { name = "shared" }', beside=f'output "all" {{ value = [{read}] }}')
+    before = stack.apply(template).outputs
+    stack.remove("servers", APP)
+    stack.wait("volumes", f"{APP}/root", None)
+    assert stack.apply().outputs == before
