@@ -44,7 +44,7 @@ SERVER_GROUP = rest_kind(
         # Nova cannot rename a group, and replacing it would replace every member.
         "name": Field(Change.AT_CREATION, type=STRING, required=True),
         "policy": Field(Change.REPLACE, type=POLICY, required=True),
-        "rules": Field(Change.REPLACE, {}, map_of(max_server_per_host=integer())),
+        "rules": Field(Change.REPLACE, {}, map_of(max_server_per_host=integer(1))),
     },
     marked_in="",
     encode=lambda body: {name: value for name, value in body.items() if value != {}},

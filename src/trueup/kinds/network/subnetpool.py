@@ -12,7 +12,7 @@ from trueup.kinds.network.policies import open_to_all, sharing_flag
 from trueup.kinds.rest import rest_kind
 from trueup.model.field_types import CIDR, integer, list_of
 from trueup.model.fields import Field
-from trueup.model.kind import Draft, Finding
+from trueup.model.kind import Draft, Finding, Job
 from trueup.model.objects import Change
 from trueup.model.values import Json, Value, is_known
 
@@ -121,6 +121,12 @@ def _clashes(new: Json, old: Json) -> bool:
 
 _PREFIXES = Field(type=list_of(CIDR), required=True, same=lambda a, b: _ranges(a) == _ranges(b), fault=_prefixes_fault)
 
+
+async def _with_default_length(job: Job) -> Json:
+    """Return the fields for a create. Neutron fails to derive default_prefixlen from a min_prefixlen of 0."""
+    return {"default_prefixlen": 0} | job.fields if job.fields.get("min_prefixlen") == 0 else job.fields
+
+
 SUBNETPOOL = rest_kind(
     SUBNETPOOLS,
     {
@@ -138,6 +144,7 @@ SUBNETPOOL = rest_kind(
     },
     marked_in="description",
     read=lambda live: _read(live) | {"default_quota": live.get("default_quota") or 0},
+    prepare_create=_with_default_length,
     prepare=open_to_all,
     clashes=_clashes,
     validate=_validate,

@@ -37,6 +37,8 @@ class Property(Struct, frozen=True, kw_only=True):
     """The kind's field that takes the value as it is. See `Properties.fields`."""
     fixed: bool = False
     """Whether an existing resource cannot take a change to this property, though no `field` says so."""
+    null_is_empty: bool = False
+    """Whether a null stands for the type's empty value, as it does in Heat for a property with no default."""
     unsupported: Hint = ""
     """For a property that Heat has and trueup lacks: the hint of the error that any value but the default gets."""
     properties: "Mapping[str, Property] | None" = None
@@ -59,6 +61,7 @@ class PropertyOptions(TypedDict, total=False):
     aliases: tuple[str, ...]
     field: str
     fixed: bool
+    null_is_empty: bool
     unsupported: Hint
 
 
@@ -104,7 +107,8 @@ class Properties(dict[str, Any]):
     """Checked values, with an entry for every name in the schema: what was stated, else the default, else None.
 
     A nested map that has a schema is a Properties too. Any value at any depth may be Unknown, and any scalar may be
-    a Secret; a list or a map is never itself wrapped in one. A null counts as not stated.
+    a Secret; a list or a map is never itself wrapped in one. A null counts as not stated, unless the property has
+    `null_is_empty`.
     """
 
     def __init__(self, schema: Schema, source: PropertySource, path: Path) -> None:
@@ -112,6 +116,8 @@ class Properties(dict[str, Any]):
         self.schema, self.source, self.path = schema, source, path
         self.stated: dict[str, str] = {}
         """The names that the template gave a value, each with the spelling that it used."""
+        self.blank: set[str] = set()
+        """The names that the template gave null or empty text."""
 
     def span(self, *path: str | int) -> Span:
         """Return the position of this map, or of the value at `path` in it."""
@@ -200,6 +206,9 @@ def check(schema: Schema, values: Mapping[str, Value], source: PropertySource, p
     for spelling, value in values.items():
         name = spelling if spelling in schema else next((n for n in schema if spelling in schema[n].aliases), "")
         where = (*path, spelling)
+        if name and unwrap(value)[0] in (None, ""):
+            checked.blank.add(name)
+            value = _EMPTY[schema[name].type] if value is None and schema[name].null_is_empty else value
         if not name:
             hint = did_you_mean(spelling, schema) or f"The properties here are: {', '.join(schema) or 'none'}."
             source.add_diagnostic(f"there is no property {dotted((*path, str(spelling)))}", source.locate(where), hint)

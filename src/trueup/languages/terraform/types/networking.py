@@ -15,6 +15,7 @@ from trueup.kinds.network.neutron import IP_VERSION
 from trueup.kinds.network.port import PORT
 from trueup.kinds.network.router import ROUTE, ROUTER, ROUTER_INTERFACE
 from trueup.kinds.network.subnet import SUBNET
+from trueup.languages.ports import vnic_policies
 from trueup.languages.terraform.resource_type import Getter, ResourceContext, if_known, live, require_known
 from trueup.languages.terraform.schema import (
     blocks,
@@ -111,18 +112,9 @@ def _port(context: ResourceContext) -> list[Object]:
         defaults["vnic_type"] = "normal"
     port = context.main(fields)
     port.defaults, port.traits = defaults, _SORTED if _is_sorted(context) else ()
-    if "binding" in values and _is_retyped_while_free(context, fields["vnic_type"] or "normal"):
-        port.policies = {"vnic_type": Change.UPDATE}
+    if "binding" in values:
+        port.policies = vnic_policies(context.address, fields["vnic_type"], context.eval_context)
     return [port]
-
-
-def _is_retyped_while_free(context: ResourceContext, vnic_type: Value) -> bool:
-    """Return whether the vnic_type changes while no device has the port. Only then does Neutron change it in place."""
-    records = [each for each in context.eval_context.recorded(context.address) if each.kind == "port" and each.id]
-    if not records or records[0].fields.get("vnic_type", "normal") == reveal(vnic_type):
-        return False
-    found = context.eval_context.named("port", records[0].id)
-    return isinstance(found, list) and not any(each["device_id"] or each.get("binding:host_id") for each in found)
 
 
 def _is_sorted(context: ResourceContext) -> bool:

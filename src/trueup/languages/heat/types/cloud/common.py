@@ -10,6 +10,8 @@ from trueup.languages.heat.types.schema import Properties
 from trueup.model.objects import Object
 from trueup.model.values import UNKNOWN, Json, Unknown, Value, is_known, reveal, unknown_from
 
+_MAY_BE_NAMELESS = ("network", "subnet", "port", "router", "security_group", "address_scope", "qos_policy")
+
 
 def filled(value: Value) -> Value:
     """Return the value, or None for empty text, which is how a template leaves a parameter out."""
@@ -39,12 +41,14 @@ def from_properties(
 ) -> Object:
     """Make the main object from the stated properties that name a field, overridden by `fields`.
 
-    Defaults are left to the cloud. With `named`, an object that is given no name gets a generated one.
+    Defaults are left to the cloud. With `named`, an object that is given no name gets a generated one. As in Heat, an
+    empty name stays empty for those of Neutron's objects that allow it.
     """
     properties = context.properties
     more["spans"] = properties.field_spans() | more.get("spans", {})
     if named:
-        more["initial"] = {"name": context.physical_name()} | more.get("initial", {})
+        is_nameless = "name" in properties.blank and kind in _MAY_BE_NAMELESS
+        more["initial"] = {"name": "" if is_nameless else context.physical_name()} | more.get("initial", {})
     values = compact(properties.fields()) | (fields or {})
     return context.object(kind, {name: value for name, value in values.items() if value is not None}, **more)
 

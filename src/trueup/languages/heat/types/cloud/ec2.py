@@ -222,7 +222,7 @@ TYPES = {
     ),
     "AWS::EC2::SecurityGroup": ResourceType(
         properties={
-            "GroupDescription": string(required=True, field="description"),
+            "GroupDescription": string(required=True, field="description", null_is_empty=True),
             "VpcId": string(),
             **dict.fromkeys(_DIRECTIONS, list_of(map_of(_RULE))),
         },

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from msgspec import structs
+
 from trueup.kinds import KINDS
 from trueup.kinds.common import same_text
 from trueup.languages.heat.types.cloud.common import converted, filled, from_properties
 from trueup.languages.heat.types.resource_type import Attribute, Context, ResourceType, live, stated
 from trueup.languages.heat.types.schema import Properties, Property, PropertyOptions, map_of, string
 from trueup.model.field_types import FieldType
+from trueup.model.fields import Field
 from trueup.model.kind import Kind
-from trueup.model.objects import Object
+from trueup.model.objects import Change, Object
 from trueup.model.values import Json, Unknown, Value, reveal
 
 Differences = Mapping[str, Property | PropertyOptions]
@@ -36,6 +39,12 @@ def property_of(type: FieldType, **options: Any) -> Property:
     return Property(**derived | options)
 
 
+def _is_emptied_by_null(field: Field, prop: Property) -> bool:
+    """Return whether a null empties a property. It is never the cause of a replacement, or of an invalid value."""
+    is_optional = prop.default is None and not (prop.required or prop.allowed or prop.length)
+    return is_optional and field.change is Change.UPDATE and prop.type in ("string", "boolean", "list")
+
+
 def schema_of(
     kind: Kind, differences: Differences, names: Mapping[str, str] = {}, without: Iterable[str] = ()
 ) -> dict[str, Property]:
@@ -53,7 +62,8 @@ def schema_of(
             is_required = field.required and name != "name" and default is None
             options = {"field": name, "default": default, "required": is_required}
             other = differences.get(spelling := names.get(name, name), {})
-            schema[spelling] = other if isinstance(other, Property) else property_of(field.type, **{**options, **other})
+            prop = other if isinstance(other, Property) else property_of(field.type, **{**options, **other})
+            schema[spelling] = structs.replace(prop, null_is_empty=True) if _is_emptied_by_null(field, prop) else prop
     return schema | {name: each for name, each in differences.items() if isinstance(each, Property)}
 
 
@@ -136,7 +146,8 @@ def extension_fields(context: Context, kind: str, properties: Properties) -> Jso
 def plain_objects(context: Context, kind: str, fields: Json | None = None) -> list[Object]:
     """Return a list of just the main object, or defer the resource while `value_specs` is Unknown.
 
-    `fields` override the properties. A property's default is sent only if the kind requires the field.
+    `fields` override the properties. A property's default is sent only if the kind requires the field. As in Heat, what
+    only `value_specs` can state stays once it is taken out.
     """
     properties, schema = context.properties, context.properties.schema
     specs = properties.get("value_specs") or {}
@@ -151,4 +162,6 @@ def plain_objects(context: Context, kind: str, fields: Json | None = None) -> li
     extensions, named = extension_fields(context, kind, properties), "name" in schema and not schema["name"].required
     made = from_properties(context, kind, needed | (fields or {}) | extensions, named=named)
     made.spans |= dict.fromkeys(extensions, properties.span("value_specs"))
+    if "value_specs" in schema and kind != "floating_ip":  # Heat replaces a floating IP, which so loses the value.
+        made.lasting = frozenset(KINDS[kind].fields.keys() - {each.field for each in schema.values()})
     return [made]

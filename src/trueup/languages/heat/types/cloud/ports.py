@@ -5,6 +5,7 @@ from trueup.languages.heat.types.cloud.common import body_of, entries, item
 from trueup.languages.heat.types.cloud.overlay import overlay, plain_objects
 from trueup.languages.heat.types.resource_type import Context, stated
 from trueup.languages.heat.types.schema import Properties, boolean, list_of, map_of, string
+from trueup.languages.ports import vnic_policies
 from trueup.model.objects import Object
 from trueup.model.remedies import replacing
 from trueup.model.values import Json, Unknown, Value, reveal
@@ -34,7 +35,12 @@ def address_fields(context: Context, options: Properties, fixed_ips: Value) -> J
 
 def _port(context: Context) -> list[Object]:
     properties = context.properties
-    return plain_objects(context, "port", address_fields(context, properties, properties["fixed_ips"]))
+    objects = plain_objects(context, "port", address_fields(context, properties, properties["fixed_ips"]))
+    for port in objects:
+        port.policies = vnic_policies(context.address, port.fields.get("vnic_type"), context.engine)
+        # A port that is in use keeps a vnic_type that is taken out, since only its replacement could change that.
+        port.defaults = {"device_id": "", "device_owner": ""} | dict.fromkeys(port.policies, "normal")
+    return objects
 
 
 def subnets_of(context: Context, fixed_ips: Value) -> Value:

@@ -2,7 +2,15 @@
 
 from trueup.kinds.network.router import GATEWAY, ROUTE, ROUTER, ROUTER_INTERFACE
 from trueup.kinds.network.subnet import HOST_ROUTE
-from trueup.languages.heat.types.cloud.common import at_least_one, at_most_one, entries, field_of, formatted, has_shape
+from trueup.languages.heat.types.cloud.common import (
+    at_least_one,
+    at_most_one,
+    entries,
+    field_of,
+    filled,
+    formatted,
+    has_shape,
+)
 from trueup.languages.heat.types.cloud.networks import AGENT_HINT
 from trueup.languages.heat.types.cloud.overlay import TENANT, overlay, plain_objects, property_of
 from trueup.languages.heat.types.cloud.ports import FIXED_IP
@@ -13,7 +21,7 @@ from trueup.model.values import Unknown, Value, id_of
 
 _GATEWAY = {
     "network": string(required=True, field="network"),
-    "enable_snat": boolean(field="enable_snat"),
+    "enable_snat": boolean(field="enable_snat", null_is_empty=True),
     "external_fixed_ips": list_of(map_of(FIXED_IP), field="fixed_ips"),
 }
 
@@ -47,7 +55,7 @@ def _interface(context: Context) -> list[Object]:
 
 
 def _interface_id(context: Context) -> Value:
-    end = "subnet" if field_of(context, "subnet") else "port"
+    end = "subnet" if filled(context.properties["subnet"]) else "port"
     return formatted("{}:{}_id={}", field_of(context, "router"), end, field_of(context, end))
 
 

@@ -50,6 +50,22 @@ def _missing_mode(rule: Properties) -> Diagnostic | None:
     return in_template(message, rule.span("remote_group_id"), hint)
 
 
+def _blank_limit(rule: Properties, fields: Json) -> Diagnostic | None:
+    """Return an error for a null or empty property that would leave a rule wider than meant. Heat refuses it too."""
+    has_ports = str(reveal(fields.get("protocol"))).lower() in ("tcp", "udp", "6", "17")
+    has_remote = "remote_prefix" in fields or "remote_group" in fields
+    unlimited = {
+        "protocol": "protocol" not in fields and "protocol IpProtocol",
+        "port": has_ports and "port_min" not in fields and "port_range_min FromPort",
+        "address": not has_remote and "remote_ip_prefix remote_group",
+    }
+    for noun, names in unlimited.items():
+        for name in (each for each in (names or "").split() if each in rule.blank):
+            hint = f"Give it a value. To admit every {noun}, leave the property out."
+            return in_template(f"{name} is empty, so the rule would admit every {noun}", rule.span(name), hint)
+    return None
+
+
 def group_with_rules(context: Context, rules: list[tuple[Properties, Json]]) -> list[Object]:
     """Return a security group and its distinct rules. Stating any egress rule drops the default egress rules."""
     has_egress = any(reveal(fields.get("direction")) == "egress" for _, fields in rules)
@@ -65,7 +81,7 @@ def group_with_rules(context: Context, rules: list[tuple[Properties, Json]]) -> 
         fields["group"] = id_of(context.address)
         part = f"rule{len(objects) - 1}"
         made = context.object("rule", fields, part=part, span=rule.span(), spans=rule.field_spans())
-        made.hazard = _missing_mode(rule) if "remote_mode" in rule.schema else None
+        made.hazard = (_missing_mode(rule) if "remote_mode" in rule.schema else None) or _blank_limit(rule, fields)
         objects.append(made)
     return objects
 
@@ -90,7 +106,9 @@ def _group(context: Context) -> list[Object]:
 
 def _rule(context: Context) -> list[Object]:
     check_protocol(context, context.properties, "protocol")
-    return [from_properties(context, "rule", {"protocol": filled(context.properties["protocol"])})]
+    made = from_properties(context, "rule", {"protocol": filled(context.properties["protocol"])})
+    made.hazard = _blank_limit(context.properties, made.fields)
+    return [made]
 
 
 TYPES = {

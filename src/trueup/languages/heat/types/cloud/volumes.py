@@ -13,12 +13,15 @@ _SHOWN_AS_TEXT = ("availability_zone", "size", "snapshot_id", "volume_type", "so
 _FLAGS_AS_TEXT = ("bootable", "encrypted", "multiattach")
 _NAMES = {"type": "volume_type", "zone": "availability_zone"}
 _SOURCES = {"snapshot": "snapshot_id", "source_volume": "source_volid", "backup": "backup_id"}
+_LASTING = frozenset(["name", "description"])
+"""The fields that Heat leaves as they are once their properties are taken out."""
 
 
 def _volume(context: Context) -> list[Object]:
     properties = context.properties
     at_most_one(context, properties, "image", *_SOURCES.values())
-    return [from_properties(context, "volume", {"metadata": text_map(properties.given("metadata"))}, named=True)]
+    fields = {"metadata": text_map(properties.given("metadata"))}
+    return [from_properties(context, "volume", fields, named=True, lasting=_LASTING)]
 
 
 TYPES = {
