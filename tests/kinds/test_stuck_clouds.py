@@ -4,7 +4,7 @@ import time
 
 import pytest
 from support.instances import image, tamper
-from support.stack import ref, root_disk, server, volume
+from support.stack import ref, resource, root_disk, server, volume
 
 from trueup import stacks
 from trueup.cli.render.hints import hint_text
@@ -106,12 +106,14 @@ def test_a_detach_that_the_hypervisor_never_got_ends_early(stack, lose):
 
 def test_a_volume_that_is_offered_to_another_project_is_not_waited_for(sandbox, stack):
     def set_status(status):
-        tamper(sandbox, lambda cloud: cloud.volumes.update(cloud.volumes[id], status=status))
+        tamper(sandbox, lambda cloud: (cloud.cancel(id), cloud.volumes.update(cloud.volumes[id], status=status)))
 
     stack.apply({"data": volume()})
-    id = stack.ids["data"]
-    set_status("awaiting-transfer")
-    assert "offered to another project" in failure(stack, {"other": volume()}, lose=["data"])
+    id, link = stack.ids["data"], resource("Cinder::VolumeAttachment", instance_uuid=ref("db"), volume_id=ref("data"))
+    sandbox.inject(Fault(path="/action", when="after", hook=lambda request: set_status("awaiting-transfer")))
+    assert "offered to another project" in failure(stack, {"data": volume(volume_type="ssd")})
+    assert "offered to another project" in stack.refused({"data": volume(2)})
+    assert "offered to another project" in stack.refused({"data": volume(), "db": server(), "link": link})
     set_status("available")
 
 

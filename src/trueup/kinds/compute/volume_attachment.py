@@ -18,7 +18,7 @@ from trueup.kinds.compute.nova import (
     unfinished_rebuild,
     wait_until_stable,
 )
-from trueup.kinds.volume.cinder import READY, has_failed, holders, send_delete, wait_for_nova, wait_ready
+from trueup.kinds.volume.cinder import IN_TRANSFER, READY, has_failed, holders, send_delete, wait_for_nova, wait_ready
 from trueup.model.cloud import CloudError
 from trueup.model.cloud_view import CloudView
 from trueup.model.fields import Field
@@ -167,6 +167,8 @@ def _blocked_reason(draft: Draft) -> str:
         return ""
     if volume and has_failed(volume):
         return f"volume {volume['name'] or volume['id']} is in status {volume['status']}"
+    if volume and volume["status"] == "awaiting-transfer":
+        return f"volume {volume['name'] or volume['id']} is {IN_TRANSFER}"
     what = "attach a volume" if draft.action == "create" else "detach a volume"
     server = draft.fields["server"]
     tolerated = _ALSO_ALLOWED_IN + unfinished_rebuild(draft, server)

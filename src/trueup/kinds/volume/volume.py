@@ -23,6 +23,7 @@ from trueup.kinds.common import (
 from trueup.kinds.image.image import check_active, image_facts, smallest_disk
 from trueup.kinds.metadata import check_keys, entries_to_send
 from trueup.kinds.volume.cinder import (
+    IN_TRANSFER,
     OPERATOR_HINT,
     READY,
     fail,
@@ -243,7 +244,10 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 def _blocked_reason(draft: Draft) -> str:
     status = draft.live.get("status", "")
-    if status == "reserved" and (draft.action == "delete" or draft.changed & {"size", "type"}):
+    must_be_ready = draft.action == "delete" or draft.changed & {"size", "type"}
+    if status == "awaiting-transfer" and must_be_ready:
+        return f"it is {IN_TRANSFER}"
+    if status == "reserved" and must_be_ready:
         reply = draft.cloud_view.read("volume", "/attachments", volume_id=draft.live["id"]) or {}
         for each in reply.get("attachments", []):
             server = draft.cloud_view.get(SERVERS, each["instance"])
