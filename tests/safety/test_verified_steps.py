@@ -143,3 +143,10 @@ def test_a_value_that_shows_up_late_is_waited_for(stack, sandbox):
 
     sandbox.inject(Fault(method="GET", path="/ports", where=lambda request: fault.hits, skip=1, hook=catch_up))
     assert stack.attempt(template(port(name="front"))).succeeded
+
+
+def test_a_server_whose_key_the_cloud_drops_is_not_taken_for_done(stack, sandbox):
+    ignoring(sandbox, "key_name")
+    key = resource("Nova::KeyPair", name="door", save_private_key=True)
+    (error,) = stack.attempt({"key": key, "it": server(key_name=ref("key"))}).errors
+    assert "key name" in error.message

@@ -96,7 +96,8 @@ def _is_remade(context: PlanContext, wanted: ObjectId, applied: Value) -> bool:
     other = context.entry_of(wanted)
     if not other or not other.record or not isinstance(applied, str):
         return False
-    return applied in other.record.former_ids or (other.action == "create" and applied == other.record.id)
+    is_missing = other.action == "create" and not other.is_done
+    return applied in other.record.former_ids or (is_missing and applied == other.record.id)
 
 
 def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> Comparison:
