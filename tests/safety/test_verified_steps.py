@@ -3,7 +3,7 @@
 import pytest
 from support.api import Api, until
 from support.people import people_around
-from support.stack import ref, resource, volume
+from support.stack import ref, resource, server, volume
 
 from trueup.sandbox import Fault
 
