@@ -39,6 +39,7 @@ def golden(stack):
     model.destroy()
 
 
+@pytest.mark.lab
 def test_the_disks_are_no_drift_pass_to_a_successor_and_go_with_the_stack(stack, golden):
     stack.apply(app(golden))
     first, disks = stack.ids, stack.disks("app")
