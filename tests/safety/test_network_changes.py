@@ -114,7 +114,7 @@ class Site:
         assert self.check(cidr) == self.lasting
 
 
-@pytest.mark.parametrize("language", [pytest.param("terraform", marks=pytest.mark.lab), "heat"])
+@pytest.mark.parametrize("language", ["terraform", "heat"])
 def test_ports_stay_in_their_servers_while_their_subnet_is_replaced(stack, language):
     site = Site(stack, language)
     macs, addresses = [each["mac_address"] for each in site.ports()], site.addresses()
@@ -155,6 +155,42 @@ def test_a_change_of_range_converges_after_a_crash(request, sandbox, stack, lang
         assert (site.check(ranges[0]), site.addresses()) == (site.lasting, addresses), instant
         if not killer.has_struck:
             break
+
+
+def test_a_range_that_the_plan_does_not_know_may_be_the_same_or_overlap(stack):
+    def configuration(cidr, run):
+        text = lan(cidr + "${substr(terraform_data.run.id, 0, 0)}") + router("edge") + interface("lan", "edge")
+        return stack.terraform(
+            text + port() + BOUND + f'resource "terraform_data" "run" {{ triggers_replace = {run} }}'
+        )
+
+    stack.attempt(configuration("10.63.0.0/24", 1))
+    before = address_of(stack, PORT)
+    assert (stack.attempt(configuration("10.63.0.0/24", 2)).succeeded, stack.writes) == (True, [])
+    stack.apply(configuration("10.63.0.0/23", 3))
+    assert [stack.get("floatingips", FLOATING_IP)["fixed_ip_address"]] == before
+
+
+def test_a_routers_port_follows_a_router_that_the_plan_does_not_know(stack):
+    def configuration(name, run):
+        joint = leg("10.63.0.50", name).replace(f"= openstack_networking_router_v2.{name}.id", "= local.router")
+        late = f'"${{openstack_networking_router_v2.{name}.id}}${{substr(terraform_data.run.id, 0, 0)}}"'
+        return joint + f'resource "terraform_data" "run" {{ triggers_replace = {run} }}\nlocals {{ router = {late} }}\n'
+
+    public, _, _ = routed_through(stack, configuration("edge", 1))
+    assert (routed_through(stack, configuration("edge", 2)), stack.writes) == ((public, "edge", "10.63.0.50"), [])
+    assert routed_through(stack, configuration("core", 3)) == (public, "core", "10.63.0.50")
+
+
+def test_servers_that_wait_for_their_turn_keep_their_router(stack):
+    def configuration(cidr):
+        return stack.terraform(lan(cidr) + router("edge") + interface("lan", "edge") + instance("count = 2", ON_LAN))
+
+    stack.attempt(configuration("10.63.0.0/24"))
+    stack.attempt(configuration("10.64.0.0/24"))
+    changes = [each for each in stack.writes if each.startswith("PUT")]
+    ends = ["port" if "/ports/" in each else each.rpartition("/")[2] for each in changes]
+    assert ends == ["add_router_interface", "port", "port", "remove_router_interface"]
 
 
 def address_of(stack, key):
@@ -212,25 +248,43 @@ def leg(address, on):
     return port(fixed_ip(address), name="leg") + block("networking_router_interface_v2", "lan", *ends)
 
 
-def test_a_routers_own_port_changes_its_address_and_its_router(stack):
-    def apply(joint):
-        routers = router("edge") + router("core")
-        stack.apply(
-            stack.terraform(subnet("lan", "10.63.0.0/24") + routers + port(fixed_ip("10.63.0.9")) + BOUND + joint)
-        )
-        found = stack.get("floatingips", FLOATING_IP)
-        (leg,) = (each for each in stack.ports(found["router_id"]) if each["network_id"] == stack.ids[NETWORK])
-        return found["floating_ip_address"], found["router_id"], leg["fixed_ips"][0]["ip_address"]
+def routed_through(stack, joint):
+    """Apply two routers with this interface. Return the public address, its router, and that router's own address."""
+    routers = router("edge") + router("core")
+    stack.apply(stack.terraform(lan("10.63.0.0/24") + routers + port(fixed_ip("10.63.0.9")) + BOUND + joint))
+    found = stack.get("floatingips", FLOATING_IP)
+    (leg,) = (each for each in stack.ports(found["router_id"]) if each["network_id"] == stack.ids[NETWORK])
+    name = "edge" if found["router_id"] == stack.ids[EDGE] else "core"
+    return found["floating_ip_address"], name, leg["fixed_ips"][0]["ip_address"]
 
-    public, edge, _ = apply(leg("10.63.0.50", "edge"))
-    core = stack.ids["openstack_networking_router_v2.core"]
-    assert apply(leg("10.63.0.51", "edge")) == (public, edge, "10.63.0.51")
-    assert apply(leg("10.63.0.51", "core")) == (public, core, "10.63.0.51")
-    assert apply(interface("lan", "core")) == (public, core, "10.63.0.1")
-    assert apply(leg("10.63.0.50", "edge")) == (public, edge, "10.63.0.50")
-    assert apply(interface("lan", "core")) == (public, core, "10.63.0.1")
-    assert apply(leg("10.63.0.1", "edge")) == (public, edge, "10.63.0.1")
-    assert apply(interface("lan", "core")) == (public, core, "10.63.0.1")
+
+@pytest.mark.lab
+def test_a_routers_own_port_changes_its_address_and_its_router(stack):
+    public, _, _ = routed_through(stack, leg("10.63.0.50", "edge"))
+    assert routed_through(stack, leg("10.63.0.51", "edge")) == (public, "edge", "10.63.0.51")
+    assert routed_through(stack, leg("10.63.0.51", "core")) == (public, "core", "10.63.0.51")
+
+
+@pytest.mark.parametrize("address", ["10.63.0.1", "10.63.0.50"])
+def test_an_interface_changes_between_a_subnet_and_a_port_on_another_router(stack, address):
+    public, _, _ = routed_through(stack, interface("lan", "core"))
+    assert routed_through(stack, leg(address, "edge")) == (public, "edge", address)
+    assert routed_through(stack, interface("lan", "core")) == (public, "core", "10.63.0.1")
+
+
+@pytest.mark.lab
+def test_a_network_with_a_router_a_port_and_a_floating_ip_is_renamed(stack):
+    text = ROUTED + port(fixed_ip("10.63.0.9")) + BOUND
+    stack.attempt(stack.terraform(text))
+    public = stack.get("floatingips", FLOATING_IP)["floating_ip_address"]
+    stack.apply(
+        stack.terraform(
+            text.replace('network_v2" "lan', 'network_v2" "new').replace(NETWORK, "openstack_networking_network_v2.new")
+        )
+    )
+    found = stack.get("floatingips", FLOATING_IP)
+    assert (found["floating_ip_address"], found["port_id"]) == (public, stack.ids[PORT])
+    assert found["port_details"]["network_id"] == stack.ids["openstack_networking_network_v2.new"]
 
 
 def test_each_port_moves_to_its_own_subnets_successor_and_keeps_its_other_addresses(stack):

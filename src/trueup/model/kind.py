@@ -167,7 +167,7 @@ class Link(Struct, frozen=True, kw_only=True):
     occupies: Callable[[Json], Iterable[OrderKey]] | None = None
     """`(live)`: return what the link holds beyond what `Kind.holds` can tell from its fields. Called if it leaves."""
     awaits: Callable[[Draft], Iterable[OrderKey]] | None = None
-    """`(draft)`: return more keys that their holders must give up before the link is made. Called for a new link."""
+    """`(draft)`: return more keys that their holders must give up before the link is made or changed."""
 
 
 class Kind(Struct, frozen=True, kw_only=True):

@@ -20,8 +20,9 @@ def _link_changes(context: PlanContext, removed: list[Removed]) -> LinkChanges:
     for each in removed:
         if each.kind.link and not each.is_released:
             changes.leaving[each.kind.name].append((each.record.fields, each.live))
-    for entry in context.links.values():
-        changes.planned[entry.kind.name].append(entry.resolved.fields)
+    for entry in context.entries.values():
+        if entry.kind.link and entry.action != "defer":
+            changes.planned[entry.kind.name].append(entry.resolved.fields)
     return changes
 
 

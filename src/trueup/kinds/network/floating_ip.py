@@ -13,6 +13,7 @@ from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_on, pair_fixe
 from trueup.kinds.network.neutron import STANDARD_FIELDS
 from trueup.kinds.network.port_checks import maps_in
 from trueup.kinds.network.router import ANY_NETWORK, OTHER_NETWORK
+from trueup.kinds.network.topology import is_id
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import IP_ADDRESS, STRING
@@ -136,7 +137,7 @@ def _replug_reason(live: Json, changes: LinkChanges) -> str:
     """Return why a floating IP must be bound again if its server swaps the bound port for another, or else ""."""
     is_unplugged = any(fields["port"] == live["port_id"] for fields, _ in changes.leaving["nic"])
     ports = [nic["port"] for nic in changes.planned["nic"] if nic["server"] == live["server"]] if is_unplugged else []
-    if ports and live["port_id"] not in ports:
+    if any(map(is_id, ports)) and live["port_id"] not in ports:
         return "the port that it is bound to leaves the server, so it moves to another, and keeps its address"
     return ""
 

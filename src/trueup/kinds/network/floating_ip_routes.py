@@ -1,12 +1,15 @@
 """Finding the floating IPs that must be unbound for a while, because a plan replaces their path through a router."""
 
 from trueup.kinds.collections import PORTS, ROUTERS
+from trueup.kinds.network.topology import is_id
 from trueup.model.kind import LinkChanges
 from trueup.model.values import Json, Unknown, Value
 
 
 def _will_have_gateway(router: Value, external_network: str, changes: LinkChanges) -> bool:
     """Return whether the router may have a gateway on this network once the plan has run."""
+    if not is_id(router):
+        return True
     for gateway in changes.planned["gateway"]:
         if gateway["router"] == router:
             return isinstance(gateway["network"], Unknown) or gateway["network"] == external_network
@@ -17,9 +20,9 @@ def _will_have_gateway(router: Value, external_network: str, changes: LinkChange
 
 
 def _is_on_subnet(interface: Json, port: Json, subnet: str, changes: LinkChanges) -> bool:
-    """Return whether a planned router interface is on `subnet`, or has a port on the same network as `port`."""
+    """Return whether a planned router interface may be on `subnet`, or has a port on the same network as `port`."""
     if "port" not in interface:
-        return bool(interface.get("subnet") == subnet)
+        return interface.get("subnet") == subnet or not is_id(interface.get("subnet"))
     live = changes.cloud_view.get(PORTS, interface["port"]) or {}
     return bool(changes.peer(interface["port"]).get("network", live.get("network_id")) == port["network_id"])
 

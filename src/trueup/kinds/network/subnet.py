@@ -15,7 +15,7 @@ from trueup.model.field_types import CIDR, IP_ADDRESS, REFERENCE, choice, intege
 from trueup.model.fields import Field
 from trueup.model.kind import Job, OrderKey
 from trueup.model.objects import Change
-from trueup.model.values import Json, Value
+from trueup.model.values import Json, Unknown, Value
 
 HOST_ROUTE = map_of("destination", "nexthop", destination=CIDR, nexthop=IP_ADDRESS)
 _POOL = map_of("start", "end", start=IP_ADDRESS, end=IP_ADDRESS)
@@ -79,11 +79,12 @@ def _holds(fields: Json) -> Iterator[OrderKey]:
 
 def _clashes(new: Json, old: Json) -> bool:
     """Return whether two subnets conflict. On a network, ranges cannot overlap, and each IP version has one pool or
-    none.
+    none. A range that is not known yet may overlap.
     """
     ranges = [ipaddress.ip_network(str(key[2])) for fields in (new, old) for key in _holds(fields)]
     is_other_pool = new.get("subnetpool") != old.get("subnetpool") and version_of(new) == version_of(old)
-    return new["network"] == old["network"] and (is_other_pool or (len(ranges) == 2 and ranges[0].overlaps(ranges[1])))
+    may_overlap = isinstance(new.get("cidr"), Unknown) or (len(ranges) == 2 and ranges[0].overlaps(ranges[1]))
+    return new["network"] == old["network"] and (is_other_pool or may_overlap)
 
 
 SUBNET = rest_kind(

@@ -30,6 +30,7 @@ PASSES = (
     dependencies.await_consumed_objects,
     safeguards.lose_data_last,
     dependencies.await_departures,
+    vacating.keep_links_in_use,
     vacating.return_in_turn,
 )
 

@@ -4,9 +4,13 @@ Two ports that swap addresses are an example, and so is a port whose subnet must
 first half is an interim step, which only gives up. The object itself stays.
 """
 
+from collections import defaultdict
 from itertools import pairwise
 
+from trueup.model.objects import ObjectId
 from trueup.model.steps import Step
+from trueup.model.values import Unknown
+from trueup.planner.entry import references
 from trueup.planner.holdings import holdings
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import StepGraph
@@ -21,6 +25,32 @@ def must_vacate(graph: StepGraph) -> set[str]:
         if not waiting.isdisjoint(graph.ancestors([id], lambda other: other not in chosen, Strength.DECLARED)):
             chosen[id] = key
     return set(chosen.values())
+
+
+def keep_links_in_use(graph: StepGraph) -> None:
+    """Move an object after the links of its new place are made, and before those of its old place are removed.
+
+    A server thus has a router on both subnets while the others take their turns.
+    """
+    if not graph.context.relocations:
+        return
+    new: dict[ObjectId, list[str]] = defaultdict(list)
+    old: dict[ObjectId, list[str]] = defaultdict(list)
+    for link in (each for each in graph.active if each.kind.link and each.is_new):
+        for _, id in references(link.kind, link.resolved.fields):
+            new[id].append(step_id(link))
+    for removed in (each for each in graph.removed if each.kind.link):
+        for _, id in references(removed.kind, removed.kind.live_fields(removed.live)):
+            old[id] += [removed.step_id] if id in graph.removed_by_id else []
+    for entry in graph.active:
+        moves = entry.key in graph.context.relocations and entry.key not in graph.vacating
+        for change in (each for each in entry.changes if moves and each.field == entry.kind.relocatable):
+            for _, id in references(entry.kind, {change.field: change.after}):
+                for other in new[id] if isinstance(id.id, Unknown) else ():
+                    graph.edge(step_id(entry), other, Strength.CAREFUL)
+            for _, id in references(entry.kind, {change.field: change.before}):
+                for other in old[id]:
+                    graph.edge(other, step_id(entry), Strength.CAREFUL)
 
 
 def vacate_late(graph: StepGraph) -> None:
