@@ -82,15 +82,22 @@ def groups_on(stack, port=PORT):
 
 @pytest.mark.lab
 def test_a_port_has_the_union_of_its_associations_and_its_other_groups_are_no_drift(stack):
-    for associations, wanted, steps in [
-        ({"web": "a"}, ["a", "default"], None),
-        ({"first": "ab", "web": "a"}, ["a", "b", "default"], ["create"]),
-        ({"first": "ab"}, ["a", "b", "default"], ["delete"]),
-        ({"renamed": "c"}, ["c", "default"], ["update"]),
+    assert stack.attempt(declared(stack, web="ab", metrics="bc")).succeeded
+    plan = stack.plan()
+    assert (groups_on(stack), plan.steps, plan.drift) == (["a", "b", "c", "default"], [], [])
+    assert stack.attempt(declared(stack, metrics="bc")).succeeded
+    assert groups_on(stack) == ["b", "c", "default"]
+
+
+def test_each_association_keeps_its_own_record_and_a_renamed_one_is_updated(stack):
+    stack.apply(declared(stack, web="a"))
+    for associations, wanted, action in [
+        ({"first": "ab", "web": "a"}, ["a", "b", "default"], "create"),
+        ({"first": "ab"}, ["a", "b", "default"], "delete"),
+        ({"renamed": "c"}, ["c", "default"], "update"),
     ]:
         done = stack.apply(declared(stack, **associations)).done
-        assert (groups_on(stack), stack.plan().drift) == (wanted, [])
-        assert steps in (None, [step.action for step in done])
+        assert (groups_on(stack), [step.action for step in done]) == (wanted, [action])
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,7 @@ THREE = LAN + port(*map(fixed_ip, ["10.63.0.9", "10.63.0.100", "10.63.0.20"])) +
 def test_all_fixed_ips_are_in_neutrons_order_from_the_plan_on(stack, applied):
     planned, shown = stack.plan(stack.terraform(THREE)).outputs["ips"].value, applied(stack.terraform(THREE))["ips"]
     assert planned == shown == ["10.63.0.100", "10.63.0.20", "10.63.0.9"]
+    assert shown == [each["ip_address"] for each in stack.get("ports", PORT)["fixed_ips"]]
 
 
 def test_a_port_of_the_first_release_keeps_the_order_of_its_blocks(stack, applied, monkeypatch):
