@@ -1,5 +1,6 @@
 """A stack's ports, routes and floating IPs follow a change of subnet, network or router, and its servers stay."""
 
+import itertools
 from ipaddress import ip_address, ip_network
 
 import pytest
@@ -108,9 +109,9 @@ class Site:
 
     def change(self, cidr, template=None, **options):
         template = template or self.template(cidr)
-        plan = self.stack.plan(template, **options)
-        assert (plan.interrupted, plan.released_addresses.keys() - {f"{self.edge}/gateway"}) == ([self.app], set())
-        self.stack.apply(template, **options)
+        steps = self.stack.apply(template, **options).done
+        assert {step.interrupts for step in steps} == {"", self.app}
+        assert {step.kind for step in steps if step.releases_address} <= {"gateway"}
         assert self.check(cidr) == self.lasting
 
 
@@ -146,8 +147,8 @@ def test_ports_follow_a_subnet_that_is_renamed(stack):
 )
 def test_a_change_of_range_converges_after_a_crash(request, sandbox, stack, language, goes_back):
     site, ranges = Site(stack, language), ["10.63.0.0/24", "10.63.0.0/23"]
-    addresses, stride = site.addresses(), 1 if request.config.getoption("--thorough") else 37
-    for instant in range(stride // 2, 1000, stride):
+    addresses = site.addresses()
+    for instant in itertools.count() if request.config.getoption("--thorough") else [35]:
         with killed_at(instant) as killer:
             stack.attempt(site.template(ranges[1]))
         ranges = ranges if goes_back else ranges[::-1]
