@@ -172,7 +172,7 @@ BINDING = Kind(
         rests_on={"port": "fixed_ips"},
         outlasts=_outlasts,
         displacement=lambda live, changes: _replug_reason(live, changes) or reroute_reason(live, changes),
-        awaits=routing_checks.paths_for_binding,
+        awaits=binding_checks.paths_for_binding,
         serves=_server_behind,
         inherits=lambda live: {_PREVIOUS_FIXED_IP: live["fixed_ip_address"]},
     ),

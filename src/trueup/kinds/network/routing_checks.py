@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
+from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
 from trueup.kinds.network import default_policy
 from trueup.kinds.network.ip_addresses import is_host, parsed_network, same_address
 from trueup.kinds.network.neutron import check_zone_hints
-from trueup.kinds.network.port_checks import check_addresses, maps_in
+from trueup.kinds.network.port_checks import check_addresses
 from trueup.kinds.network.topology import (
     INTERFACE_OWNERS,
     expected,
@@ -19,11 +19,9 @@ from trueup.kinds.network.topology import (
     label,
     lasting_interfaces,
     ports_on,
-    routers_on,
-    subnets_of,
     subnets_on,
 )
-from trueup.model.kind import Draft, Finding, OrderKey
+from trueup.model.kind import Draft, Finding
 from trueup.model.values import Json, Value, is_known
 
 
@@ -149,56 +147,3 @@ def check_route(draft: Draft) -> Iterator[Finding]:
     if (hop := parsed_network(nexthop)) and all(block and not block.overlaps(hop) for block in blocks):
         hint = f"It is on {', '.join(dict.fromkeys(map(str, blocks)))}." if blocks else "Give the router an interface."
         yield Finding(f"the next hop {nexthop} is on none of the router's subnets", "nexthop", hint)
-
-
-def _bindable_ports(draft: Draft) -> list[Json]:
-    """Return the ports that a binding may choose from, with {} for any that the plan cannot tell."""
-    server = draft.fields.get("server")
-    if server is None:
-        return [expected(draft, PORTS, draft.fields.get("port"))]
-    ids = [nic["port"] for nic in draft.outlook.having("nic", "server", server)]
-    ids += [port["id"] for port in draft.cloud_view.list(PORTS, device_id=server) or []]
-    is_told = ids and draft.outlook.knows("nic", "server") and not draft.peer(server).get("auto_network")
-    return [expected(draft, PORTS, id) for id in ids] if is_told else [{}]
-
-
-def paths_for_binding(draft: Draft) -> Iterator[OrderKey]:
-    """Return the live interfaces and gateways that Neutron might route a binding through. Some may be leaving."""
-    for subnet in (each for port in _bindable_ports(draft) for each in subnets_of(draft, port) or []):
-        for port in ports_on(draft, subnet):
-            if port["device_owner"].startswith(INTERFACE_OWNERS):
-                yield from (("router on", subnet["id"], port["device_id"]), ("gateway", port["device_id"]))
-
-
-def _may_reach(draft: Draft, subnet: Json, external: Value) -> bool:
-    routers = routers_on(draft, subnet)
-    networks = (external_network_of(draft, router) for router in routers or [])
-    return routers is None or any(each == external or not is_id(each) for each in networks)
-
-
-def check_binding(draft: Draft) -> Iterator[Finding]:
-    """Report a floating IP that is bound to an address which the port lacks, or which no router joins to it."""
-    if draft.action == "delete":
-        return
-    ports, wanted = _bindable_ports(draft), draft.fields.get("fixed_ip")
-    choices = [subnets_of(draft, port) for port in ports]
-    if None in choices:
-        return
-    subnets = [each for choice in choices for each in choice or [] if ":" not in str(each.get("cidr"))]
-    subnets = [each for each in subnets if is_host(wanted, each.get("cidr")) is not False]
-    addresses = [each.get("ip_address") for port in ports for each in maps_in(port.get("fixed_ips")) or [{}]]
-    is_missing = isinstance(wanted, str) and wanted and all(isinstance(a, str) and a != wanted for a in addresses)
-    if not subnets or is_missing:
-        what = f"the address {wanted}" if isinstance(wanted, str) else "an IPv4 address"
-        yield Finding(f"the floating IP cannot be bound to a port that lacks {what}", "fixed_ip")
-        return
-    network = expected(draft, FLOATING_IPS, draft.fields["floating_ip"]).get("network")
-    external = expected(draft, NETWORKS, network)
-    if external and not any(_may_reach(draft, subnet, network) for subnet in subnets):
-        ends = f"{label(draft, 'subnet', subnets[0])} to {label(draft, 'network', external)}"
-        if any(default_policy.foreign_network(draft, subnet["network"]) for subnet in subnets):
-            hint = "The apply fails there, unless the network's owner has such a router."
-            yield Finding(f"no router that this project can see joins {ends}", "port", hint, "warning")
-        else:
-            hint = "Add a router with a gateway on that network and an interface on that subnet."
-            yield Finding(f"no router joins {ends}, so the floating IP cannot be bound", "port", hint)
