@@ -128,6 +128,8 @@ def test_a_name_whose_known_parts_are_too_long_is_refused(stack):
         return stack.terraform(LAN + block("networking_router_v2", "r", f"name = {name}"))
 
     assert "will be longer than 255" in stack.refused(named(name))
+    tight = named(f'format("%s-%s", "{long[:250]}", openstack_networking_network_v2.lan.id)')
+    assert [each.severity for each in stack.plan(tight).diagnostics if "parts have 251" in each.message] == ["warning"]
     stack.apply(named(f"substr({name}, 0, 63)"))
 
 

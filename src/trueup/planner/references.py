@@ -8,6 +8,7 @@ from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Resolved
 
 _LISTED_CANDIDATES = 10
+_ID_LENGTH = 36
 
 
 def resolve(context: PlanContext, entry: Entry, pins: Json, fresh: frozenset[str] = frozenset()) -> Resolved:
@@ -108,6 +109,16 @@ def _look_up(context: PlanContext, entry: Entry, field: str, kind: str, text: st
     return UNKNOWN
 
 
+def _check_known_parts(context: PlanContext, entry: Entry, name: str, length: int, most: int | None) -> None:
+    """Report a partly unknown text whose known parts are too long, or leave too little room for an id."""
+    noun = name.replace("_", " ")
+    if most is not None and length > most:
+        context.add_diagnostic(entry, f"{noun} will be longer than {most} characters", name)
+    elif most is not None and length and length + _ID_LENGTH > most:
+        message = f"{noun} may turn out longer than {most} characters, since its known parts have {length}"
+        context.add_diagnostic(entry, message, name, severity="warning")
+
+
 def validate(context: PlanContext, entry: Entry) -> None:
     """Report the errors that show in an entry's fields alone, with no look at the cloud."""
     kind, fields = entry.kind, entry.resolved.fields
@@ -120,6 +131,5 @@ def validate(context: PlanContext, entry: Entry) -> None:
         elif name in fields and is_known(fields[name]) and (fault := field.fault_in(fields[name])):
             context.add_diagnostic(entry, f"{name.replace('_', ' ')} {fault}", name)
         elif isinstance(text := fields.get(name), Unknown) and field.type.name == "string":
-            if (most := field.type.most) is not None and text.shortest > most:
-                context.add_diagnostic(entry, f"{name.replace('_', ' ')} will be longer than {most} characters", name)
+            _check_known_parts(context, entry, name, text.shortest, field.type.most)
     context.add_findings(entry, kind.validate(fields) if kind.validate else ())

@@ -67,7 +67,7 @@ def _format(layout: Value, *values: Value) -> Value:
     text = _VERB.sub(fill, layout)
     if used < len(values):
         raise EvaluationError(f"the format uses {used} of the {len(values)} values")
-    return text if is_known(list(values)) else unknown_from(*values)
+    return text if is_known(list(values)) else unknown_from(*values, shortest=len(text))
 
 
 @function("formatlist", STRING, rest=ANY, known="none", nullable=True)
