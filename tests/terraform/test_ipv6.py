@@ -3,7 +3,7 @@
 import pytest
 from support.routed import LAN, PORT, block, fixed_ip, port
 
-from trueup.languages.terraform.types import networking
+from trueup.languages.terraform.types import instance, networking
 
 ON_LAN = "network_id = openstack_networking_network_v2.lan.id"
 APP = "openstack_compute_instance_v2.app"
@@ -78,6 +78,18 @@ def test_another_spelling_replaces_no_server_and_an_edit_still_does(stack, provi
     stack.apply(configuration(providers[0], address))
     assert stack.apply(configuration(providers[1], address)).done == []
     assert "delete" in [step.action for step in stack.plan(configuration(providers[1], f"{address}:1")).steps]
+
+
+def test_a_server_of_the_first_release_keeps_its_brackets_for_all_that_use_them(stack, applied, monkeypatch):
+    text = LAN + six() + pinned("fd00:63::30") + output("ip", f"{APP}.access_ip_v6")
+    text += f'resource "terraform_data" "join" {{\ntriggers_replace = {APP}.access_ip_v6\n}}\n'
+    with monkeypatch.context() as earlier:
+        earlier.setattr(instance, "keep_spelling", lambda *_: None)
+        stack.apply(stack.terraform(OLD_PROVIDER + text))
+    assert stack.plan(stack.terraform(text)).work == []
+    text += server("new", 'uuid = openstack_networking_network_v2.lan.id\nfixed_ip_v6 = "fd00:63::31"')
+    shown = applied(stack.terraform(text + output("new", "openstack_compute_instance_v2.new.access_ip_v6")))
+    assert (shown["ip"], shown["new"]) == ("[fd00:63::30]", "fd00:63::31")
 
 
 def test_taking_the_brackets_out_of_user_data_is_an_edit(stack):

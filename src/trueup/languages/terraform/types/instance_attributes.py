@@ -8,6 +8,7 @@ from trueup.kinds.compute.nova import plug_order
 from trueup.languages.servers import ports_of
 from trueup.languages.terraform.resource_type import Getter, ResourceContext, if_known, live, live_keys
 from trueup.languages.terraform.types.common import ordered_ips
+from trueup.languages.terraform.types.ipv6_spelling import spelt
 from trueup.languages.terraform.types.kept_parts import KeptParts
 from trueup.model.values import Json, Unknown, Value, reveal
 
@@ -17,7 +18,7 @@ _NO_IMAGE = "Attempt to boot from volume - no image supplied"
 
 def _fixed_ip(context: ResourceContext, entries: list[Json], version: int) -> str:
     addresses = (entry["ip_address"] for entry in ordered_ips(entries))
-    return context.spelling.of(next((each for each in addresses if (":" in each) == (version == 6)), ""))
+    return spelt(context, next((each for each in addresses if (":" in each) == (version == 6)), ""))
 
 
 def _interface(context: ResourceContext, stated: Json, port: Json | Unknown, with_name: bool) -> Json:
