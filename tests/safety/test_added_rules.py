@@ -38,6 +38,8 @@ def test_a_repair_removes_it_and_the_plan_says_what_it_opens(stack):
     (step,) = plan.work
     assert (step.action, [each.repaired for each in plan.drift]) == ("delete", [True])
     assert "opens tcp port 23 to 0.0.0.0/0" in step.reason
+    (warning,) = [each for each in plan.diagnostics if each.severity == "warning"]
+    assert "port 23" in warning.message and "a stack in another state" in warning.hint
     stack.apply(repair=[GROUP])
     assert (open_ports(stack), stack.plan().drift) == ({None, 22}, [])
 
