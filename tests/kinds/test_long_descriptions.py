@@ -2,9 +2,11 @@
 
 import pytest
 from support.adoption import lose_state
+from support.api import until
 from support.routed import block
 
 from trueup import stacks
+from trueup.executor import PACING
 from trueup.sandbox import Fault
 
 LONG, OTHER = "a" * 255, "b" * 203
@@ -54,3 +56,11 @@ def test_a_lost_reply_leaves_one_object_with_the_whole_text(sandbox, stack, meth
     fault = sandbox.inject(Fault(method=method, path=path, when="after", reset=True))
     stack.apply(network(stack, LONG))
     assert ([each["description"] for each in stack.call("GET", "/networks?name=wordy")], fault.hits) == ([LONG], 1)
+
+
+def test_the_twin_from_a_create_that_lands_late_is_removed(sandbox, stack):
+    sandbox.inject(Fault(method="POST", path="/networks", act_later=PACING.grace * 3))
+    assert stack.attempt(network(stack, LONG)).succeeded
+    until(lambda: len(stack.inventory()) == 2)
+    stack.apply()
+    assert stack.inventory() == {("networks", stack.ids[NETWORK])}

@@ -7,7 +7,7 @@ from trueup.kinds import KINDS, adoption
 from trueup.kinds.collections import PORTS, SERVERS, SNAPSHOTS, SUBNETS
 from trueup.kinds.compute.nova import listed_volumes
 from trueup.model.cloud_view import CloudView
-from trueup.model.marks import Mark
+from trueup.model.marks import ROOM_BESIDE_MARK, Mark
 from trueup.model.records import Record
 from trueup.model.values import Json
 
@@ -58,6 +58,8 @@ def is_as_requested(record: Record, live: Json) -> bool:
     kind = KINDS[record.kind]
     found = kind.live_fields(live)
     wanted = _DEFAULTS | record.fields
+    if kind.marked_in == "description":  # The create request has only what fits beside the mark.
+        wanted["description"] = (wanted["description"] or "")[:ROOM_BESIDE_MARK]
     is_same = all(
         (wanted[name] or None) == (found[name] or None) for name in _COMPARED if name in wanted and name in found
     )
