@@ -4,6 +4,7 @@ A report with no address is known by the commit that closed it, in https://opend
 """
 
 import pytest
+from support.crashes import killed_on
 from support.routed import HEAT_ROUTED
 from support.stack import ref, resource, root_disk, server, volume
 
@@ -107,6 +108,25 @@ def test_an_attached_volume_is_detached_to_change_its_access_mode(stack):
         assert (data in stack.disks(vm)) == is_attached
 
 
+@pytest.mark.parametrize("read_only", [True, False], ids=["resumed", "taken back"])
+def test_a_volume_that_was_detached_for_its_access_mode_comes_back_after_a_crash(sandbox, stack, read_only):
+    stack.apply(disk(False))
+    with killed_on("POST", "/volumes/.*/action"):
+        stack.attempt(disk(True))
+    stack.apply(disk(read_only))
+    assert stack.get("volumes", "data")["metadata"]["readonly"] == str(read_only)
+    assert stack.ids["data"] in stack.disks("vm")
+
+
+def test_the_access_mode_of_a_volume_that_a_shelved_server_holds_is_refused_in_the_plan(sandbox, stack):
+    stack.apply(disk(False, is_attached=False))
+    stack.attach("vm", "data")
+    stack.act("vm", "shelve", ends="SHELVED_OFFLOADED")
+    assert "which is shelved" in stack.refused(disk(True, is_attached=False))
+    stack.act("vm", "unshelve", ends="ACTIVE")
+    stack.detach("vm", "data")
+
+
 def test_a_root_or_someone_elses_attachment_is_not_detached_for_the_access_mode(stack):
     """The change of the test above stops in the plan where the stack may not detach the volume."""
 
@@ -133,6 +153,18 @@ def test_a_rebuild_gives_the_guest_its_files_and_password_again(stack, request):
         bodies = [each.body for each in request.getfixturevalue("sandbox").requests if each.path.endswith("/action")]
         [sent] = [body["rebuild"] for body in bodies]
         assert (sent["personality"], sent["adminPass"]) == ([{"path": "/etc/motd", "contents": "aGk="}], "opensesame")
+
+
+def test_a_rebuild_for_new_user_data_ends_with_the_files_even_after_a_crash(sandbox, stack):
+    def template(text):
+        return {"vm": server(personality={"/etc/motd": "hi"}, user_data=text, user_data_update_policy="REBUILD")}
+
+    stack.apply(template("one"))
+    with killed_on("POST", "/action", "user_data"):
+        stack.attempt(template("two"), lose=["vm"])
+    stack.apply(template("two"), lose=["vm"])
+    *_, with_data, with_files = [each.body["rebuild"] for each in sandbox.requests if each.path.endswith("/action")]
+    assert (with_data["user_data"], with_files["personality"][0]["path"]) == ("dHdv", "/etc/motd")
 
 
 def test_a_nic_that_is_added_gets_the_servers_security_groups(stack):

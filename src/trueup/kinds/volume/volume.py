@@ -244,7 +244,7 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 def _blocked_reason(draft: Draft) -> str:
     status = draft.live.get("status", "")
-    must_be_ready = draft.action == "delete" or draft.changed & {"size", "type"}
+    must_be_ready = draft.action == "delete" or draft.changed & {"size", "type", "read_only"}
     if status == "awaiting-transfer" and must_be_ready:
         return f"it is {IN_TRANSFER}"
     if status == "reserved" and must_be_ready:

@@ -58,14 +58,21 @@ async def _rebuild(job: Job, server: Json) -> Json:
     else:
         root = await current(job, VOLUMES, job.fields["root_volume"])
         image = root.get("volume_image_metadata", {}).get("image_id")
-    # Nova keeps neither the password nor the injected files, and no version takes files beside new user data.
-    request = stated(imageRef=image, adminPass=job.fields.get("admin_pass"))
+    # Nova keeps the user data, but neither the password nor the injected files. No version takes files beside new
+    # user data, so the two together need a rebuild each.
+    request, files = stated(imageRef=image, adminPass=job.fields.get("admin_pass")), encoded_personality(job.fields)
     baseline = SERVICES["compute"].baseline or _LAST_THAT_SPARES_THE_ROOT
     version = min(baseline, _LAST_THAT_SPARES_THE_ROOT, await job.cloud.highest("compute"))
     if job.changed & (REBUILT - {"image"}):
-        request["user_data"] = encoded_user_data(job.fields)
-    elif files := encoded_personality(job.fields):
-        request["personality"], version = files, min(version, LAST_WITH_PERSONALITY)
+        server = await _send_rebuild(job, request | {"user_data": encoded_user_data(job.fields)}, version)
+    elif not files:
+        server = await _send_rebuild(job, request, version)
+    if files:
+        server = await _send_rebuild(job, request | {"personality": files}, min(version, LAST_WITH_PERSONALITY))
+    return server
+
+
+async def _send_rebuild(job: Job, request: Json, version: tuple[int, int]) -> Json:
     was_sent = bool(job.record.private.get(REBUILD_SENT))
     job.save_private(**{REBUILD_SENT: True})
     try:
@@ -74,7 +81,7 @@ async def _rebuild(job: Job, server: Json) -> Json:
         job.save_private(**{REBUILD_SENT: was_sent or not error.is_refusal})
         raise
     server = await wait_until_stable(job, job.id)
-    if server["status"] in FAILED or (is_on_local_disk(server) and server["image"]["id"] != image):
+    if server["status"] in FAILED or (is_on_local_disk(server) and server["image"]["id"] != request.get("imageRef")):
         await fail(job, server, "the rebuild failed", "rebuild")
     return server
 
