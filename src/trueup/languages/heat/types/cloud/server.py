@@ -111,6 +111,7 @@ def _server(context: Context) -> list[Object]:
     polls = reveal(properties["user_data_format"]) == "SOFTWARE_CONFIG"
     initial = {"name": context.physical_name(NAME_LIMIT), **(mailbox_values(context) if polls else {})}
     server = from_properties(context, "server", fields, initial=initial, policies=_policies(context), spans=spans)
+    server.lasting = frozenset(["name"])  # Heat does not rename a server whose name is taken out.
     return [] if context.failed else lower_server(server, volumes, ports, context.engine)
 
 
