@@ -5,6 +5,9 @@
 CLOUD is a clouds.yaml entry for a member of an idle project on a cloud with Heat, and ADMIN an operator's. The cloud
 needs the images, flavors, networks and volume types that the sandbox has. A pattern, such as `Neutron.Port.*`, picks
 cases. Without one, the cases that have no results yet are recorded. Heat's reason for each refusal is printed.
+
+Heat looks an empty reference up as a name, and the cases of names leave objects nameless for a while. If a case of a
+reference shows an odd result for the empty value, record it again alone.
 """
 
 import sys

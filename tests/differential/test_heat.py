@@ -36,10 +36,12 @@ def test_each_edit_does_what_it_did_in_heat(family, request, stack, tmp_path, im
     if family == "operator":
         stack = Stack(tmp_path, request.getfixturevalue("people").admin, [], state=str(tmp_path / "operator.db"))
     cases = {name: case for name, case in CASES.items() if family_of(name) == family}
+    is_whole = request.config.getoption("--thorough") or request.config.getoption("--cloud")
+    lives = edits.LIVES if is_whole else edits.LIVES[:1]
     with surroundings(cases, tmp_path / "surroundings", stack.api, image_url) as words:
         trueup = Trueup(stack, cases, words)
         try:
-            ours = without_unset(edits.run(trueup, cases))
+            ours = without_unset(edits.run(trueup, cases, lives))
         finally:
             stack.destroy()
     assert trueup.failures == []
@@ -51,8 +53,9 @@ def test_each_edit_does_what_it_did_in_heat(family, request, stack, tmp_path, im
         for edit in ("null", "empty"):
             if theirs[name][edit]["fate"] == "refused" != results[edit]["fate"]:
                 assert results[edit] == results["remove"], f"{name}: {edit} does not count as not stated"
+    made = {f"{name}/{edit}" for name in ours for edit in ours[name]}
     deliberate = {
-        subject: {where: pair for where, pair in rows.items() if where.partition("/")[0] in cases}
+        subject: {where: pair for where, pair in rows.items() if where.rpartition("/")[0] in made}
         for subject, rows in DELIBERATE.items()
     }
     lines = edits.unexplained(edits.differences(ours, theirs), deliberate)
