@@ -79,6 +79,7 @@ def test_an_order_of_nics_that_needs_a_new_server_gets_a_note(stack):
     assert stack.call("GET", f"/servers/{stack.ids['app']}/os-interface")[0]["port_id"] == stack.ids["a"]
 
 
+@pytest.mark.lab
 def test_an_edit_that_cannot_reach_all_that_it_names_gets_a_note(stack):
     flavor = next(
         each["id"] for each in stack.api("compute", "GET", "/flavors")["flavors"] if each["name"] == "m1.tiny"
@@ -95,6 +96,8 @@ def test_an_edit_that_cannot_reach_all_that_it_names_gets_a_note(stack):
     }
     stack.apply(instance(stack, *lines, 'security_groups = ["default"]', beside=beside))
     assert set(said(stack.plan()).splitlines()) == notes
+    swapped = instance(stack, *reversed(lines), beside=beside)
+    assert "the order of its NICs has changed" in said(stack.plan(swapped))
     emptied = instance(stack, *lines, "security_groups = []", beside=beside)
     assert set(said(stack.plan(emptied)).splitlines()) == notes
     stack.apply(emptied)
