@@ -50,6 +50,16 @@ def test_what_default_policy_forbids_is_a_warning(stack):
     assert [each.severity for each in found if "by default, only" in each.message] == ["warning"] * 6
 
 
+@pytest.mark.lab
+def test_another_address_for_a_port_on_a_shared_network_is_warned_of_and_refused(stack):
+    (shared,) = stack.call("GET", "/networks?name=shared")
+    entry = f'fixed_ip {{\nsubnet_id = "{shared["subnets"][0]}"\n}}'
+    stack.apply(stack.terraform(block("networking_port_v2", "p", 'network_id = "shared"', entry)))
+    two = stack.terraform(block("networking_port_v2", "p", 'network_id = "shared"', entry, entry))
+    assert [(each.severity, each.code) for each in stack.plan(two).diagnostics] == [("warning", "forbidden")]
+    assert [each.code for each in stack.attempt(two).errors] == ["forbidden"]
+
+
 def test_a_foreign_interface_blocks_the_deletes_of_its_router_and_its_subnet(stack):
     stack.apply(stack.terraform(LAN + router("edge")))
     ids = stack.ids

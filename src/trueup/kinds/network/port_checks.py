@@ -111,7 +111,8 @@ def _check_policy(draft: Draft, addresses: list[str]) -> Iterator[Finding]:
         yield from default_policy.warn(draft, "only an operator may set a port's binding", "extra")
     if network := default_policy.foreign_network(draft, draft.fields["network"]):
         actions = [each for each in _FOR_OWNER.items() if each[0] in draft.changed and draft.fields.get(each[0]) != []]
-        actions += [("fixed_ips", "choose an address on it")] if addresses else []
+        if addresses or (draft.action == "update" and "fixed_ips" in draft.changed):
+            actions.append(("fixed_ips", "choose or change a port's addresses on it"))
         if draft.action == "create" and not network["shared"]:
             actions = [("network", "put a port on it")]
         yield from default_policy.for_owner(draft, network, actions)

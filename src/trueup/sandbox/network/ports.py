@@ -152,6 +152,8 @@ def _check_policy(call: Call, port: Row, changed: set[str], verb: str) -> None:
     reserved = changed & {"mac_address", "port_security_enabled", "allowed_address_pairs"}
     if "fixed_ips" in changed and any("ip_address" in entry for entry in port["fixed_ips"]):
         reserved.add("fixed_ips:ip_address")
+    if "fixed_ips" in changed and verb == "update":
+        reserved.add("fixed_ips")
     if reserved:
         raise forbidden(f"{verb}_port:{min(reserved)}")
 
