@@ -122,7 +122,7 @@ WITHOUT_CASE = {
         blockstorage_volume_v3.scheduler_hints.*
     """,
     "Nova dropped file injection at microversion 2.57, and never shows the files.": "*.personality*",
-    "They need a service, an extension or a network back end that neither the sandbox nor the lab has by default.": """
+    "They need a service, an extension or a network back end that the recorded cloud lacked.": """
         *.backup_id *.transparent_vlan *.segments* *.segment_id *.distributed networking_router_v2.flavor_id
         *.remote_address_group_id networking_floatingip_v2.dns_*
     """,

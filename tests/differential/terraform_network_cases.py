@@ -64,7 +64,7 @@ subnet({"subnetpool_id": pair("pool")}, base=POOLED)
 subnet({"prefix_length": (26, 27)}, "prefix_length", POOLED)
 subnet(*specs("gateway_ip", "10.@.0.253", "10.@.0.254"), {"allocation_pool": POOLS[0]}, cloud="sandbox")
 subnet({"service_types": SERVICES}, source=Schema("Computed", *SERVICES, [], empty=[]))
-subnet({"dns_publish_fixed_ip": ON}, cloud="lab", source=Schema("", True, False, False))
+subnet({"dns_publish_fixed_ip": (False, False)}, "cidr", source=Schema("", *["10.@.0.0/24"] * 3))  # No extension.
 
 port = cases_of("port", "networking_port_v2", on("lan1"))
 GROUPS = tuple([each] for each in pair("group"))

@@ -271,7 +271,7 @@ TYPES = {
             **TENANT,
             **dict.fromkeys(_POOL_NAMES, _POOLS),
             "no_gateway": boolean(affects=("subnet.gateway_ip",)),
-            "dns_publish_fixed_ip": boolean("extra.dns_publish_fixed_ip"),
+            "dns_publish_fixed_ip": boolean("extra.dns_publish_fixed_ip", zero_is_unset=True),  # It needs an extension.
             "service_types": string_list("extra.service_types"),
         },
         dict.fromkeys(_POOL_NAMES, lambda context: context.field("allocation_pools", [])),
