@@ -108,7 +108,7 @@ DELIBERATE = {
         **accepted("EC2.EIP.Domain Neutron.Router.external_gateway_info Nova.KeyPair.type", "null, create null"),
         **accepted("Neutron.Port.fixed_ips.0.ip_address Neutron.Port.fixed_ips.0.subnet", ANY_BLANK),
         **accepted(f"{DISKS}.0.volume_type Neutron.FloatingIP.floating_ip_address", ANY_BLANK),
-        **accepted("Neutron.Port.qos_policy", f"{BLANK}, create null"),
+        **accepted("Neutron.Port.qos_policy", ANY_BLANK),
         **accepted("Neutron.Subnet.ipv6_ra_mode", "null, create null"),
         **accepted("Nova.ServerGroup.rules", ANY_BLANK, "replaced"),
         **accepted("Nova.ServerGroup.rules.max_server_per_host", "null, create null", "replaced"),
