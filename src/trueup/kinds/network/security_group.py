@@ -271,7 +271,10 @@ def _keeps_group(draft: Draft, port: Json, group: str) -> bool:
     """Return whether a port that has the group will still have it when the plan has run."""
     if is_port_removed(draft, port) or draft.is_released(("port_groups", port["id"])):
         return False
-    groups = (draft.outlook.of(port["id"]) or port).get("security_groups")
+    owner = draft.outlook.of(port["id"])
+    if not owner and group in draft.recorded(port["device_id"]).get("security_groups", ()):
+        owner = draft.outlook.of(port["device_id"])  # A port that Nova made follows its server's groups.
+    groups = (owner or port).get("security_groups")
     return isinstance(groups, list) and group in groups
 
 
