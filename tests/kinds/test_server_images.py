@@ -9,6 +9,7 @@ from support.instances import APP, NO_NIC, instance
 from support.stack import resource, root_disk, server
 
 from trueup import stacks
+from trueup.sandbox import Fault
 
 
 def app(image, **more):
@@ -64,12 +65,38 @@ def test_another_image_gives_another_root(sandbox, stack, golden):
     assert (stack.get("volumes", root), stack.disks("app")) == (None, {})
 
 
-def test_a_name_that_the_plan_cannot_know_yet_keeps_the_disks(sandbox, stack, golden):
-    stack.apply(app(golden))
-    ids = stack.ids
-    later = {"note": resource("Cinder::Volume", size=1, description=golden)}
-    stack.apply(later | app({"get_attr": ["note", "display_description"]}))
+def looked_up_late(stack, name, after="first"):
+    beside = f"""
+        resource "terraform_data" "before" {{ input = "{after}" }}
+        data "openstack_images_image_v2" "late" {{
+          name       = "{name}"
+          depends_on = [terraform_data.before]
+        }}
+    """
+    return instance(stack, "image_id = data.openstack_images_image_v2.late.id", beside=beside)
+
+
+def test_an_image_that_the_plan_cannot_know_yet_keeps_the_disks(sandbox, stack, golden):
+    stack.apply(instance(stack, f'image_name = "{golden}"'))
+    ids, later = stack.ids, looked_up_late(stack, golden)
+    assert stack.plan(later).deferred == [APP]
+    stack.apply(later, lose=[APP])
     assert ids.items() <= stack.ids.items()
+
+
+def test_a_server_whose_volumes_nova_made_stays_however_its_image_is_spelled(sandbox, stack, golden):
+    stack.apply(looked_up_late(stack, golden))
+    id, disks = stack.ids[APP], stack.disks(APP)
+    assert len(disks) == 2 and disks.keys().isdisjoint(stack.ids.values())
+    stack.apply(instance(stack, f'image_name = "{golden}"'))
+    assert (stack.ids[APP], stack.disks(APP)) == (id, disks)
+    sandbox.inject(Fault(method="PUT", path="/os-volume_attachments/", status=403, times=None))
+    (error,) = stack.attempt(replace=[APP], lose=[APP]).errors
+    assert "policy does not let you" in error.message and stack.get("servers", id)["status"] == "ACTIVE"
+    sandbox.faults.clear()
+    stack.destroy()
+    for volume in disks:
+        stack.remove("volumes", volume)
 
 
 def test_a_server_that_nova_gave_the_volumes_is_imported_with_them(sandbox, stack, golden):
@@ -95,3 +122,15 @@ def test_terraform_shows_the_image_and_may_ignore_a_new_one(sandbox, stack, gold
     assert stack.plan(template("cirros", ignoring)).steps == []
     stack.apply(template("cirros"), lose=[APP])
     assert stack.plan(template(golden, ignoring)).steps == []
+
+
+@pytest.mark.parametrize("unset", ["image_id", "block_device"])
+def test_ignoring_an_argument_that_is_not_set_hides_no_new_image(sandbox, stack, golden, unset):
+    def template(name):
+        return instance(stack, f'image_name = "{name}"', f"lifecycle {{ ignore_changes = [{unset}] }}")
+
+    stack.apply(template(golden))
+    stack.apply(template("cirros"), lose=[APP])
+    assert stack.disks(APP) == {}
+    stack.apply(template("ubuntu"), lose=[APP])
+    assert stack.get("images", stack.get("servers", APP)["image"]["id"])["name"] == "ubuntu"

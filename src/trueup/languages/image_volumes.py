@@ -44,7 +44,7 @@ def _has_local_root(server: Object, image: str, context: EvalContext) -> bool:
     return any(
         each.key == server.key and "image" in each.fields and not each.retired
         for each in context.recorded(server.key)
-        if pin in each.pins or each.fields.get("image") == image or server.ignored & {"image", "*"}
+        if pin in each.pins or reveal(each.fields.get("image")) == image or server.ignored & {"image", "*"}
     )
 
 
@@ -58,6 +58,8 @@ def image_volumes(server: Object, context: EvalContext) -> tuple[list[Json], tup
         if (traits := record.traits[_ORIGIN])[0] == name or server.ignored & {"image", "*"}:
             return json.loads(traits[1]), traits
     found = context.named("image", image)
-    listed = volume_mappings(found[0]) if isinstance(found, list) and len(found) == 1 else []
+    if not isinstance(found, list) or len(found) != 1 or _has_local_root(server, found[0]["id"], context):
+        return [], ()
+    listed = volume_mappings(found[0])
     mappings = [{key: each[key] for key in _USED.split() if key in each} for each in listed]
     return (mappings, (name, json.dumps(mappings))) if any(map(is_root, mappings)) else ([], ())

@@ -86,6 +86,19 @@ class Ipv6Spelling(Struct):
         return f"[{address}]" if ":" in address and self.has_brackets else address
 
 
+def affected(type: TerraformType, path: Path) -> list[tuple[str, str]]:
+    """Return the kind and the field of everything that an argument, or a part of an argument, controls."""
+    if (argument := type.arguments.get(str(path[0]))) is None:
+        return []
+    inner = next((step for step in path[1:] if step in (argument.block or ())), None)
+    if argument.block and inner and argument.block[str(inner)].affects:
+        argument = argument.block[str(inner)]
+    if argument.affects:
+        return [(kind, field) for kind, _, field in (each.partition(".") for each in argument.affects)]
+    is_entry = argument.type.kind == "map" and len(path) > 1 and "." not in argument.field
+    return [(type.kind, f"{argument.field}.{path[1]}" if is_entry else argument.field)] if argument.field else []
+
+
 class ResourceContext(Struct, kw_only=True, dict=True):
     """One instance of a resource or data source, with its evaluated arguments, as its type's hooks see it."""
 
@@ -148,6 +161,22 @@ class ResourceContext(Struct, kw_only=True, dict=True):
     def ignores(self, argument: str) -> bool:
         """Return whether ignore_changes covers the whole argument."""
         return (argument,) in self.ignored or ("*",) in self.ignored
+
+    @property
+    def ignored_fields(self) -> list[tuple[str, str]]:
+        """The kind and the field of everything that the paths in ignore_changes cover.
+
+        Ignoring an argument that is not set never hides a change to one that is. So ignoring flavor_id does not ignore
+        flavor_name.
+        """
+        heeded = self.values.keys() - {path[0] for path in self.ignored} if self.ignored else ()
+        spoken_for = {target for name in heeded for target in affected(self.type, (name,))}
+        return [
+            target
+            for path in self.ignored
+            for target in affected(self.type, path)
+            if path[0] in self.values or target not in spoken_for
+        ]
 
     def either(self, *names: str) -> Value:
         """Return the value of the first of these arguments that is set, or None."""

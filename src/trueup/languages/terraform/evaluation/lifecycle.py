@@ -3,7 +3,7 @@
 from trueup.kinds import KINDS
 from trueup.languages.terraform.hcl import EvaluationError, unwrap
 from trueup.languages.terraform.hcl.functions.dates import parse_duration
-from trueup.languages.terraform.resource_type import Path, ResourceContext, TerraformType
+from trueup.languages.terraform.resource_type import Path, ResourceContext, TerraformType, affected
 from trueup.languages.terraform.schema import Values
 from trueup.model.objects import Object
 from trueup.model.program import View
@@ -25,36 +25,11 @@ def timeouts(context: ResourceContext) -> dict[str, float]:
     return {name: value for name, value in given.items() if isinstance(value, float)}
 
 
-def affected(type: TerraformType, path: Path) -> list[tuple[str, str]]:
-    """Return the kind and the field of everything that an argument, or a part of an argument, controls."""
-    if (argument := type.arguments.get(str(path[0]))) is None:
-        return []
-    inner = next((step for step in path[1:] if step in (argument.block or ())), None)
-    if argument.block and inner and argument.block[str(inner)].affects:
-        argument = argument.block[str(inner)]
-    if argument.affects:
-        return [(kind, field) for kind, _, field in (each.partition(".") for each in argument.affects)]
-    is_entry = argument.type.kind == "map" and len(path) > 1 and "." not in argument.field
-    return [(type.kind, f"{argument.field}.{path[1]}" if is_entry else argument.field)] if argument.field else []
-
-
 def ignore(objects: list[Object], context: ResourceContext) -> None:
-    """Mark the objects' fields that ignore_changes covers.
-
-    Ignoring an argument that is not set never hides a change to one that is. So ignoring flavor_id does not ignore
-    flavor_name.
-    """
-    type, paths = context.type, context.ignored
-    heeded = context.values.keys() - {path[0] for path in paths}
-    spoken_for = {target for name in heeded for target in affected(type, (name,))}
-    targets = [
-        target
-        for path in paths
-        for target in affected(type, path)
-        if path[0] in context.values or target not in spoken_for
-    ]
+    """Mark the objects' fields that ignore_changes covers."""
+    targets = context.ignored_fields
     for each in objects:
-        each.ignored |= {"*"} if ("*",) in paths else {field for kind, field in targets if kind == each.kind}
+        each.ignored |= {"*"} if ("*",) in context.ignored else {field for kind, field in targets if kind == each.kind}
         if each.key == context.address and (link := KINDS[each.kind].link):
             _keep_ends(each, {end for end in link.ends if each.ignored & {end, "*"}}, context)
 

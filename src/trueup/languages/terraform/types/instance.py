@@ -125,7 +125,7 @@ def _lower(context: ResourceContext) -> list[Object]:
     initial = {"zone": values["availability_zone_hints"]} if "availability_zone_hints" in values else {}
     server = context.main(fields, initial | {"power": "running"})
     keep_spelling(context, server, _boot_data)
-    if any(map(context.ignores, ("image_id", "image_name", "block_device"))):
+    if context.ignores("*") or ("server", "image") in context.ignored_fields:
         server.ignored |= {"image"}  # Its image decides which disks it has.
     objects = [*kept.objects, *lower_server(server, disks, nics, context.eval_context)]
     for each in objects if "security_groups" in values.emptied else ():

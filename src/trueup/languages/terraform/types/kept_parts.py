@@ -5,6 +5,7 @@ An instance also keeps its NICs when its last network block is removed, as it do
 
 from msgspec import structs
 
+from trueup.languages.image_volumes import is_from_image
 from trueup.languages.servers import Disk, Nic
 from trueup.languages.terraform.resource_type import ResourceContext
 from trueup.model.objects import Object
@@ -50,7 +51,10 @@ class KeptParts:
         if "uuid" in self._names and root and root.volume and self._applied("root_volume") not in (None, *self._inline):
             root.volume = self._applied("root_volume")
         if "block_device" in self._names:
-            devices = [self._disk(each, root) for each in self._links("attachment") if self._is_device(each)]
+            # A stated image goes on deciding the disks that it stands for.
+            images = {id for id, each in self._inline.items() if fields["image"] is not None and is_from_image(each)}
+            links = (each for each in self._links("attachment") if each.fields["volume"] not in images)
+            devices = [self._disk(each, root) for each in links if self._is_device(each)]
             if root and not self._applied("root_volume"):
                 fields["image"] = fields["image"] or self._applied("image")
         if "volume" in self._names:

@@ -5,8 +5,7 @@ other argument returns to its zero value or default.
 """
 
 from trueup.kinds import KINDS
-from trueup.languages.terraform.evaluation.lifecycle import affected
-from trueup.languages.terraform.resource_type import ResourceContext
+from trueup.languages.terraform.resource_type import ResourceContext, affected
 from trueup.model.objects import Object
 from trueup.model.values import Json, Value, reveal
 
