@@ -32,6 +32,7 @@ PASSES = (
     dependencies.await_departures,
     vacating.keep_links_in_use,
     vacating.return_in_turn,
+    links.plug_back_regardless,
 )
 
 

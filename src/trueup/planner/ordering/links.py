@@ -6,6 +6,7 @@ from itertools import pairwise
 from trueup.kinds import KINDS
 from trueup.kinds.object_ids import with_id
 from trueup.model.steps import Step
+from trueup.planner.actions import changing_ends
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import StepGraph
 from trueup.planner.steps import step_id
@@ -74,3 +75,24 @@ def _order_swap(graph: StepGraph, interruptions: list[Step], attaches: list[Step
             for change in step.changes:
                 if isinstance(change.before, str) and (loose := with_id(graph.removed_by_id, change.before)):
                     graph.edge(loose.step_id, attaches[-1].id, Strength.CAREFUL)
+
+
+def plug_back_regardless(graph: StepGraph) -> None:
+    """Give a server back a disk that was taken only for an update of the volume, even if that update fails.
+
+    The steps that wait for the link then wait for the update themselves.
+    """
+    for removed in graph.removed:
+        link, successor = removed.kind.link, removed.successor
+        if not (link and link.bundled_into and successor) or successor.changes or successor.key in graph.bundles:
+            continue
+        if not changing_ends(graph.context, removed.kind, removed.record):
+            continue
+        new = step_id(successor)
+        followers = [id for id, edges in graph.before.items() if new in edges and edges[new].needs_success]
+        for id, edge in graph.before[new].items():
+            step = graph.steps.get(id)
+            if edge.needs_success and step and step.action in ("update", "gate") and not (step.pause or step.check):
+                edge.needs_success = False
+                for follower in followers:
+                    graph.edge(follower, id, Strength.PREFERRED)
