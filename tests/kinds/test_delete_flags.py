@@ -56,3 +56,14 @@ def test_a_volume_whose_flag_stays_on_is_backed_up_before_it_goes(sandbox, stack
     forbid_flags()
     stack.destroy()
     assert [each["status"] for each in stack.api("volume", "GET", "/backups/detail")["backups"]] == ["available"]
+
+
+def test_a_volume_whose_flag_stays_on_does_not_go_before_its_successor_works(sandbox, stack, forbid_flags):
+    stack.apply({"app": server(disks=[root_disk()]), "db": server(disks=[root_disk(boot_index=-1)])})
+    ids = stack.ids
+    forbid_flags()
+    sandbox.inject(Fault(method="POST", path="/servers$", status=400, times=None))
+    for old in ("app/root", "db/volume1"):
+        assert not stack.attempt(replace=[old.split("/")[0], old], lose=["*"]).succeeded
+        assert stack.get("volumes", ids[old])
+    assert stack.get("servers", ids["app"])["status"] == "ACTIVE"

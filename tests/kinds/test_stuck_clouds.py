@@ -64,6 +64,25 @@ def test_a_task_that_ends_after_all_needs_no_consent(sandbox, stack, monkeypatch
     assert stack.actions(id)[-2:] == ["stop", "delete"]
 
 
+def test_a_new_stop_is_not_taken_for_the_one_that_was_stuck(sandbox, stack, lose):
+    def end_task():
+        tamper(sandbox, lambda cloud: cloud.servers.update(cloud.servers[id], task=None))
+
+    stack.apply(DB)
+    id = stack.ids["db"]
+    lose("POST", "/action")
+    failure(stack, replace=["db"])
+    end_task()
+
+    def hang(request):
+        tamper(sandbox, lambda cloud: cloud.cancel(id))
+        PACING.patience = 0.1
+
+    sandbox.inject(Fault(service="compute", method="POST", path="/action", when="after", status=504, hook=hang))
+    assert "in task powering-off" in failure(stack, replace=["db"])
+    end_task()
+
+
 def test_a_delete_that_the_hypervisor_never_got_is_sent_again(sandbox, stack, lose):
     stack.apply({"db": server()})
     id = stack.ids["db"]

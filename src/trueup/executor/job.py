@@ -30,6 +30,8 @@ class RunContext(Struct, kw_only=True):
     cloud_view: CloudCache
     evaluator: StepEvaluator
     stack_mark: str
+    steps: dict[str, Step] = {}
+    """The steps of this run, by id."""
     deletions: dict[ObjectId, Step] = {}
     """The steps of this run that delete an object."""
     unavailable: list[str] = []
@@ -87,8 +89,21 @@ class RunningJob:
         return bool(with_id(self.run.deletions, id))
 
     def is_discarded(self, id: str) -> bool:
-        record = with_id(self.run.journal.by_id, id)
-        return self.is_deleted(id) and record is not None and record.on_remove is not Removal.SNAPSHOT
+        step, record = with_id(self.run.deletions, id), with_id(self.run.journal.by_id, id)
+        if step is None or record is None or record.on_remove is Removal.SNAPSHOT:
+            return False
+        awaited = (self.run.steps[each] for each in self._needed_by(step) - self._needed_by(self.step))
+        return not any(each.action in ("create", "update") or each.check for each in awaited)
+
+    def _needed_by(self, step: Step) -> set[str]:
+        """Return the ids of the steps that must succeed before this one, at any distance."""
+        found: set[str] = set()
+        waiting = [step]
+        while waiting:
+            ids = set(waiting.pop().after) - found
+            found |= ids
+            waiting += (self.run.steps[id] for id in ids)
+        return found
 
     def cache(self, collection: Collection, body: Json) -> Json:
         self.run.cloud_view.bodies[collection.name, body["id"]] = body

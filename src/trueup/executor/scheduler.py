@@ -209,5 +209,6 @@ async def execute(run: RunContext, steps: list[Step], max_unavailable: int | Non
 
     At most `max_unavailable` servers are interrupted at a time. None means no limit.
     """
+    run.steps = {step.id: step for step in steps}
     run.deletions = {ObjectId(step.kind, step.physical_id): step for step in steps if step.action == "delete"}
     return await _Scheduler(run, steps, max_unavailable, stop).run_all()

@@ -54,7 +54,10 @@ class Job(Protocol):
         """Return whether a step of this run deletes the object with this id."""
 
     def is_discarded(self, id: str) -> bool:
-        """Return whether a step of this run deletes the object with this id, and takes no copy of it first."""
+        """Return whether a step of this run deletes the object with this id, and the object may as well go now.
+
+        It may not if a copy is to be taken of it, or if its delete waits for something yet to be made or checked.
+        """
 
     def cache(self, collection: Collection, body: Json) -> Json:
         """Share a reply that shows a whole object with the run's other steps, and return the reply."""

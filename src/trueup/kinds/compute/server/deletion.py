@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
-from trueup.kinds.collections import IMAGES, PORTS, SERVERS, by_image_name
+from trueup.kinds.collections import IMAGES, PORTS, SERVERS, VOLUMES, by_image_name
 from trueup.kinds.common import delete_path, wait_for
 from trueup.kinds.compute.nova import (
     FLAG_HINT,
     FLAG_STAYS,
     act,
     fail,
+    is_first_device,
     is_stable,
     listed_volumes,
     set_delete_flag,
@@ -57,15 +58,24 @@ async def _stop_cleanly(job: Job, server: Json) -> bool:
     return is_up
 
 
+async def _is_root(job: Job, volume: str) -> bool:
+    """Return whether the server boots from the volume, which Nova may have made from the server's image."""
+    if root := job.fields.get("root_volume"):
+        return bool(volume == root)
+    attachments = (await job.fresh(VOLUMES, volume) or {}).get("attachments", ())
+    return any(each["server_id"] == job.id and is_first_device(each["device"]) for each in attachments)
+
+
 async def _clear_flags(job: Job, server: Json) -> list[str]:
     """Clear `delete_on_termination` on the server's volumes.
 
-    Where policy forbids that, return the volumes that only a detach can save. A root volume cannot be detached.
+    Where policy forbids that, return the volumes that must be detached first. Raise StepError if one cannot be.
     """
     flagged = [id for id, entry in listed_volumes(server).items() if entry.get("delete_on_termination")]
     refused = [id for id in flagged if not await set_delete_flag(job, job.id, id, False) and not job.is_discarded(id)]
-    if (root := job.fields.get("root_volume")) in refused:
-        raise StepError(FLAG_STAYS.format(root), hint=FLAG_HINT, code="forbidden")
+    for id in refused:
+        if _is_stuck(server, job.record.private) or await _is_root(job, id):
+            raise StepError(FLAG_STAYS.format(id), hint=FLAG_HINT, code="forbidden")
     return refused
 
 
@@ -95,9 +105,12 @@ async def _prepare(job: Job) -> Json | None:
         return is_stable(server) or is_deleting(server) or server["status"] == "BUILD"
 
     server = await job.wait(SERVERS, job.id, may_go, is_brief=True)
+    if server and job.record.private.get(STUCK_TASK) and not _is_stuck(server, job.record.private):
+        job.save_private(**{STUCK_TASK: None})  # The stop below is a new task, even if it has the same name.
     if server and not _is_going(server):
         flagged = await _clear_flags(job, server)
-        is_wanted = job.fields.get("stop_before_delete") or not all(map(job.is_deleted, listed_volumes(server)))
+        is_outlived = flagged or not all(map(job.is_deleted, listed_volumes(server)))
+        is_wanted = job.fields.get("stop_before_delete") or is_outlived
         if is_wanted and not _is_stuck(server, job.record.private) and await _stop_cleanly(job, server):
             flagged = await _clear_flags(job, job.cached(SERVERS, job.id) or server)
         for volume in flagged:
