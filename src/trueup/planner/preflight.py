@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 
+from msgspec import structs
+
 from trueup.kinds import quotas
 from trueup.kinds.extensions import check_extensions
 from trueup.kinds.object_ids import with_id
@@ -23,11 +25,16 @@ from trueup.planner.removals import Removals
 from trueup.planner.steps import name_of, on_remove, step_id
 
 _UNPROTECT = "Apply it without the protection first."
+_ALLOW_INTERRUPTION = Repeat("To allow it, leave out {}.", "no_interrupt")
 
 
-def _findings(kind: Kind, draft: Draft) -> list[Finding]:
+def _findings(context: PlanContext, kind: Kind, draft: Draft) -> list[Finding]:
+    """Return what a kind's checks find. A warning of an interruption is an error where the run may cause none."""
     blocked_reason = kind.blocked_reason(draft) if kind.blocked_reason else ""
     findings = [*([Finding(blocked_reason)] if blocked_reason else []), *(kind.check(draft) if kind.check else [])]
+    if context.options.no_interrupt:
+        refusal = {"severity": "error", "hint": _ALLOW_INTERRUPTION}
+        findings = [structs.replace(each, **refusal) if each.code == "interruption" else each for each in findings]
     return [*findings, *check_extensions(kind, draft)]
 
 
@@ -57,7 +64,7 @@ def check(context: PlanContext, removals: Removals, steps: list[Step]) -> None:
             draft = draft_of(context, entry, frozenset(entry.resolved.fields) if entry.is_new else entry.changed)
             is_resumed = entry.action == "create" and entry.record and entry.record.intent == "create"
             if not (entry.kind.link and is_resumed and entry.live):
-                context.add_findings(entry, _findings(entry.kind, in_plan(draft, step)))
+                context.add_findings(entry, _findings(context, entry.kind, in_plan(draft, step)))
             _check_available(context, entry, step, deleted_ids, released)
             if step.loses_data and entry.object.protected:
                 message = f"it is protected, and this would lose {step.loses_data}"
@@ -109,7 +116,7 @@ def _removal_draft(context: PlanContext, removed: Removed) -> Draft:
 
 
 def _check_removal(context: PlanContext, removed: Removed, step: Step, draft: Draft) -> None:
-    findings = _findings(removed.kind, draft)
+    findings = _findings(context, removed.kind, draft)
     is_protected = removed.successor.object.protected if removed.successor else removed.record.protected
     if is_protected and not removed.is_empty and not removed.kind.link:
         if removed.successor and removed.successor.is_tentative:
@@ -118,7 +125,8 @@ def _check_removal(context: PlanContext, removed: Removed, step: Step, draft: Dr
         else:
             findings.append(Finding("it is protected against that", hint=_UNPROTECT, code="protected"))
     for finding in findings:
-        message = f"cannot {'replace' if removed.successor else 'delete'} the {removed.kind.noun}: {finding.message}"
+        refusal = f"cannot {'replace' if removed.successor else 'delete'} the {removed.kind.noun}: "
+        message = finding.message if finding.code == "interruption" else refusal + finding.message
         context.report(Diagnostic(message, step.span, finding.hint, finding.severity, step.key, code=finding.code))
 
 
@@ -206,5 +214,4 @@ def _check_options(context: PlanContext, steps: list[Step]) -> None:
     for step in steps if options.no_interrupt else []:
         if step.interrupts and not (step.replacing and step.action == "create"):
             message = f"this would interrupt {step.interrupts}, and this run may interrupt nothing"
-            hint = Repeat("To allow it, leave out {}.", "no_interrupt")
-            context.report(Diagnostic(message, step.span, hint, address=step.key, code="interruption"))
+            context.report(Diagnostic(message, step.span, _ALLOW_INTERRUPTION, address=step.key, code="interruption"))

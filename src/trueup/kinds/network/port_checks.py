@@ -118,6 +118,16 @@ def _check_policy(draft: Draft, addresses: list[str]) -> Iterator[Finding]:
         yield from default_policy.for_owner(draft, network, actions)
 
 
+def _check_stranded(draft: Draft) -> Iterator[Finding]:
+    """Report a server's port that an unfinished run has left without an address, if it can get none."""
+    live = draft.live
+    if live["fixed_ips"] or not live["device_owner"].startswith("compute:") or draft.is_released(("port", live["id"])):
+        return
+    if "fixed_ips" not in draft.peer(live["id"]) and subnets_on(draft, live["network_id"]) == []:
+        message = "an earlier run left it without an address, and its network has no subnet"
+        yield Finding(message, hint="Add a subnet, or take the port out of its server.")
+
+
 def check_request(draft: Draft) -> Iterator[Finding]:
     """Report what Neutron would refuse of a port's create or update."""
     addresses = []
@@ -127,6 +137,7 @@ def check_request(draft: Draft) -> Iterator[Finding]:
         ]
         addresses = [each for each in _stated_addresses(draft.fields) if each not in have]
         yield from check_addresses(draft, draft.fields.get("fixed_ips"), "fixed_ips")
+        yield from _check_stranded(draft) if draft.action == "update" else ()
     if addresses:
         yield from _reserved_addresses(draft, addresses)
         yield from _taken_addresses(draft, addresses)

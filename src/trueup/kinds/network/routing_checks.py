@@ -111,7 +111,7 @@ def _warn_of_gap(draft: Draft, subnet: Json) -> Iterator[Finding]:
     if any(port["device_owner"].startswith(INTERFACE_OWNERS) and is_port_removed(draft, port) for port in ports):
         if any(port["device_owner"].startswith("compute:") for port in ports):
             message = f"the servers on {label(draft, 'subnet', subnet)} have no router while its interface is replaced"
-            yield Finding(message, severity="warning")
+            yield Finding(message, severity="warning", code="interruption")
 
 
 def check_new_interface(draft: Draft) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from trueup.kinds.network.topology import (
     label,
 )
 from trueup.model.kind import Draft, Finding
-from trueup.model.values import Json, is_known
+from trueup.model.values import Json, Unknown, is_known
 
 _MODES = ("ipv6_address_mode", "ipv6_ra_mode")
 
@@ -62,9 +62,14 @@ def _pools(fields: Json) -> list[tuple[int, int, str]]:
     return sorted((int(start), int(end), f"{start} to {end}") for start, end in ends if start and end)
 
 
+def _host_range(block: Block) -> tuple[int, int]:
+    """Return the first and the last address that a pool may have, as numbers."""
+    margin = block.version == 4 and block.prefixlen <= 30
+    return int(block[0]) + (margin or block.version == 6), int(block[-1]) - margin
+
+
 def _pool_faults(fields: Json, block: Block) -> Iterator[Finding]:
-    pools, margin = _pools(fields), block.version == 4 and block.prefixlen <= 30
-    first, last = int(block[0]) + (margin or block.version == 6), int(block[-1]) - margin
+    pools, (first, last) = _pools(fields), _host_range(block)
     for start, end, name in pools:
         if start > end:
             yield Finding(f"the pool {name} ends before it starts", "allocation_pools")
@@ -87,6 +92,23 @@ def _mode_faults(fields: Json, block: Block) -> Iterator[Finding]:
         yield Finding(f"{fields[modes[0]]} needs a /64", "cidr")
 
 
+def _check_room(draft: Draft, subnet: Json, block: Block) -> Iterator[Finding]:
+    """Report a new subnet whose pools are too small for the ports that are to have an address on it."""
+    if is_automatic(subnet) or "extra" in subnet or not is_known(subnet.get("allocation_pools")):
+        return
+    ports = draft.outlook.having("port", "network", subnet["network"])
+    entries = [each for port in ports for each in maps_in(port.get("fixed_ips")) if each.get("subnet") == subnet["id"]]
+    needed = sum("ip_address" not in each for each in entries)
+    stated = {parsed_address(each) for each in (gateway_of(subnet), *(entry.get("ip_address") for entry in entries))}
+    pools = [pool[:2] for pool in _pools(subnet)] or [_host_range(block)]
+    free = sum(end - start + 1 - sum(start <= int(each) <= end for each in stated if each) for start, end in pools)
+    message, hint = f"its ports need {needed} of its addresses, and its pools have {free} free", "Make it larger."
+    if needed > max(free, 0):
+        yield Finding(message, "cidr", hint)
+    elif needed and needed == free and subnet.get("enable_dhcp", True) is True:
+        yield Finding(f"{message}, of which most clouds take one for DHCP", "cidr", hint, "warning")
+
+
 def _check_create(draft: Draft) -> Iterator[Finding]:
     fields, block = draft.fields, parsed_network(draft.fields.get("cidr"))
     if "subnetpool" in fields:
@@ -106,6 +128,8 @@ def _check_create(draft: Draft) -> Iterator[Finding]:
         return
     subnets = known_subnets_on(draft, fields["network"]) if is_id(fields["network"]) else []
     for other in subnets:
+        if isinstance(other.get("id"), Unknown) and other.get("cidr") == fields["cidr"]:
+            yield from _check_room(draft, other, block)
         # Two of the template's subnets with the same range are reported as two holders of it.
         if (theirs := parsed_network(other.get("cidr"))) and block.overlaps(theirs):
             if block != theirs or not draft.outlook.of(other["id"]):
@@ -138,6 +162,8 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
             if draft.recorded(port["device_id"]).get("auto_network"):
                 hint = "Nova chose that port. State its server's network, and the server gets a port that follows."
             yield Finding(f"port {port['name'] or port['id']} has an address on it", hint=hint)
+        elif not moves and port["device_owner"].startswith("compute:"):
+            yield Finding("servers lose the addresses that it gave them", severity="warning", code="interruption")
 
 
 def check(draft: Draft) -> Iterator[Finding]:
