@@ -153,3 +153,15 @@ def test_a_port_that_an_attribute_will_give_gets_a_warning_if_no_port_is_routed(
     template["ip"] = resource("Neutron::FloatingIP", floating_network="public", port_id=chosen)
     warnings = [each.severity for each in stack.plan(template).diagnostics if "no router joins" in each.message]
     assert warnings == ([] if is_routed else ["warning"])
+
+
+def test_two_floating_ips_may_share_a_port_whose_addresses_are_not_known_yet(stack):
+    addresses = ["10.65.0.8", "10.65.0.9"]
+    template = HEAT_ROUTED | {"subnet": resource("Neutron::Subnet", network=ref("lan"), cidr="10.65.0.0/24")}
+    template["late"] = resource("Heat::RandomString")
+    listed = {"yaql": {"expression": "$.data[0]", "data": [[{"ip_address": each} for each in addresses], ref("late")]}}
+    template["vip"] = resource("Neutron::Port", network=ref("lan"), fixed_ips=listed) | {"depends_on": "subnet"}
+    for name, address in zip(("one", "two"), addresses, strict=True):
+        ends = {"port_id": ref("vip"), "fixed_ip_address": address}
+        template[name] = resource("Neutron::FloatingIP", floating_network="public", **ends)
+    stack.apply(template)

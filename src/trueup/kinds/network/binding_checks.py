@@ -78,7 +78,8 @@ def _check_path(draft: Draft) -> Iterator[Finding]:
 def _check_rivals(draft: Draft) -> Iterator[Finding]:
     """Report another floating IP of the same network that will be bound to the same address."""
     own, port, wanted = (draft.fields.get(name) for name in ("floating_ip", "port", "fixed_ip"))
-    is_only = len(maps_in(expected(draft, PORTS, port).get("fixed_ips"))) <= 1
+    addresses = expected(draft, PORTS, port).get("fixed_ips") or []
+    is_only = isinstance(addresses, list) and len(addresses) <= 1
     bound = [(each["floating_ip"], each.get("fixed_ip")) for each in draft.outlook.having("binding", "port", port)]
     bound += [
         (each["id"], each["fixed_ip_address"])
