@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from operator import eq
 
+from msgspec import structs
+
 from trueup.kinds.collections import NETWORKS, PORTS, SUBNETS
-from trueup.kinds.common import NAME, flag, reference
+from trueup.kinds.common import EXTRA, NAME, flag, reference
 from trueup.kinds.network.default_policy import for_operators
 from trueup.kinds.network.ip_addresses import is_from_mac
 from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS, ZONE_HINTS, check_zone_hints
@@ -13,8 +15,11 @@ from trueup.kinds.network.topology import is_port_removed, label
 from trueup.kinds.rest import rest_kind
 from trueup.model.field_types import BOOLEAN, STRING, integer
 from trueup.model.fields import Field
-from trueup.model.kind import Draft, Finding
+from trueup.model.kind import Draft, Finding, Job
 from trueup.model.objects import Change
+from trueup.model.values import Json
+
+_TRANSPARENT = "vlan_transparent"
 
 
 def _check_delete(draft: Draft) -> Iterator[Finding]:
@@ -37,6 +42,17 @@ def _check(draft: Draft) -> Iterator[Finding]:
     yield from for_operators(draft, "network_type", "physical_network", "segmentation_id")
 
 
+async def _with_transparency(job: Job) -> Json:
+    """Return the fields for a create. A cloud without the extension refuses vlan_transparent even if it is false."""
+    extra = {_TRANSPARENT: True} if job.fields.get("transparent_vlan") else {}
+    return job.fields | {"extra": extra | (job.fields.get("extra") or {})}
+
+
+def _same_extra(wanted: Json, applied: Json) -> bool:
+    """Return whether the extension attributes agree. Earlier releases recorded transparent_vlan among them."""
+    return wanted == {name: value for name, value in applied.items() if name != _TRANSPARENT}
+
+
 NETWORK = rest_kind(
     NETWORKS,
     {
@@ -54,9 +70,18 @@ NETWORK = rest_kind(
             Change.REPLACE, type=STRING, wire="provider:physical_network", readable=False, echoes=eq
         ),
         "segmentation_id": Field(type=integer(0), wire="provider:segmentation_id", readable=False, echoes=eq),
+        "transparent_vlan": Field(
+            Change.REPLACE,
+            type=BOOLEAN,
+            wire="-",
+            readable=False,
+            is_met=lambda on, live, view: on == bool(live.get(_TRANSPARENT)),
+        ),
         **STANDARD_FIELDS,
+        "extra": structs.replace(EXTRA, same=_same_extra),
     },
     marked_in="description",
+    prepare_create=_with_transparency,
     prepare=open_to_all,
     requires=lambda fields, peer: [DEFAULT_QOS_POLICY],
     check=_check,

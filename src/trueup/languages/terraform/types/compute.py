@@ -16,7 +16,10 @@ from trueup.languages.terraform.types.common import (
 )
 from trueup.languages.terraform.types.overlay import overlay
 from trueup.model.objects import Change, Object
-from trueup.model.values import Value, id_of
+from trueup.model.values import Value, id_of, reveal
+
+_FOLLOWS_TAG = ("follows its tag",)
+"""As an attachment's traits: it had the template's tag when it was last applied, so another tag is an edit."""
 
 
 def _keypair(context: ResourceContext) -> list[Object]:
@@ -35,8 +38,12 @@ def _server_group(context: ResourceContext) -> list[Object]:
 
 
 def _volume_attachment(context: ResourceContext) -> list[Object]:
-    attachment = context.main(context.fields())
-    attachment.policies, attachment.defaults = {"tag": Change.REPLACE}, {"tag": None}  # Only a new attach sets a tag.
+    """Lower an attachment. A new tag needs a new attach, unless an earlier release may have ignored that edit."""
+    attachment, records = context.main(context.fields()), context.eval_context.recorded(context.address)
+    tag = reveal(attachment.fields.get("tag"))
+    if all(each.traits == _FOLLOWS_TAG or reveal(each.fields.get("tag")) == tag for each in records):
+        attachment.policies, attachment.defaults = {"tag": Change.REPLACE}, {"tag": None}
+        attachment.traits = _FOLLOWS_TAG
     return [attachment]
 
 

@@ -57,6 +57,7 @@ _SORTED = ("sorted addresses",)
 """As a port's traits: its all_fixed_ips are in Neutron's order."""
 _FORCE_HINT = "The stack's own routes are deleted before the interface, and nobody else's. Take it out."
 
+_IS_TRANSPARENT = live("vlan_transparent", False)
 POOLS = live_list("allocation_pools", start="start", end="end")
 
 
@@ -258,9 +259,9 @@ TYPES = {
         {
             **TENANT,
             "availability_zone_hints": string_set("availability_zone_hints"),
-            "transparent_vlan": boolean("extra.vlan_transparent"),
             "segments": blocks(_SEGMENT, affects=tuple(f"network.{name}" for name in (*_SEGMENT, "extra.segments"))),
         },
+        {"transparent_vlan": lambda context: context.values.get("transparent_vlan", _IS_TRANSPARENT(context))},
         without=_SEGMENT,
         lower=_network,
         computed=("admin_state_up", "shared", "external", "port_security_enabled", "dns_domain", "qos_policy_id"),

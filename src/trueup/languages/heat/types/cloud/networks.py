@@ -10,6 +10,7 @@ from trueup.model.objects import Object
 from trueup.model.values import Json, Unknown, Value, is_known, reveal
 
 AGENT_HINT = "The cloud chooses the agents. An operator can change them with `openstack network agent`."
+_NO_PROPERTY = ("description", "mtu", "transparent_vlan")
 _NETWORK: Differences = {**TENANT, "port_security_enabled": {"default": None}, "dns_domain": {"format": "dns_domain"}}
 
 
@@ -72,7 +73,7 @@ TYPES = {
     "OS::Neutron::Net": overlay(
         NETWORK,
         {**_NETWORK, "dhcp_agent_ids": list_of(unsupported=AGENT_HINT)},
-        without=("description", "mtu", "external", "network_type", "physical_network", "segmentation_id"),
+        without=(*_NO_PROPERTY, "external", "network_type", "physical_network", "segmentation_id"),
         shows="name admin_state_up port_security_enabled mtu status subnets qos_policy_id l2_adjacency tenant_id",
         attributes={"segments": _segments},
     ),
@@ -85,7 +86,7 @@ TYPES = {
             "shared": {"default": True},
         },
         names={"external": "router_external"},
-        without=("description", "mtu", "qos_policy", "extra"),
+        without=(*_NO_PROPERTY, "qos_policy", "extra"),
         shows="status subnets",
         attributes={"segments": _segments},
         lower=_provider_network,
