@@ -29,3 +29,44 @@ def test_a_port_in_use_is_not_replaced_when_its_vnic_type_is_taken_out(stack):
     stack.apply(template())
     assert stack.ids == before
     assert stack.get("ports", "port")["device_id"] == before["server"]
+
+
+def switches(**stated):
+    """A template that states each of these properties wherever a type has it."""
+
+    def only(*names):
+        return {name: stated[name] for name in names if name in stated}
+
+    secured = only("port_security_enabled")
+    nics = [{"network": "shared", "port_extra_properties": secured | {"admin_state_up": True}}]
+    return {
+        "lan": resource("Neutron::Net", **secured),
+        "group": resource("Neutron::SecurityGroup", **only("stateful")),
+        "port": resource("Neutron::Port", network="shared", **secured, **only("security_groups")),
+        "router": resource("Neutron::Router", external_gateway_info={"network": "public", **only("enable_snat")}),
+        "server": server(networks=nics, security_groups=[ref("group")]),
+    }
+
+
+def test_a_null_changes_nothing_that_was_never_given_a_value(stack):
+    """Earlier releases applied a null as if the property were not stated."""
+    stack.apply(switches())
+    nulls = switches(port_security_enabled=None, stateful=None, security_groups=None, enable_snat=None)
+    assert stack.apply(nulls).done == []
+    stack.apply(nulls, replace=["port"])
+    assert stack.get("ports", "port")["port_security_enabled"] and stack.get("ports", "port")["security_groups"]
+
+
+def test_a_null_turns_off_a_new_object_and_a_stated_value(stack):
+    def template(value):
+        nics = [{"subnet": ref("subnet"), "port_extra_properties": {"port_security_enabled": value}}]
+        return {
+            "lan": resource("Neutron::Net", port_security_enabled=value),
+            "subnet": resource("Neutron::Subnet", network=ref("lan"), cidr="10.66.0.0/24"),
+            "server": server(networks=nics),
+        }
+
+    for value in (None, True, None):
+        stack.apply(template(value))
+        shown = [stack.get("networks", "lan"), *stack.call("GET", f"/ports?device_id={stack.ids['server']}")]
+        assert [each["port_security_enabled"] for each in shown] == [bool(value)] * 2

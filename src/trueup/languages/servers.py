@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from trueup.kinds.common import stated
 from trueup.kinds.volume.volume import VOLUME_SOURCES
 from trueup.languages.image_volumes import image_volumes, is_root
+from trueup.languages.nulls import without_idle_nulls
 from trueup.model.addresses import part_key
 from trueup.model.diagnostics import Span, in_template
 from trueup.model.objects import Object, Removal
@@ -42,6 +43,8 @@ class Nic(Struct, kw_only=True):
     """An existing port, by name or id. If None, `definition` describes an inline port."""
     definition: Json = {}
     """Fields of the `port` kind."""
+    nulled: frozenset[str] = frozenset()
+    """The fields of `definition` whose empty values stand for a null."""
     tag: Value = None
     floating_ip: Value = None
     """A floating IP to bind to the port, by id or address."""
@@ -264,7 +267,7 @@ def _inline_ports(
         (
             "",
             "",
-            _fingerprint(stated(**nic.definition), context),
+            _fingerprint(stated(**nic.definition | dict.fromkeys(nic.nulled)), context),
             _fingerprint(nic.definition.get("network"), context),
             "port",
         )
@@ -273,13 +276,15 @@ def _inline_ports(
     named = _ports_named_by_id(server, nics, context)
     keys = context.claim(server.key, "port", traits, server.span, [port.key for port in named])
     ports = list(named)
-    by_network = {(each.key, *each.traits[3:]): each for each in context.recorded(server.key) if not each.retired}
+    records = context.recorded(server.key)
+    by_network = {(each.key, *each.traits[3:]): each for each in records if not each.retired}
     for nic, key, entry_traits in zip(inline, keys, traits, strict=True):
-        is_secured = nic.definition.get("port_security_enabled") is not False
-        if is_secured and nic.definition.get("port_security_enabled") is None and reveal(groups) == ["default"]:
+        definition = without_idle_nulls(nic.definition, nic.nulled, key, records)
+        is_secured = definition.get("port_security_enabled") is not False
+        if is_secured and definition.get("port_security_enabled") is None and reveal(groups) == ["default"]:
             # Like Nova, give a lone `default` only to the ports that can have a group.
-            is_secured = _takes_groups(nic.definition.get("network"), by_network.get((key, *entry_traits[3:])), context)
-        fields = {"security_groups": groups if is_secured else None} | stated(**nic.definition)
+            is_secured = _takes_groups(definition.get("network"), by_network.get((key, *entry_traits[3:])), context)
+        fields = {"security_groups": groups if is_secured else None} | stated(**definition)
         port = _inline_object(server, key, "port", fields, {"name": _inline_name(name, key)}, nic.span)
         port.traits = entry_traits
         port.ignored = server.ignored & {"security_groups", "*"}

@@ -118,6 +118,8 @@ class Properties(dict[str, Any]):
         """The names that the template gave a value, each with the spelling that it used."""
         self.blank: set[str] = set()
         """The names that the template gave null or empty text."""
+        self.nulled: set[str] = set()
+        """The fields whose empty values stand for a null."""
 
     def span(self, *path: str | int) -> Span:
         """Return the position of this map, or of the value at `path` in it."""
@@ -208,7 +210,9 @@ def check(schema: Schema, values: Mapping[str, Value], source: PropertySource, p
         where = (*path, spelling)
         if name and unwrap(value)[0] in (None, ""):
             checked.blank.add(name)
-            value = _EMPTY[schema[name].type] if value is None and schema[name].null_is_empty else value
+            if value is None and schema[name].null_is_empty:
+                value = _EMPTY[schema[name].type]
+                checked.nulled.add(schema[name].field)
         if not name:
             hint = did_you_mean(spelling, schema) or f"The properties here are: {', '.join(schema) or 'none'}."
             source.add_diagnostic(f"there is no property {dotted((*path, str(spelling)))}", source.locate(where), hint)

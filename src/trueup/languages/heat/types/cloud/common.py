@@ -7,6 +7,7 @@ from typing import Any
 from trueup.languages.heat.operands import on_plain_values
 from trueup.languages.heat.types.resource_type import Attribute, Context
 from trueup.languages.heat.types.schema import Properties
+from trueup.languages.nulls import without_idle_nulls
 from trueup.model.objects import Object
 from trueup.model.values import UNKNOWN, Json, Unknown, Value, is_known, reveal, unknown_from
 
@@ -36,6 +37,12 @@ def has_shape(items: Value, *deciding: str) -> bool:
     )
 
 
+def stated_fields(context: Context, properties: Properties, part: str = "") -> Json:
+    """Return the fields that the properties state for the main object, or for the inline object `part`."""
+    records = context.engine.recorded(context.address) if properties.nulled else []
+    return without_idle_nulls(properties.fields(), properties.nulled, context.key(part), records)
+
+
 def from_properties(
     context: Context, kind: str, fields: Json | None = None, *, named: bool = False, **more: Any
 ) -> Object:
@@ -49,7 +56,7 @@ def from_properties(
     if named:
         is_nameless = "name" in properties.blank and kind in _MAY_BE_NAMELESS
         more["initial"] = {"name": "" if is_nameless else context.physical_name()} | more.get("initial", {})
-    values = compact(properties.fields()) | (fields or {})
+    values = compact(stated_fields(context, properties)) | (fields or {})
     return context.object(kind, {name: value for name, value in values.items() if value is not None}, **more)
 
 

@@ -71,7 +71,8 @@ def _nic(context: Context, entry: Properties) -> Nic:
     fields = {"network": network, "fixed_ips": [address] if address else None}
     if options := entry["port_extra_properties"]:
         fields |= options.fields() | address_fields(context, options, fields["fixed_ips"])
-        fields |= extension_fields(context, "port", options)
+        fields |= (extensions := extension_fields(context, "port", options))
+        nic.nulled = frozenset(options.nulled - extensions.keys())
     nic.definition = compact(fields)
     return nic
 

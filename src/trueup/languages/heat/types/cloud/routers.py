@@ -10,6 +10,7 @@ from trueup.languages.heat.types.cloud.common import (
     filled,
     formatted,
     has_shape,
+    stated_fields,
 )
 from trueup.languages.heat.types.cloud.networks import AGENT_HINT
 from trueup.languages.heat.types.cloud.overlay import TENANT, overlay, plain_objects, property_of
@@ -32,7 +33,7 @@ def _router(context: Context) -> list[Object]:
         return context.defer()
     objects = plain_objects(context, "router")
     if gateway:
-        fields = gateway.fields() | {"router": id_of(context.address)}
+        fields = stated_fields(context, gateway, "gateway") | {"router": id_of(context.address)}
         fields["fixed_ips"] = entries(fields.get("fixed_ips")) or None
         objects.append(
             context.object("gateway", fields, part="gateway", span=gateway.span(), spans=gateway.field_spans())
