@@ -159,7 +159,8 @@ def test_two_floating_ips_may_share_a_port_whose_addresses_are_not_known_yet(sta
     addresses = ["10.65.0.8", "10.65.0.9"]
     template = HEAT_ROUTED | {"subnet": resource("Neutron::Subnet", network=ref("lan"), cidr="10.65.0.0/24")}
     template["late"] = resource("Heat::RandomString")
-    listed = {"yaql": {"expression": "$.data[0]", "data": [[{"ip_address": each} for each in addresses], ref("late")]}}
+    data = [ref("late"), [{"ip_address": each} for each in addresses]]
+    listed = {"yaql": {"expression": "$.data.where($ != '').last()", "data": data}}
     template["vip"] = resource("Neutron::Port", network=ref("lan"), fixed_ips=listed) | {"depends_on": "subnet"}
     for name, address in zip(("one", "two"), addresses, strict=True):
         ends = {"port_id": ref("vip"), "fixed_ip_address": address}
