@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-SLOW := tests/differential/test_terraform.py tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
+SLOW := tests/differential tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
 QUICK := -q -n 4 $(addprefix --ignore ,$(SLOW))
 QUIETLY := --quiet --disable-pip-version-check --no-compile
 INSTALL := $(BIN)/pip install $(QUIETLY)
@@ -12,7 +12,7 @@ FLOORS = $(shell sed -n '/^dependencies/,/^dev/s/.*\(".*\)>=\(.*"\).*/\1==\2/p' 
 # Only what is imported gets compiled, and then only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-slow test-postgresql test-temporal test-newest test-oldest lint lock
+.PHONY: setup demo test test-slow test-postgresql test-temporal test-provider test-newest test-oldest lint lock
 
 setup: $(READY)
 
@@ -40,7 +40,11 @@ test-postgresql: $(READY)
 test-temporal: $(READY)
 	$(BIN)/pytest -q -n 6 --temporal tests/workers --ignore tests/workers/test_restarts.py
 
-# Needs micromamba.
+# This target and the next need micromamba.
+test-provider: $(READY)
+	micromamba create --quiet --yes -p $(CURDIR)/.venv/tofu -c conda-forge opentofu terraform-provider-openstack=1.31
+	TOFU_PREFIX=$(CURDIR)/.venv/tofu $(BIN)/pytest -q tests/differential/test_terraform_provider.py
+
 test-newest:
 	micromamba create --quiet --yes -p $(CURDIR)/.venv/newest -c conda-forge python pip
 	.venv/newest/bin/pip install $(QUIETLY) $(TEST_TOOLS) -e '.[postgresql,temporal]'

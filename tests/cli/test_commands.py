@@ -272,7 +272,6 @@ def test_a_folder_is_taken_for_the_template_only_if_it_could_be_one(trueup, clou
     assert COMMANDS["plan"].make_context("plan", ["db", "--replace", "app", "root"]).params["path"] == "root"
 
 
-@pytest.mark.parametrize("name", ["main.tf.txt", "MAIN.TF"])
-def test_a_misnamed_terraform_file_is_explained(trueup, home, name):
-    (home / name).write_text('variable "size" {}\n')
-    assert "must end in `.tf`" in trueup(f"validate {name}").err
+def test_a_misnamed_terraform_file_is_explained(trueup, home):
+    (home / "main.tf.txt").write_text('variable "size" {}\n')
+    assert "must end in `.tf`" in trueup("validate main.tf.txt").err

@@ -136,7 +136,7 @@ def test_a_plan_lists_only_changes_with_their_true_reasons(trueup, cloud, home):
     assert all(change["before"] != change["after"] for step in plan["steps"] for change in step["changes"])
     reasons = {(step["action"], step["kind"]): step["reason"] for step in plan["steps"]}
     assert reasons["delete", "router_interface"] == "openstack_networking_subnet_v2.sub is replaced"
-    assert reasons["update", "binding"] == "openstack_networking_port_v2.vip is replaced"
+    assert "because openstack_networking_port_v2.vip is deleted before" in reasons["delete", "binding"]
 
 
 def test_a_name_is_not_taken_for_an_id(trueup, write):

@@ -102,8 +102,8 @@ async def _attach(job: Job, server: Json, volume_id: str) -> None:
         for other in holders(volume):
             await detach(job, other, volume_id)
     path, device = f"/servers/{server['id']}/os-volume_attachments", job.fields.get("device")
-    # Only the call that can clear `delete_on_termination` sets it, since a cloud's policy may refuse that call.
-    body = stated(volumeId=volume_id, tag=job.fields.get("tag"))
+    flag = job.fields.get("delete_on_termination") or None
+    body = stated(volumeId=volume_id, tag=job.fields.get("tag"), delete_on_termination=flag)
     if device:
         try:
             named = body | {"device": "/dev/" + device.removeprefix("/dev/")}

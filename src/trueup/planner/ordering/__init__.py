@@ -5,6 +5,7 @@ No pass removes an edge. Where edges form a cycle, the sort drops the weakest of
 
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.steps import Step
+from trueup.model.values import leaves
 from trueup.planner.context import PlanContext
 from trueup.planner.ordering import dependencies, links, pauses, safeguards, vacating
 from trueup.planner.ordering.graph import CycleError, Strength
@@ -43,6 +44,15 @@ def _graph(context: PlanContext, removals: Removals, vacated: set[str]) -> StepG
     return graph
 
 
+def _why_removed_first(graph: StepGraph, link_step: str) -> str:
+    """Return the reason for removing a link whose update is on a cycle, with the object that it joins now."""
+    record = graph.context.entries[graph.steps[link_step].key].record
+    joined = [*leaves(record.fields)] if record else []
+    deleted = (each.record.key for each in graph.removed if each.record.id in joined and each.successor)
+    what = next(deleted, "what it joins now")
+    return f"it is removed first, because {what} is deleted before its replacement is created"
+
+
 def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], list[Step]]:
     """Return the steps of this round, in order, and the steps that must wait for a later round.
 
@@ -55,9 +65,8 @@ def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], l
     try:
         return _write_out(graph, graph.sort())
     except CycleError as cycle:
-        reason = "it is removed first, because what it joins now is deleted before its replacement is created"
         context.displaced |= {
-            graph.steps[id].key: reason
+            graph.steps[id].key: _why_removed_first(graph, id)
             for id in graph.links_in_place
             if id in graph.ancestors([id], weakest=Strength.NEEDED)
         }
