@@ -136,7 +136,10 @@ def test_a_plan_lists_only_changes_with_their_true_reasons(trueup, cloud, home):
     assert all(change["before"] != change["after"] for step in plan["steps"] for change in step["changes"])
     reasons = {(step["action"], step["kind"]): step["reason"] for step in plan["steps"]}
     assert reasons["delete", "router_interface"] == "openstack_networking_subnet_v2.sub is replaced"
-    assert "because openstack_networking_port_v2.vip is deleted before" in reasons["delete", "binding"]
+    order = list(reasons)
+    assert order.index(("create", "port")) < order.index(("delete", "binding")) < order.index(("delete", "port"))
+    assert order.index(("delete", "binding")) < order.index(("create", "router_interface"))
+    assert reasons["delete", "binding"].endswith("its new place is ready only after it has left the old one")
 
 
 def test_a_name_is_not_taken_for_an_id(trueup, write):

@@ -5,7 +5,6 @@ No pass removes an edge. Where edges form a cycle, the sort drops the weakest of
 
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.steps import Step
-from trueup.model.values import leaves
 from trueup.planner.context import PlanContext
 from trueup.planner.ordering import dependencies, links, pauses, safeguards, vacating
 from trueup.planner.ordering.graph import CycleError, Strength
@@ -35,6 +34,7 @@ PASSES = (
     vacating.return_in_turn,
     links.plug_back_regardless,
 )
+_REMOVED_FIRST = "it is removed first, because its new place is ready only after it has left the old one"
 
 
 def _graph(context: PlanContext, removals: Removals, vacated: set[str]) -> StepGraph:
@@ -42,15 +42,6 @@ def _graph(context: PlanContext, removals: Removals, vacated: set[str]) -> StepG
     for add_edges in PASSES if graph.steps or graph.watched else ():
         add_edges(graph)
     return graph
-
-
-def _why_removed_first(graph: StepGraph, link_step: str) -> str:
-    """Return the reason for removing a link whose update is on a cycle, with the object that it joins now."""
-    record = graph.context.entries[graph.steps[link_step].key].record
-    joined = [*leaves(record.fields)] if record else []
-    deleted = (each.record.key for each in graph.removed if each.record.id in joined and each.successor)
-    what = next(deleted, "what it joins now")
-    return f"it is removed first, because {what} is deleted before its replacement is created"
 
 
 def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], list[Step]]:
@@ -66,7 +57,7 @@ def order_steps(context: PlanContext, removals: Removals) -> tuple[list[Step], l
         return _write_out(graph, graph.sort())
     except CycleError as cycle:
         context.displaced |= {
-            graph.steps[id].key: _why_removed_first(graph, id)
+            graph.steps[id].key: _REMOVED_FIRST
             for id in graph.links_in_place
             if id in graph.ancestors([id], weakest=Strength.NEEDED)
         }
