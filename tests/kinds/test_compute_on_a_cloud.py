@@ -4,6 +4,8 @@ import pytest
 from support.instances import APP, NO_NIC, block_device, image, instance, public_key, said
 from support.stack import Stack, ref, resource, server, volume
 
+from trueup import stacks
+from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Sandbox, Settings
 
 
@@ -31,6 +33,18 @@ def test_careless_values_are_plan_errors(stack):
     for name, (_, expected) in cases.items():
         assert any(line.startswith(f"{name}:") and expected in line for line in refusal.splitlines()), refusal
     assert "hunter2" not in refusal
+
+
+@pytest.mark.lab
+def test_a_wrong_literal_beside_an_unknown_value_is_an_error_at_its_resource_before_any_write(stack):
+    text = {"str_replace": {"template": "peer", "params": {"peer": ref("first"), "steps": ["a", "b"]}}}
+    resources = {"first": resource("Neutron::Port", network="shared"), "app": server(user_data=text)}
+    template = {"heat_template_version": "2015-04-30", "resources": resources}
+    with pytest.raises(TrueupError) as caught:
+        stacks.validate(stack.source(template))
+    (error,) = caught.value.diagnostics
+    assert (stack.folder / "template.yaml").read_text().splitlines()[error.span.line - 1].strip() == "str_replace:"
+    assert "params must be strings or numbers: steps" in stack.refused(template)
 
 
 @pytest.mark.lab

@@ -1,7 +1,8 @@
 """A cloud's policy may keep the change of `delete_on_termination` for its operators."""
 
+import aiohttp
 import pytest
-from support.instances import said
+from support.instances import NO_NIC, said
 from support.stack import ref, root_disk, server, volume
 
 from trueup.sandbox import Fault
@@ -11,6 +12,24 @@ from trueup.sandbox import Fault
 def forbid_flags(sandbox):
     """Call it to keep the change of an attachment for operators, as some clouds' policy does."""
     return lambda: sandbox.inject(Fault(method="PUT", path="/os-volume_attachments/", status=403, times=None))
+
+
+@pytest.mark.lab
+def test_novas_own_refusal_of_the_flag_leaves_a_stack_that_settles_and_takes_its_root_along(stack, people, monkeypatch):
+    send, token = aiohttp.ClientSession._request, people.reader.token
+
+    def as_reader(session, method, url, **options):
+        """Nova's policy refuses a reader what the stricter policy refuses a member."""
+        if method == "PUT" and "/os-volume_attachments/" in str(url):
+            options["headers"] = {**options["headers"], "X-Auth-Token": token}
+        return send(session, method, url, **options)
+
+    monkeypatch.setattr(aiohttp.ClientSession, "_request", as_reader)
+    stack.apply({"app": server(disks=[root_disk()], networks=NO_NIC)})
+    ((root, flag),), plan = stack.disks("app").items(), stack.plan()
+    assert (flag, plan.drift) == (False, []) and "note: the cloud's policy does not let you set" in said(plan)
+    stack.destroy()
+    assert stack.get("volumes", root) is None
 
 
 def test_a_stack_does_without_a_delete_flag_that_policy_refuses(sandbox, stack, forbid_flags):

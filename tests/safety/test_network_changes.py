@@ -274,18 +274,17 @@ def test_an_interface_changes_between_a_subnet_and_a_port_on_another_router(stac
 
 
 @pytest.mark.lab
-def test_a_network_with_a_router_a_port_and_a_floating_ip_is_renamed(stack):
-    text = ROUTED + port(fixed_ip("10.63.0.9")) + BOUND
+def test_a_network_with_a_router_a_port_and_a_floating_ip_is_renamed_and_replaced(stack):
+    text, new = ROUTED + port(fixed_ip("10.63.0.9")) + BOUND, "openstack_networking_network_v2.new"
     stack.attempt(stack.terraform(text))
     public = stack.get("floatingips", FLOATING_IP)["floating_ip_address"]
-    stack.apply(
-        stack.terraform(
-            text.replace('network_v2" "lan', 'network_v2" "new').replace(NETWORK, "openstack_networking_network_v2.new")
-        )
-    )
-    found = stack.get("floatingips", FLOATING_IP)
-    assert (found["floating_ip_address"], found["port_id"]) == (public, stack.ids[PORT])
-    assert found["port_details"]["network_id"] == stack.ids["openstack_networking_network_v2.new"]
+    renamed = stack.terraform(text.replace('network_v2" "lan', 'network_v2" "new').replace(NETWORK, new))
+    for old, replace in ((NETWORK, []), (new, [new])):
+        old_id = stack.ids[old]
+        stack.apply(renamed, replace=replace)
+        found = stack.get("floatingips", FLOATING_IP)
+        assert (found["floating_ip_address"], found["port_id"]) == (public, stack.ids[PORT])
+        assert found["port_details"]["network_id"] == stack.ids[new] != old_id
 
 
 def test_each_port_moves_to_its_own_subnets_successor_and_keeps_its_other_addresses(stack):

@@ -26,6 +26,7 @@ def test_careless_values_are_all_refused_before_any_write(stack):
         "reaches beyond": lan_subnet("pool", "10.64.0.0/24", pool),
         "contains the gateway": "",
         "no network zone named 'moon'": block("networking_router_v2", "r", 'availability_zone_hints = ["moon"]'),
+        "no network zone named 'mars'": block("networking_network_v2", "far", 'availability_zone_hints = ["mars"]'),
         "on none of the router's subnets": block("networking_router_route_v2", "r", *route, 'next_hop = "10.8.0.1"'),
         "protocol 112 has no ports": block("networking_secgroup_v2", "g", 'name = "g"')
         + block("networking_secgroup_rule_v2", "vrrp", group, *rule),
