@@ -262,10 +262,14 @@ class OpenTofu(Configuration):
         (folder / "provider.tf").write_text(PROVIDER)
         assert self.run("init", f"-plugin-dir={self.prefix}/plugins") == []
 
+    def command(self, *words):
+        """Run `tofu` in the configuration's folder, and return the finished process."""
+        command = [f"{self.prefix}/bin/tofu", *words]
+        return subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
+
     def run(self, verb, *options):
         """Return the errors of a command. One that fails without any, as a plan with changes does, gives its output."""
-        command = [f"{self.prefix}/bin/tofu", verb, "-json", *options]
-        done = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
+        done = self.command(verb, "-json", *options)
         lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
         errors = [
             (

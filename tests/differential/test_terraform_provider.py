@@ -1,13 +1,16 @@
-"""The real provider works against the sandbox. It needs TOFU_PREFIX: see `OpenTofu`."""
+"""The real provider works against the sandbox, and takes over from trueup. It needs TOFU_PREFIX: see `OpenTofu`."""
 
+import json
 import os
 
 import pytest
+import yaml
 from differential.terraform_helpers import Case, ref
 from differential.terraform_tools import CASES, OpenTofu
 from support.api import Api
 from support.stack import Stack
 
+from trueup.cli import main
 from trueup.languages.terraform.types import TYPES
 
 pytestmark = pytest.mark.skipif("TOFU_PREFIX" not in os.environ, reason="needs TOFU_PREFIX")
@@ -50,3 +53,73 @@ def test_every_type_is_created_planned_empty_and_destroyed(tmp_path, sandbox, im
         assert tofu.apply({name: case.arguments("stated") for name, case in cases.items()}) == {}
         assert tofu.run("plan", "-detailed-exitcode") == []
     assert inventory() == before
+
+
+SERVER = "openstack_compute_instance_v2.web"
+SITE = """
+resource "openstack_networking_network_v2" "lan" { name = "%(name)s" }
+resource "openstack_networking_subnet_v2" "lan" {
+  network_id = openstack_networking_network_v2.lan.id
+  cidr       = "10.64.0.0/24"
+  timeouts { delete = "30s" }
+}
+resource "openstack_compute_instance_v2" "web" {
+  name        = "web"
+  flavor_name = "m1.small"
+  image_name  = "cirros"
+  user_data   = "#cloud-config"
+  network { uuid = openstack_networking_subnet_v2.lan.network_id }
+  %(lifecycle)s
+}
+"""
+
+
+@pytest.fixture
+def trueup(stack, state_place, monkeypatch, capsys):
+    """Run a command on the stack, and return what it prints."""
+    (clouds := stack.folder / "clouds.yaml").write_text(yaml.safe_dump({"clouds": {"mine": stack.api.config}}))
+    monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(clouds))
+    monkeypatch.setenv("OS_CLOUD", "mine")
+
+    def run(verb, *words):
+        status, said = main([verb, stack.name, *words, "--state", state_place]), capsys.readouterr()
+        assert status == 0, said
+        return said.out
+
+    return run
+
+
+def replaced_by_plan(tofu):
+    """Return the addresses at which OpenTofu's plan creates or deletes an object."""
+    assert tofu.run("plan", "-out=plan") == []
+    changes = json.loads(tofu.command("show", "-json", "plan").stdout)["resource_changes"]
+    return [each["address"] for each in changes if {"create", "delete"} & set(each["change"]["actions"])]
+
+
+@pytest.mark.lab
+def test_the_manuals_steps_for_leaving_hand_a_server_to_opentofu(stack, trueup, image_url):
+    """The steps are those of "Leaving trueup" in docs/migration.md."""
+    before = stack.inventory()
+    folder = stack.terraform(SITE % {"name": stack.name, "lifecycle": ""})
+    trueup("apply", str(folder), "-y")
+    made = stack.inventory()
+
+    shown = json.loads(trueup("show", "--json"))
+    ids = {each["address"]: each["id"] for each in shown["resources"]}
+    [port] = [each["id"] for each in shown["objects"] if each["kind"] == "port"]
+    for address in ids:
+        trueup("forget", address)
+
+    tofu = OpenTofu(folder, stack.api, {}, image_url)
+    imports = (f'import {{\n  to = {address}\n  id = "{id}"\n}}\n' for address, id in ids.items())
+    (folder / "imports.tf").write_text("".join(imports))
+    assert replaced_by_plan(tofu) == [SERVER]
+    stack.terraform(SITE % {"name": stack.name, "lifecycle": "lifecycle { ignore_changes = [user_data] }"})
+    assert replaced_by_plan(tofu) == []
+    assert tofu.run("apply", "plan") == []
+    assert stack.inventory() == made
+
+    assert tofu.run("destroy", "-auto-approve", f"-target={SERVER}") == []
+    stack.remove("ports", port)
+    assert tofu.run("destroy", "-auto-approve") == []
+    assert stack.inventory() == before
