@@ -262,6 +262,26 @@ server(
     "disks", {"block_device_mapping_v2": ([DATA | {"boot_index": -1}], [DATA | {"boot_index": -1, "volume_size": 2}])}
 )
 server("disks", under(DISK, {"volume_type": ("ssd", "__DEFAULT__")}), image=None, block_device_mapping_v2=[ROOT])
+server("nics", {"networks": ([ON_LAN], [{"network": "<other_lan>"}])})
+server("security_groups", {"security_groups": (["<group#1>"], ["<group#2>"])}, networks=[ON_LAN])
+for shows, nic, values in [
+    ("nics", ON_LAN, {"fixed_ip": ("10.0.0.21", "10.0.0.22")}),
+    ("nics", {}, {"network": ("<lan>", "<other_lan>")}),
+    ("ports", {}, {"port": ("<port#7>", "<port#8>")}),
+    ("nics", ON_LAN | {"fixed_ip": "10.0.0.23"}, {"subnet": ("<subnet>", "<subnet>")}),
+    ("floating_ips", {"subnet": "<subnet>"}, {"floating_ip": ("<address#4>", "<address#5>")}),
+    ("nics nic_tags", ON_LAN, {"tag": ("one", "two")}),
+    ("nics", {}, {"allocate_network": ("none", "none")}),
+]:
+    server(shows, under("networks.0", values), networks=[nic])
+server("OS-DCF:diskConfig", {"diskConfig": ("AUTO", "MANUAL")})
+for values in [{"volume_size": (2, 3)}, {"delete_on_termination": (True, False)}]:
+    disk = {name: value for name, value in DATA.items() if name not in values} | {"boot_index": -1}
+    server("disks", under(DISK, values), block_device_mapping_v2=[disk])
+OLD_DISK = DATA | {"device_name": "vdb"}
+server("disks", {"block_device_mapping": ([OLD_DISK], [OLD_DISK | {"volume_size": 2}])})
+ENDS = {"floating_ip": ("<address#6>", "<address#7>"), "server_id": ("<server>", "<server>")}
+case("OS::Nova::FloatingIPAssociation", "server:<server> floating_ips", {}, ENDS)
 
 EC2_TAGS = {"Tags": ([{"Key": "a", "Value": "1"}], [{"Key": "b", "Value": "2"}])}
 EC2_RULE = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22}
@@ -280,3 +300,9 @@ for rule, values in [
     base = DESCRIBED | {"SecurityGroupIngress": [rule]}
     case(EC2_GROUP, "security_group rules", base, under("SecurityGroupIngress.0", values))
 case("AWS::EC2::EIP", "floating_ip port_id", {}, {"Domain": ("vpc", "vpc")})
+FLAVORS = {"InstanceType": ("m1.small", "m1.medium")}
+case("AWS::EC2::Instance", "server flavor", {"ImageId": "cirros", "NetworkInterfaces": ["<port>"]}, FLAVORS)
+ENDS = {"VolumeId": ("<volume#6>", "<volume#7>"), "InstanceId": ("<server>",) * 2, "Device": ("/dev/vdb", "/dev/vdc")}
+case("AWS::EC2::VolumeAttachment", "volume:<volume#6> servers", {}, ENDS)
+ENDS = {"NetworkInterfaceId": ("<port#9>", "<port#0>"), "AllocationId": ("<address#8>", "<address#9>")}
+case("AWS::EC2::EIPAssociation", "floating_ip:<address#8> port_id", {}, ENDS)

@@ -44,16 +44,18 @@ def described(in_edits, text):
 
 SOURCES = "Cinder.Volume.image Cinder.Volume.snapshot_id Cinder.Volume.source_volid"
 ADDRESS = "198.18.250.243"
-INGRESS, DISKS = "SecurityGroupIngress", "Nova.Server.block_device_mapping_v2"
+INGRESS, DISKS, NIC = "SecurityGroupIngress", "Nova.Server.block_device_mapping_v2", "Nova.Server.networks.0"
 
 DELIBERATE = {
     "A server's disk list changes": {
-        **kept(DISKS, EVERY_UPDATE),
-        **kept(f"{DISKS}.0.volume_type", "remove, add, change"),
+        **kept(f"{DISKS} {DISKS}.0.delete_on_termination Nova.Server.block_device_mapping", EVERY_UPDATE),
+        **kept(f"{DISKS}.0.volume_type {DISKS}.0.volume_size", "remove, add, change"),
+        **differ(f"{DISKS}.0.volume_size", "remove", "disks", [["__DEFAULT__", 2, True]], [["__DEFAULT__", 1, True]]),
         **differ(f"{DISKS}.0.volume_type", "remove", "disks", [["ssd", 1, True]], [["__DEFAULT__", 1, True]]),
     },
     "A change that the service can make in place": {
         **kept("Glance.WebImage.name Glance.WebImage.min_disk Neutron.FloatingIP.value_specs", EVERY_UPDATE),
+        **kept("Nova.Server.security_groups", EVERY_UPDATE),
         **kept("EC2.SecurityGroup.GroupDescription", f"{BLANK}, change"),
     },
     "An edit after which the object is as the template says": {
@@ -79,6 +81,11 @@ DELIBERATE = {
         **differ("Nova.ServerGroup.name", TAKEN_OUT, "name", "one", "<generated>"),
         **differ("Nova.ServerGroup.name", "change", "name", "one", "two"),
     },
+    "A server's `diskConfig` changes": {
+        **kept("Nova.Server.diskConfig", "remove, add, change"),
+        **differ("Nova.Server.diskConfig", "remove, change", "OS-DCF:diskConfig", "AUTO", "MANUAL"),
+    },
+    "A NIC's `tag` changes": differ(f"{NIC}.tag", EVERY_UPDATE, "nic_tags", ["one"], []),
     "A subnet's `gateway_ip` or `allocation_pools` is taken out": {
         **differ("Neutron.Subnet.gateway_ip", "remove", "gateway_ip", "10.15.0.1", None),
         **differ(
@@ -89,12 +96,13 @@ DELIBERATE = {
             [],
         ),
     },
-    "A null number": {
+    "A null number, or 0 for a disk's `volume_size`": {
         **differ("Neutron.SubnetPool.min_prefixlen", "null", "min_prefixlen", "8", "0"),
         **differ("Neutron.SubnetPool.default_quota", "create null", "default_quota", None, 0),
         **accepted("Neutron.SubnetPool.default_prefixlen Neutron.SubnetPool.max_prefixlen", "null, create null"),
         **accepted("Neutron.SubnetPool.min_prefixlen", "create null"),
         **accepted("Neutron.Subnet.prefixlen", "null, create null"),
+        **accepted(f"{DISKS}.0.volume_size", ANY_BLANK),
         **differ("Neutron.QoSBandwidthLimitRule.max_kbps", "null", "fate", "refused", "kept"),
         **differ("Neutron.QoSBandwidthLimitRule.max_kbps", "create null", "fate", "refused", "created"),
     },
@@ -108,8 +116,9 @@ DELIBERATE = {
         **accepted("EC2.EIP.Domain Neutron.Router.external_gateway_info Nova.KeyPair.type", "null, create null"),
         **accepted("Neutron.Port.fixed_ips.0.ip_address Neutron.Port.fixed_ips.0.subnet", ANY_BLANK),
         **accepted(f"{DISKS}.0.volume_type Neutron.FloatingIP.floating_ip_address", ANY_BLANK),
-        **accepted("Neutron.Port.qos_policy", ANY_BLANK),
-        **accepted("Neutron.Subnet.ipv6_ra_mode", "null, create null"),
+        **accepted(f"Neutron.Port.qos_policy {NIC}.fixed_ip", ANY_BLANK),
+        **accepted(f"{NIC}.subnet", CREATE_BLANK),
+        **accepted("Neutron.Subnet.ipv6_ra_mode Nova.Server.diskConfig", "null, create null"),
         **accepted("Nova.ServerGroup.rules", ANY_BLANK, "replaced"),
         **accepted("Nova.ServerGroup.rules.max_server_per_host", "null, create null", "replaced"),
     },
@@ -127,12 +136,14 @@ DELIBERATE = {
         **accepted("Neutron.SubnetPool.address_scope", "add, change"),
         **accepted("Nova.ServerGroup.rules.max_server_per_host", "remove", "replaced"),
         **accepted("Neutron.RouterInterface.router EC2.Volume.Size", "change"),
+        **accepted(f"{NIC}.subnet EC2.VolumeAttachment.VolumeId", "change"),
         **accepted("Neutron.SecurityGroupRule.description EC2.Volume.Tags", f"{TAKEN_OUT}, change"),
     },
     "An edit that Heat reports and does not make": {
         **differ("Cinder.Volume.read_only", "remove", "read_only", False, True),
         **differ("Glance.WebImage.tags", "create", "a", "1", None),
         **differ("Glance.WebImage.tags", "create", "b", "2", None),
+        **differ("Nova.Server.networks", "add", "nics", [[{"ip_address": "<chosen>", "subnet_id": "<subnet>"}]], []),
         **described(TAKEN_OUT, ""),
         **described("change", " description=two"),
     },
@@ -191,15 +202,14 @@ NO_CASE = {
         "SecurityGroup VpcId",
         "Server admin_pass admin_user personality user_data_format software_config_transport",
     ],
+    "On the cloud of the recording, Heat fails to delete an instance that has a `SubnetId`": ["Instance SubnetId"],
     "Glance takes an id only once": ["WebImage id"],
     "Heat creates nothing for this type": ["Glance::Image *"],
     "Heat's results are not recorded. tests/heat_types compares only what a create gives": [
-        "Server networks networks.* security_groups diskConfig block_device_mapping*",
+        "Server block_device_mapping.* block_device_mapping_v2.*",
         "Instance *",
         "EIP InstanceId",
-        "EIPAssociation *",
-        "EC2::VolumeAttachment *",
-        "Nova::FloatingIPAssociation *",
+        "EIPAssociation EIP InstanceId",
         "RouterInterface port",
         "ExtraRouteSet router",
     ],

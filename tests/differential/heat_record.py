@@ -7,7 +7,8 @@ needs the images, flavors, networks and volume types that the sandbox has. A pat
 cases. Without one, the cases that have no results yet are recorded. Heat's reason for each refusal is printed.
 
 Heat looks an empty reference up as a name, and the cases of names leave objects nameless for a while. If a case of a
-reference shows an odd result for the empty value, record it again alone.
+reference shows an odd result for the empty value, record it again alone. But record the case of a server's `port`
+beside one that uses `<other_lan>`: a router's port has no name, and Heat refuses the empty name only if it finds two.
 """
 
 import sys

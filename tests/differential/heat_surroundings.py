@@ -98,6 +98,9 @@ def surroundings(cases, folder, api, image_url):
         yield words
     finally:
         if "<snapshot>" in words:
+            for each in stack.call("GET", "/volumes/detail"):
+                if each["snapshot_id"] == words["<snapshot>"]:  # A disk that outlived its server.
+                    stack.remove("volumes", each["id"])
             stack.remove("snapshots", words["<snapshot>"])
         if stack.exists:
             stack.destroy()

@@ -44,6 +44,16 @@ def _disks(cloud, server):
     return [[body["size"], body["volume_type"], each["delete_on_termination"]] for each, body in disks]
 
 
+def _floating_ips(cloud, server):
+    ports = {port["id"] for port in cloud.ports(server)}
+    return [id for id, address in cloud.listed("floating_ip").items() if address["port_id"] in ports]
+
+
+def _nic_tags(cloud, server):
+    nics = cloud.api("compute", "GET", f"/servers/{server['id']}/os-interface")["interfaceAttachments"]
+    return [each["tag"] for each in nics if each.get("tag")]
+
+
 DERIVED = {
     "subnet prefixlen": lambda cloud, body: int(body["cidr"].partition("/")[2]),
     "router distributed": lambda cloud, body: bool(body.get("distributed")),
@@ -66,6 +76,11 @@ DERIVED = {
         id for id, group in cloud.listed("server_group").items() if body["id"] in group["members"]
     ],
     "server disks": _disks,
+    "server ports": lambda cloud, body: [port["id"] for port in cloud.ports(body)],
+    "server nics": lambda cloud, body: [port["fixed_ips"] for port in cloud.ports(body)],
+    "server security_groups": lambda cloud, body: [port["security_groups"] for port in cloud.ports(body)],
+    "server floating_ips": _floating_ips,
+    "server nic_tags": _nic_tags,
 }
 """By collection and field, how to read what the object's body does not show as it is."""
 
