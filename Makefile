@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-SLOW := tests/differential tests/crashes/test_unreliable_cloud.py tests/workers/test_restarts.py
+SLOW := tests/differential tests/histories tests/workers/test_restarts.py
+SLOW += tests/crashes/test_crash_at_every_write.py tests/crashes/test_unreliable_cloud.py
 QUICK := -q -n 4 $(addprefix --ignore ,$(SLOW))
 QUIETLY := --quiet --disable-pip-version-check --no-compile
 INSTALL := $(BIN)/pip install $(QUIETLY)
