@@ -36,6 +36,8 @@ def test_each_edit_does_what_it_did_in_heat(family, request, stack, tmp_path, im
     if family == "operator":
         stack = Stack(tmp_path, request.getfixturevalue("people").admin, [], state=str(tmp_path / "operator.db"))
     cases = {name: case for name, case in CASES.items() if family_of(name) == family}
+    if request.config.getoption("--cloud"):
+        cases.pop("Neutron.ProviderNet.network_type", None)  # It needs the type `local`, which few clouds enable.
     is_whole = request.config.getoption("--thorough") or request.config.getoption("--cloud")
     lives = edits.LIVES if is_whole else edits.LIVES[:1]
     with surroundings(cases, tmp_path / "surroundings", stack.api, image_url) as words:
