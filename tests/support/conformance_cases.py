@@ -116,7 +116,10 @@ CASES = {
         | STANDARD,
         as_operator=[{"shared": True}, {"external": True}, {"network_type": "vxlan", "segmentation_id": 7}],
         on_a_cloud={"dns_domain": "example.test."},
-        untried={"the cloud has no such networks or zones": "physical_network availability_zone_hints", **NO_EXTRA},
+        untried={
+            "the cloud has no such networks or zones": "physical_network transparent_vlan availability_zone_hints",
+            **NO_EXTRA,
+        },
     ),
     "subnet": Case(
         {"network": "@net", "cidr": "10.1.0.0/24"},
