@@ -97,7 +97,7 @@ def test_deep_nesting_is_an_error(opening, closing):
 
 @pytest.mark.parametrize(
     ("text", "path"),
-    [("a {" * 3000, "f"), ("[" * 3000, "f.json"), ('a = "' + "%{if a}" * 3000 + '"', "f")],
+    [("a {" * 3000, "f"), ("[" * 3000 + "]" * 3000, "f.json"), ('a = "' + "%{if a}" * 3000 + '"', "f")],
     ids=["blocks", "json", "directives"],
 )
 def test_deep_files_are_an_error(text, path):
