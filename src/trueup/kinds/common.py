@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, suppress
 from urllib.parse import quote
 
 from trueup.model.cloud import Cloud, Collection, Microversion, NotFoundError, Service
+from trueup.model.cloud_view import CloudView
 from trueup.model.diagnostics import Severity
 from trueup.model.field_types import BOOLEAN, REFERENCE, STRING, list_of, map_of, string
 from trueup.model.fields import KEEP, Field, target
@@ -142,11 +143,16 @@ def delete_from(collection: Collection) -> Callable[[Job], Value]:
     return lambda job: delete_path(job.cloud, collection.service, collection.item_path(job.id))
 
 
+def zone_names(cloud_view: CloudView, service: Service) -> list[str] | None:
+    """Return the service's availability zones, or None if they have not been read or the cloud hides them."""
+    reply = cloud_view.read(service, "/os-availability-zone")
+    return [each["zoneName"] for each in reply["availabilityZoneInfo"]] if reply else None
+
+
 def check_zone(draft: Draft, service: Service) -> Iterator[Finding]:
     """Report a `zone` field that names no availability zone of the service."""
     zone = draft.fields.get("zone")
-    if isinstance(zone, str) and ":" not in zone and (reply := draft.cloud_view.read(service, "/os-availability-zone")):
-        zones = [each["zoneName"] for each in reply["availabilityZoneInfo"]]
+    if isinstance(zone, str) and ":" not in zone and (zones := zone_names(draft.cloud_view, service)) is not None:
         if zone not in zones:
             # Cinder can be set to fall back on its default zone, which a member cannot see.
             severity: Severity = "error" if service == "compute" else "warning"

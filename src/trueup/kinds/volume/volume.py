@@ -19,6 +19,7 @@ from trueup.kinds.common import (
     stated,
     unless_gone,
     wait_for,
+    zone_names,
 )
 from trueup.kinds.image.image import check_active, image_facts, smallest_disk
 from trueup.kinds.metadata import check_keys, entries_to_send
@@ -55,8 +56,8 @@ def _forbid_shrinking(wanted: Value, applied: Value) -> str:
 
 def _is_unlisted_zone(zone: Value, cloud_view: CloudView) -> bool:
     """Return whether Cinder lacks the zone. It then refuses a volume, unless it is set to fall back on its default."""
-    reply = cloud_view.read("volume", "/os-availability-zone")
-    return reply is not None and all(each["zoneName"] != zone for each in reply["availabilityZoneInfo"])
+    zones = zone_names(cloud_view, "volume")
+    return zones is not None and zone not in zones
 
 
 def _source(wire: str, refers: str) -> Field:

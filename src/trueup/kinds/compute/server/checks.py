@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.kinds import quotas
 from trueup.kinds.collections import NETWORKS, SERVER_GROUPS, VOLUMES
-from trueup.kinds.common import check_zone, needs_version
+from trueup.kinds.common import check_zone, needs_version, zone_names
 from trueup.kinds.compute.names import check_name
 from trueup.kinds.compute.nova import is_on_local_disk, listed_volumes, refusal_reason, unfinished_resize
 from trueup.kinds.compute.server.changes import MAX_TAGS, REBUILT
@@ -101,8 +101,7 @@ def _check_root_zone(draft: Draft) -> Iterator[Finding]:
     """Warn of an existing root volume in another zone than the server's, if Cinder has the server's zone too."""
     root, zone = draft.cloud_view.get(VOLUMES, draft.fields.get("root_volume")), draft.fields.get("zone")
     if root and isinstance(zone, str) and root["availability_zone"] != (zone := zone.split(":")[0]):
-        reply = draft.cloud_view.read("volume", "/os-availability-zone") or {}
-        if any(each["zoneName"] == zone for each in reply.get("availabilityZoneInfo", ())):
+        if zone in (zone_names(draft.cloud_view, "volume") or ()):
             message = (
                 f"its root volume is in zone {root['availability_zone']}, and some clouds do not attach across zones"
             )
