@@ -64,7 +64,7 @@ class RunningJob:
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
         self.is_bundled, self.is_forced, self.make = bool(step.bundled_into), work.is_forced, work.make
-        self.pooled, self.grace = work.pooled, PACING.grace
+        self.stated_by_others, self.grace = work.stated_by_others, PACING.grace
         timeouts = (work.outcome or work.record).timeouts
         self._allowed, self._has_own_limit = timeouts.get(step.action, PACING.deadline), step.action in timeouts
         self._deadline = time.monotonic() + self._allowed

@@ -82,7 +82,7 @@ def setting(default: Value) -> Field:
 
 def merged_value(job: Job, fields: dict[str, Field], name: str, live: Value) -> Value:
     """Return the value to send for a field: the job's, plus what others added to `live` if the field is shared."""
-    return target(fields[name], job.fields[name], job.record.fields.get(name), live, job.pooled(name))
+    return target(fields[name], job.fields[name], job.record.fields.get(name), live, job.stated_by_others(name))
 
 
 def map_edits(job: Job, name: str, live: Json) -> tuple[Json, list[str]]:

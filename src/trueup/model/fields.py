@@ -54,9 +54,10 @@ class Field(Struct, frozen=True):
     """Whether others may add keys or members to this map or list, which we then leave alone. With "once stated", the
     first value that the template states replaces the whole field.
     """
-    pools: Callable[[Value, Json, Json], list[Value]] | None = None
-    """`(id, fields, record.private)`: return the ids of the objects that have this list, if the stack's other objects
-    may add to it too. It then keeps the members that any of them states. Several such links may have the same ends.
+    joint_on: Callable[[Value, Json, Json], list[Value]] | None = None
+    """`(id, fields, record.private)`: return the ids of the objects that have this list, if it is a joint list: one
+    that the stack's other objects may add to too. It keeps the members that any of them states. Several such links may
+    have the same ends.
     """
     contested: bool = False
     """Whether undoing an outside change could undo someone's failover. The plan reports such a change, and only
@@ -113,14 +114,14 @@ class Field(Struct, frozen=True):
         return self.type.fault(value) or (self.fault(value) if self.fault else "")
 
 
-def target(field: Field, wanted: Value, applied: Value, live: Value, pooled: Container[str] = ()) -> Value:
+def target(field: Field, wanted: Value, applied: Value, live: Value, of_others: Container[str] = ()) -> Value:
     """Return the whole value to set: `wanted`, plus the keys or members that others added if the field is shared.
 
-    Of the members that the stack's other objects have `pooled`, those that are there stay too.
+    `of_others` are the members of a joint list that the stack's other objects state. Those that are there stay too.
     """
-    if pooled:
+    if of_others:
         whole = target(field, wanted, applied, live)
-        return [*whole, *(member for member in live or [] if member in pooled and member not in whole)]
+        return [*whole, *(member for member in live or [] if member in of_others and member not in whole)]
     if not field.shared or (field.shared == "once stated" and applied is None):
         return wanted
     if isinstance(wanted, dict):

@@ -35,8 +35,8 @@ class Job(Protocol):
     """Whether the user named the object with --repair, which lets a link take what another object holds."""
     make: Callable[[], Value] | None
     """In a create, the template's `Object.make`, which generates a value such as a password."""
-    pooled: Callable[[str], set[str]]
-    """Returns, for a field with `Field.pools`, the members that the template's other objects state."""
+    stated_by_others: Callable[[str], set[str]]
+    """Returns, for a field with `Field.joint_on`, the members that the template's other objects state."""
     grace: float
     """The seconds that a create which got no reply may take to show up in the cloud."""
 

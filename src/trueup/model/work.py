@@ -21,13 +21,13 @@ class Work(Struct, kw_only=True):
     predecessor: Record | None = None
     """For a create: the record that had this key before."""
     fields: Json = {}
-    """As `Job.fields`. The same goes for `changed`, `is_forced`, `make` and `pooled`."""
+    """As `Job.fields`. The same goes for `changed`, `is_forced`, `make` and `stated_by_others`."""
     changed: frozenset[str] = frozenset()
     is_forced: bool = False
     leaves_origin: bool = True
     """For a release: whether to write on the object which stack it came from."""
     make: Callable[[], Value] | None = None
-    pooled: Callable[[str], set[str]] = lambda name: set()
+    stated_by_others: Callable[[str], set[str]] = lambda name: set()
 
 
 class StepEvaluator(Protocol):

@@ -14,9 +14,9 @@ from trueup.planner.borrowed_links import is_borrowed
 from trueup.planner.context import PlanContext, live_of
 from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_applied, last_applied
 from trueup.planner.entry import Entry, Options, references
+from trueup.planner.joint_lists import joint_fields
 from trueup.planner.lost_objects import held_among, held_needs, way_to_remake
 from trueup.planner.outlook import EntryOutlook
-from trueup.planner.pools import pooled_fields
 from trueup.planner.references import resolve, validate
 from trueup.planner.steps import step_id
 from trueup.planner.unknowns import is_tentative, may_be_unchanged
@@ -177,7 +177,7 @@ def _decide_link(context: PlanContext, entry: Entry) -> None:
             entry.alias_of = first
             return
         context.links.setdefault(identity, entry)
-    fellows = context.pools.fellows(entry)
+    fellows = context.joint_lists.fellows(entry)
     record = entry.record = context.record_index.take_link(identity, entry.key, fellows) if is_known(ends) else None
     live = entry.live = live_of(kind, fields, record.id if record else "", context.cloud_view)
     entry.is_borrowed = is_borrowed(context, entry)
@@ -225,7 +225,7 @@ def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entr
 def _is_same_link(context: PlanContext, first: Entry, second: Entry) -> bool:
     """Return whether a second declaration with the same ends asks for the same thing, and needs no record."""
     kind, fields = second.kind, second.resolved.fields
-    if pooled_fields(kind.name):
+    if joint_fields(kind.name):
         has_record = context.record_index.has_link(kind.identity(fields), second.key)
         return is_known(fields) and fields == first.resolved.fields and not has_record
     return all(first.resolved.fields.get(name) == fields.get(name) for name, f in kind.fields.items() if f.contested)

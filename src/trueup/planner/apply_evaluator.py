@@ -42,7 +42,7 @@ class ApplyEvaluator:
     def __init__(self, context: PlanContext, removals: Removals, program: Program | None) -> None:
         self._context, self._program, self._removals = context, program, removals
         self._context.is_applying = True
-        self._context.pools.follow_steps()
+        self._context.joint_lists.follow_steps()
         self._removed = {each.step_id: each for each in self._removals.removed}
         self._evaluated: set[str] = set()
         self._triggers: dict[str, list[Entry]] = defaultdict(list)
@@ -87,7 +87,9 @@ class ApplyEvaluator:
         """Return a step's real values. See `model.work.StepEvaluator`."""
         if removed := self._removed.get(step.id):
             record = structs.replace(removed.record, on_remove=on_remove(removed))
-            return Work(record=record, fields=record.fields, pooled=partial(self._context.pools.staying, record))
+            return Work(
+                record=record, fields=record.fields, stated_by_others=partial(self._context.joint_lists.staying, record)
+            )
         entry = self._context.entries[step.key]
         if step.action == "mark":
             assert entry.record
@@ -97,8 +99,8 @@ class ApplyEvaluator:
         self._context.diagnostics.clear()
         self._evaluate(entry)
         work = self._creation(entry) if entry.is_new else self._update(entry)
-        self._context.pools.add(entry)
-        work.pooled = partial(self._context.pools.stated_by_others, entry)
+        self._context.joint_lists.add(entry)
+        work.stated_by_others = partial(self._context.joint_lists.stated_by_others, entry)
         self._raise_errors()
         if not is_known(work.fields) and not self._context.cloud_view.open:
             unknown = ", ".join(name for name, value in work.fields.items() if not is_known(value))
@@ -271,7 +273,7 @@ class ApplyEvaluator:
         """Let later steps see the record that a step has made. See `model.work.StepEvaluator`."""
         entry = self._context.entries[step.key]
         entry.record, entry.id, entry.is_done = record, record.id, not step.is_interim
-        self._context.pools.add(entry)
+        self._context.joint_lists.add(entry)
         if not entry.kind.link:
             self._context.by_id[record.object_id] = entry
 

@@ -24,13 +24,13 @@ def is_borrowed(context: PlanContext, entry: Entry) -> bool:
     if claim and claim.is_asked:
         return False
     if any(
-        context.pools.recorded_by_others(entry, name).intersection(leaves(value))
+        context.joint_lists.recorded_by_others(entry, name).intersection(leaves(value))
         for name, value in entry.resolved.fields.items()
     ):
         return False  # The stack itself has put a member there, for another declaration.
     declared = Record(create_id="", key=entry.key, resource="", kind=entry.kind.name, fields=entry.resolved.fields)
     differing = (entry.kind.fields[change.field] for change in compare(context, entry, declared, entry.live).changes)
-    return not any(field.contested or field.pools for field in differing)
+    return not any(field.contested or field.joint_on for field in differing)
 
 
 def anchor_of(kind: str, fields: Json) -> ObjectId:

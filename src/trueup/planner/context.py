@@ -21,7 +21,7 @@ from trueup.model.steps import Drift, Step
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, id_of, is_known, reveal
 from trueup.planner import inline_objects
 from trueup.planner.entry import Entry, Options
-from trueup.planner.pools import Pools
+from trueup.planner.joint_lists import JointLists
 from trueup.planner.record_index import RecordIndex
 from trueup.planner.resource_tree import ResourceTree
 from trueup.planner.secrets import Secrets
@@ -91,7 +91,7 @@ class PlanContext:
         self.diagnostics: dict[Diagnostic, None] = {}
         self.drift: list[Drift] = []
         self.labels: dict[str, str] = {}
-        self.secrets, self.pools = Secrets(), Pools([])
+        self.secrets, self.joint_lists = Secrets(), JointLists([])
         self.names: Names = defaultdict(dict)
         self.names_used: Names = {}
         self._expected_names = expected_names
@@ -100,7 +100,7 @@ class PlanContext:
     def add(self, entry: Entry) -> None:
         """Index an entry that has been decided, so that later objects can refer to it."""
         self.entries[entry.key] = entry
-        self.pools.add(entry)
+        self.joint_lists.add(entry)
         if entry.record:
             self.secrets.add_applied(entry.record, entry.resolved.fields)
         if entry.kind.link:

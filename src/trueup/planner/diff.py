@@ -142,16 +142,16 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
                 context.add_diagnostic(entry, message, name, severity="note")
             else:
                 result.refusals[name] = why
-        pooled = context.pools.stated_by_others(entry, name) if field.pools else set()
-        whole = target(field, wanted, applied.get(name), have, pooled) if is_known(wanted) else wanted
+        of_others = context.joint_lists.stated_by_others(entry, name) if field.joint_on else set()
+        whole = target(field, wanted, applied.get(name), have, of_others) if is_known(wanted) else wanted
         if whole is not wanted and name in stated and not kind.link:  # A link claims nothing but its own members.
-            if added := [each for each in whole if each not in wanted and not (pooled and each in pooled)]:
+            if added := [each for each in whole if each not in wanted and not (of_others and each in of_others)]:
                 result.additions[name] = [_as_text(each) for each in added]
-        if pooled and is_known(wanted):
+        if of_others and is_known(wanted):
             # A member that passes to another object stays on this record until that object's record has it.
-            passing = pooled.intersection(applied.get(name, ())) - {
+            passing = of_others.intersection(applied.get(name, ())) - {
                 *wanted,
-                *context.pools.recorded_by_others(entry, name),
+                *context.joint_lists.recorded_by_others(entry, name),
             }
             result.recorded |= {name: [*wanted, *sorted(passing)]} if passing and field.shared else {}
         is_doubted = have is True and is_known(wanted)

@@ -28,9 +28,9 @@ from trueup.planner.context import Names, PlanContext, live_of
 from trueup.planner.displaced_links import consumed_by, note_displaced_links
 from trueup.planner.entry import Entry, Options, Removed
 from trueup.planner.handover import decide_handover
+from trueup.planner.joint_lists import JointLists, Statements
 from trueup.planner.labels import labels_of
 from trueup.planner.ordering import order_steps
-from trueup.planner.pools import Pools, Statements
 from trueup.planner.record_index import move_what_fits
 from trueup.planner.relocations import find_relocations
 from trueup.planner.removals import Removals, removals
@@ -42,8 +42,8 @@ from trueup.planner.steps import step_id
 class Planner:
     """Plans one round. Call `run` until its result is settled, and answer `cloud_view.open` between the calls.
 
-    It carries from pass to pass what a pass learns too late to use: names, secrets, pools, relocations, and the objects
-    that must be removed and made again.
+    It carries from pass to pass what a pass learns too late to use: names, secrets, joint lists, relocations, and the
+    objects that must be removed and made again.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Planner:
         self.displaced: dict[str, str] = {}
         self.relocations: dict[str, Relocation] = {}
         self.secrets: set[str] = set()
-        self.pooled: Statements | None = None
+        self.statements: Statements | None = None
         self.names: Names = defaultdict(dict)
         for record in records:
             if record.id and not record.retired and isinstance(name := record.fields.get("name"), str):
@@ -82,7 +82,7 @@ class Planner:
         context = PlanContext(self.stack, self.records, self.tree, self.cloud_view, self.options, self.names)
         context.displaced, context.relocations = dict(self.displaced), self.relocations
         context.secrets = Secrets(self.secrets)
-        context.pools = Pools(self.records, self.pooled)
+        context.joint_lists = JointLists(self.records, self.statements)
         context.adopter = adopter = Adopter(context, self.claims) if self.claims else None
         self.cloud_view.denied.clear()
         outputs = {}
@@ -92,7 +92,7 @@ class Planner:
             outputs = context.with_secret_outputs_hidden(self.program.outputs(context)) if self.program else {}
         except TrueupError as error:
             context.diagnostics |= dict.fromkeys(error.diagnostics)
-        self.names, self.secrets, self.pooled = context.names, context.secrets.stated, context.pools.stated
+        self.names, self.secrets, self.statements = context.names, context.secrets.stated, context.joint_lists.stated
         for record in context.record_index.unmatched.values():
             context.secrets.add_applied(record)
         adopted = Adopted([*adopter.records.values()], adopter.assumed, adopter.remarks()) if adopter else Adopted()
@@ -114,7 +114,7 @@ class Planner:
             outputs=outputs,
             diagnostics=tuple(context.diagnostics),
             conceal=context.conceal,
-            is_settled=context.names_settled and context.pools.are_settled,
+            is_settled=context.names_settled and context.joint_lists.are_settled,
             start_apply=partial(ApplyEvaluator, context, leaving, self.program),
         )
 
@@ -165,7 +165,7 @@ class Planner:
             unchanged=sum(entry.action == "" and not entry.alias_of for entry in context.entries.values()),
         )
         is_final = not self.cloud_view.open and context.names_settled and context.secrets.are_settled
-        is_final &= context.pools.are_settled
+        is_final &= context.joint_lists.are_settled
         if is_final and relocations != self.relocations:  # They may do away with a cycle, so they come first.
             self.relocations, is_final = relocations, False
         elif is_final and context.displaced != self.displaced:

@@ -19,8 +19,8 @@ from trueup.planner.actions import draft_of
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Removed, references
 from trueup.planner.holdings import held_by, holdings
+from trueup.planner.joint_lists import joint_fields
 from trueup.planner.outlook import EntryOutlook
-from trueup.planner.pools import pooled_fields
 from trueup.planner.removals import Removals
 from trueup.planner.steps import name_of, on_remove, step_id
 
@@ -175,8 +175,8 @@ def _check_single_holders(context: PlanContext) -> None:
         for entry in others:
             kind, fields = entry.kind, entry.resolved.fields
             may_share = kind.may_share if order_key[0] != kind.name else None
-            is_pooled = kind.link and pooled_fields(kind.name)
-            is_shared = is_pooled or (may_share and may_share(fields, context.peer, context.cloud_view))
+            is_joint = kind.link and joint_fields(kind.name)
+            is_shared = is_joint or (may_share and may_share(fields, context.peer, context.cloud_view))
             if (first.has_step or entry.has_step) and not is_shared:
                 what = str(order_key[0]).removesuffix(" of")
                 context.add_diagnostic(entry, f"{first.key} has the same {what}, and only one can")

@@ -217,7 +217,7 @@ SECURITY_GROUP_LIST = Field(
     refers="security_group",
     same=same_members,
     shared="once stated",
-    pools=lambda id, fields, private: [id],
+    joint_on=lambda id, fields, private: [id],
 )
 
 PORT = rest_kind(

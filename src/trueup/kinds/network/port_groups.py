@@ -15,7 +15,7 @@ _ONLY_GROUPS = Field(
     wire="security_groups",
     refers="security_group",
     same=same_members,
-    pools=lambda id, fields, private: [fields.get("port")],
+    joint_on=lambda id, fields, private: [fields.get("port")],
 )
 _FIELDS = {
     "port": Field(Change.REPLACE, refers="port", required=True),
@@ -31,7 +31,7 @@ def _extract(fields: Json, id: str, cloud_view: CloudView) -> Json | None:
 async def _exchange(job: Job, port: Json, name: str, old: Json, new: list[str]) -> None:
     """Give the port the `new` groups of a field, in place of those that the link's `old` fields have."""
     applied, have = [*old.get("groups", []), *old.get("only_groups", [])], port["security_groups"]
-    wanted = target(_FIELDS[name], new, applied, have, job.pooled(name))
+    wanted = target(_FIELDS[name], new, applied, have, job.stated_by_others(name))
     if not same_members(wanted, have):
         await put(job, PORTS, port, {"security_groups": wanted})
 

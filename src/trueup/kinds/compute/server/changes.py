@@ -123,7 +123,11 @@ async def _update_auto_ports(job: Job) -> None:
         if port := await job.fresh(PORTS, id):
             have, applied = port["security_groups"], job.record.fields.get("security_groups")
             wanted = target(
-                SECURITY_GROUP_LIST, job.fields["security_groups"], applied, have, job.pooled("security_groups")
+                SECURITY_GROUP_LIST,
+                job.fields["security_groups"],
+                applied,
+                have,
+                job.stated_by_others("security_groups"),
             )
             if not same_members(wanted, have):
                 await put(job, PORTS, port, {"security_groups": wanted})

@@ -83,7 +83,7 @@ FIELDS = {
         readable=False,
         same=same_members,
         shared="once stated",
-        pools=lambda id, fields, private: private.get("own_ports", []),
+        joint_on=lambda id, fields, private: private.get("own_ports", []),
     ),
     "power": Field(Change.INTERRUPT, erases=_lost_by_shelving),
 }
