@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from support.api import Api
+from support.services import services_of
 
 pytest_plugins = ["support.fixtures", "support.people"]
 
@@ -56,7 +57,11 @@ def cloud_config(request):
         name = names.split(",")[int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))]
         entry = OpenStackConfig().get_one(name).config
         keys = ("auth", "auth_type", "region_name", "interface", "cacert", "verify")
-        return {key: entry[key] for key in keys if entry.get(key) not in (None, "")}
+        config = {key: entry[key] for key in keys if entry.get(key) not in (None, "")}
+        for service in services_of(request.node):
+            if not service.is_offered(Api(config)):
+                pytest.skip(f"the cloud lacks {service.extension or service.api_name}")
+        return config
     return request.getfixturevalue("sandbox").cloud_config()
 
 

@@ -6,9 +6,10 @@ import pytest
 from support.adoption import lose_state
 from support.api import Api
 from support.conformance import Life
-from support.conformance_cases import CASES
+from support.conformance_cases import all_cases
 from support.guests import listener
 from support.people import people_around
+from support.services import optional_services
 
 from trueup import stacks
 from trueup.kinds import KINDS
@@ -19,11 +20,20 @@ from trueup.model.fields import KEEP
 from trueup.model.objects import Change
 from trueup.sandbox import Fault
 
+CASES = all_cases()
 IN_THE_CLOUD = [name for name in CASES if KINDS[name].collection or KINDS[name].link]
 NEVER_GONE = ("port_groups", "keypair")
 """A port's groups are only ever others, and an update gives a user the copy of a key pair that they lack."""
-UNMARKED = ("server_group", "address_scope", "qos_bandwidth_limit_rule", "rbac_policy")
-"""The kinds that `recover` may ask about."""
+
+
+def for_each(kinds):
+    """Run a test for each kind, with the services that the kind and the objects that it needs are in."""
+
+    def services(kind):
+        used = {kind, *(needed for needed, _ in CASES[kind].needs.values())}
+        return pytest.mark.services(*(name for name, each in optional_services().items() if used & each.cases.keys()))
+
+    return pytest.mark.parametrize("kind", [pytest.param(kind, marks=services(kind)) for kind in kinds])
 
 
 @pytest.fixture
@@ -92,7 +102,7 @@ def in_place(life):
     return next((each for each in life.case.samples() if all(n in plain and not fields[n].contested for n in each)), {})
 
 
-@pytest.mark.parametrize("kind", CASES)
+@for_each(CASES)
 def test_it_is_created_each_field_changes_and_returns_and_it_is_destroyed(life, request):
     assert life.apply({}) == ["create"]
     assert life.live({})
@@ -103,14 +113,14 @@ def test_it_is_created_each_field_changes_and_returns_and_it_is_destroyed(life, 
     assert not life.kind.collection or life.live({}, id) is None
 
 
-@pytest.mark.parametrize("kind", [name for name, case in CASES.items() if case.as_operator])
+@for_each([name for name, case in CASES.items() if case.as_operator])
 def test_an_operator_changes_the_other_fields(sandbox, life):
     life.apply({})
     for sample in life.case.as_operator:
         change_and_take_out(life, sample)
 
 
-@pytest.mark.parametrize("kind", IN_THE_CLOUD)
+@for_each(IN_THE_CLOUD)
 def test_drift_is_repaired_and_it_is_imported_and_recovered(life):
     stack, kind, sample = life.stack, life.kind, in_place(life)
     life.apply(sample)
@@ -130,13 +140,13 @@ def test_drift_is_repaired_and_it_is_imported_and_recovered(life):
     assert (stack.ids, adoption.next_plan.work, adoption.unmarked) == (ids, [], [])
 
     kinds = {key: each[0] for key, each in life.case.needs.items()} | {"it": kind.name}
-    unproven = {key: ids[key] for key, name in kinds.items() if name in UNMARKED}
+    unproven = {key: ids[key] for key, name in kinds.items() if CASES[name].is_unmarked}
     lose_state(stack)
     adoption = stack.run(stacks.recover, source, ids=unproven)
     assert (stack.ids, adoption.next_plan.work, stack.writes) == (ids, [], [])
 
 
-@pytest.mark.parametrize("kind", IN_THE_CLOUD)
+@for_each(IN_THE_CLOUD)
 def test_a_lost_reply_leaves_one_object_and_then_none(sandbox, life):
     def losing_a_reply(sample):
         fault = sandbox.inject(Fault(where=lambda request: request.is_write, when="after", reset=True))

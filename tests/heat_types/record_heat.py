@@ -3,7 +3,8 @@
     python tests/heat_types/record_heat.py CLOUD IMAGE_URL [TEMPLATE ...]
 
 CLOUD is a clouds.yaml entry for an idle project on a cloud with Heat. It needs the images, flavors, networks and
-volume types that the sandbox has, and an operator's rights for provider_network and policies.
+volume types that the sandbox has, and an operator's rights for provider_network, policies and the templates
+with `operator` in their names.
 """
 
 import json
@@ -16,6 +17,7 @@ sys.path.insert(0, str(HERE.parent))
 
 from support import holdings  # noqa: E402
 from support.api import Api, until  # noqa: E402
+from support.services import services_in  # noqa: E402
 
 STOCK_ENVIRONMENT = {"resource_registry": {"OS::Quantum*": "OS::Neutron*"}}
 
@@ -42,7 +44,7 @@ def remove(api, name, path):
 
 def record(api, template, image_url):
     name, text = f"t{secrets.token_hex(3)}", template.read_text()
-    before = holdings.everything(api)
+    before = holdings.everything(api, services := services_in(template.stem))
     parameters = {"image_url": image_url} if "image_url" in text else {}
     request = {"stack_name": name, "template": text, "parameters": parameters, "environment": STOCK_ENVIRONMENT}
     made = api("orchestration", "POST", "/stacks", request)
@@ -53,7 +55,7 @@ def record(api, template, image_url):
         shown = api("orchestration", "GET", path)["stack"]["outputs"]
         assert not any(each.get("output_error") for each in shown), shown
         outputs = {each["output_key"]: each["output_value"] for each in shown}
-        return holdings.describe(api, name, text, before, outputs)
+        return holdings.describe(api, services, name, text, before, outputs)
     finally:
         remove(api, name, path)
 

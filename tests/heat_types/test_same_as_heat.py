@@ -12,7 +12,8 @@ from trueup.languages.heat.types.cloud import TYPES
 
 HERE = Path(__file__).parent
 TEMPLATES = sorted((HERE / "templates").glob("*.yaml"))
-NEEDS_AN_OPERATOR = ("provider_network", "policies")
+NEEDS_AN_OPERATOR = ("provider_network", "policies", "operator")
+"""Parts of the names of templates."""
 FIXED, FLOATING = "'<address of port STACK-port-*>'", "'<address of floating IP on port STACK-port-*>'"
 DELIBERATE = {
     # Heat keeps these attributes as they were when their resource was made. Ours are current.
@@ -34,13 +35,16 @@ def cloud_config(request, cloud_config):
 
 @pytest.mark.parametrize("template", TEMPLATES, ids=lambda path: path.stem)
 def test_a_template_gives_what_it_gave_in_heat(template, stack, api, image_url):
-    if template.stem in NEEDS_AN_OPERATOR and api.reply("compute", "GET", "/os-services").status == 403:
+    if (
+        any(name in template.stem for name in NEEDS_AN_OPERATOR)
+        and api.reply("compute", "GET", "/os-services").status == 403
+    ):
         pytest.skip("needs an operator")
-    text, before = template.read_text(), holdings.everything(api)
+    text, before = template.read_text(), holdings.everything(api, stack.services)
     stack.apply(template, {"image_url": image_url} if "image_url" in text else {})
     outputs = {name: output.value for name, output in stacks.outputs(stack.session, stack.name).items()}
     recorded = json.loads((HERE / "recorded" / f"{template.stem}.json").read_text())
-    made = holdings.describe(api, stack.name, text, before, outputs)
+    made = holdings.describe(api, stack.services, stack.name, text, before, outputs)
     assert holdings.differences(made, recorded) == DELIBERATE.get(template.stem, [])
 
 

@@ -48,6 +48,8 @@ class Case:
     """By reason, the fields that have no sample, with spaces between."""
     is_for_operators: bool = False
     """Whether only an operator may make such an object at all."""
+    is_unmarked: bool = False
+    """Whether the object has no mark, so that `recover` may ask for its id."""
 
     def samples(self, is_real=False):
         single = self.each | (self.on_a_cloud if is_real else {})

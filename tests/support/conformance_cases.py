@@ -1,8 +1,9 @@
-"""The conformance suite's sample values, by kind. Every kind needs a case here."""
+"""The conformance suite's sample values, by kind. Those of optional services are in `services/`."""
 
 import hashlib
 
 from support.conformance import Case
+from support.services import optional_services
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"
 STANDARD = {"description": "said", "tags": ["a", "b"]}
@@ -33,7 +34,7 @@ ROUTED = net() | {
     "leg": ("router_interface", {"router": "@router", "subnet": "@net_subnet"}),
 }
 
-CASES = {
+CORE_CASES = {
     "server": Case(
         SERVER,
         {
@@ -65,6 +66,7 @@ CASES = {
     "server_group": Case(
         {"name": "NAME", "policy": "anti-affinity"},
         {"name": "NAME-2", "policy": "affinity", "rules": {"max_server_per_host": 2}},
+        is_unmarked=True,
     ),
     "volume": Case(
         {"size": 1},
@@ -217,6 +219,7 @@ CASES = {
         {"name": "NAME", "ip_version": 4},
         {"name": "NAME-2", "ip_version": 6},
         untried={"Neutron cannot undo it": "shared", **NO_EXTRA},
+        is_unmarked=True,
     ),
     "qos_policy": Case(
         {}, {"name": "NAME", "shared": True, "is_default": True, **STANDARD}, untried=NO_EXTRA, is_for_operators=True
@@ -227,6 +230,7 @@ CASES = {
         needs=several("qos_policy", {}, "policy", "second"),
         untried=NO_EXTRA,
         is_for_operators=True,
+        is_unmarked=True,
     ),
     "rbac_policy": Case(
         {"object_type": "network", "network": "@net", "action": "access_as_shared", "target_tenant": "a" * 32},
@@ -242,6 +246,7 @@ CASES = {
         | {"pool": ("subnetpool", {"name": "NAME", "prefixes": ["10.7.0.0/16"]})},
         as_operator=[{"action": "access_as_external"}],
         untried={"only an operator has a policy to share, as in tests/acceptance": "qos_policy", **NO_EXTRA},
+        is_unmarked=True,
     ),
     "floating_ip": Case(
         {"network": "public"},
@@ -308,3 +313,8 @@ CASES = {
         untried={"it waits for a guest, which tests/guests plays": "waits", "it holds digests": "fixed_inputs"},
     ),
 }
+
+
+def all_cases():
+    """Return every kind's case. The services' files import this one, so it cannot be a constant here."""
+    return CORE_CASES | {kind: case for each in optional_services().values() for kind, case in each.cases.items()}

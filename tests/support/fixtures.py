@@ -6,6 +6,7 @@ import aiohttp
 import pytest
 from os_service_types import ServiceTypes
 from support.postgresql import Server
+from support.services import services_of
 from support.stack import Stack
 
 from trueup.cloud import TIMING
@@ -75,6 +76,7 @@ def stack(request, tmp_path, api, monkeypatch, state_place):
     if not request.config.getoption("--cloud"):
         hurry(monkeypatch)
     under_test = Stack(tmp_path, api, record_writes(monkeypatch), state=state_place)
+    under_test.services = services_of(request.node)
     before = under_test.inventory()
     yield under_test
     if under_test.exists:

@@ -3,6 +3,8 @@
 import json
 import re
 
+from support.services import optional_services
+
 # For each kind: the service, the list's path and key, and the attributes that are compared.
 KINDS = {
     "flavor": ("compute", "/flavors", "flavors", ""),
@@ -79,9 +81,14 @@ def _is_visible(api, kind, body):
     return owner == api.project_id or kind in ("network", "subnet", "image")
 
 
-def everything(api):
-    """Every object by id, as (kind, body)."""
-    found = {}
+def everything(api, services):
+    """Every object by id, as (kind, body), in the core services and in these optional ones."""
+    found = {
+        body["id"]: (kind, body)
+        for service in services
+        for kind, (bodies, _) in service.holdings.items()
+        for body in bodies(api)
+    }
     for kind, (service, path, key, _) in KINDS.items():
         if kind == "qos_policy" and api.reply(service, "GET", "/extensions/qos").status == 404:
             continue
@@ -121,7 +128,8 @@ def unmarked(body):
 
 
 def _essentials(kind, body):
-    facts = _only(unmarked(body), KINDS[kind][3])
+    kinds = KINDS | {name: row for each in optional_services().values() for name, row in each.holdings.items()}
+    facts = _only(unmarked(body), kinds[kind][-1])
     if kind == "server":
         facts |= {"flavor": body["flavor"]["original_name"], "image": (body["image"] or {}).get("id")}
     elif kind == "volume":
@@ -192,9 +200,9 @@ class Labels:
         return json.loads(self.plain_names(text))
 
 
-def describe(api, stack, template, before, outputs):
+def describe(api, services, stack, template, before, outputs):
     """The objects that a stack added to the project, and its outputs."""
-    now = everything(api)
+    now = everything(api, services)
     labels = Labels(api, stack, now, template)
     made = [(labels.label(id), _essentials(*now[id])) for id in added(api, stack, before, now)]
     objects = dict(sorted(made, key=lambda pair: pair[0]))

@@ -30,6 +30,16 @@ LISTS = {
 SERVICES = {name: service for name, (service, _) in LISTS.items()} | {"snapshots": "volume", "os-keypairs": "compute"}
 
 
+def listed(api, service, path, key):
+    """Yield the items of every page of a list. In the path, `{project}` stands for the project's id."""
+    path = path.format(project=api.project_id)
+    while path:
+        reply = api(service, "GET", path)
+        yield from reply[key]
+        links = [link["href"] for link in reply.get(f"{key}_links", []) if link["rel"] == "next"]
+        path = next(iter(links), (reply.get("links", reply).get("next") or "").removeprefix("/v2"))
+
+
 def ref(name):
     return {"get_resource": name}
 
@@ -72,6 +82,8 @@ class Stack:
         self.events = []
         self.left_behind = set()
         """What a test cannot remove, and the final check should overlook."""
+        self.services = []
+        """The optional services that the inventory includes."""
 
     def source(self, template=None, parameters=None):
         if isinstance(template, dict):
@@ -205,9 +217,15 @@ class Stack:
         for name, (service, path) in LISTS.items():
             if name == "policies" and self.api.reply(service, "GET", "/extensions/qos").status == 404:
                 continue
-            while path:
-                reply = self.api(service, "GET", path.format(project=self.api.project_id))
-                found |= {(name, each["id"]) for each in reply[name] if each.get("name") != "default"}
-                links = [link["href"] for link in reply.get(f"{name}_links", []) if link["rel"] == "next"]
-                path = next(iter(links), reply.get("next", "").removeprefix("/v2"))
+            found |= {
+                (name, each["id"]) for each in listed(self.api, service, path, name) if each.get("name") != "default"
+            }
+        for service in self.services:
+            for name, how in service.lists.items():
+                ids = (
+                    how(self.api)
+                    if callable(how)
+                    else [each["id"] for each in listed(self.api, service.api_name, how, name)]
+                )
+                found |= {(name, id) for id in ids}
         return found | {("keypairs", each["keypair"]["name"]) for each in self.call("GET", "/os-keypairs")}

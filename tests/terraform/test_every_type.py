@@ -12,6 +12,8 @@ from trueup.languages.terraform import describe_types
 
 TEXT = Path(__file__).with_name("every_type.tf").read_text()
 FOR_OPERATORS = Path(__file__).with_name("operator_types.tf").read_text()
+BY_SERVICE = {path.stem: path.read_text() for path in sorted(Path(__file__).parent.glob("services/*.tf"))}
+"""The types of each optional service. An operator applies a file whose name ends in `_as_an_operator`."""
 
 
 def blocks_in(text):
@@ -43,7 +45,16 @@ def staged(api, stack):
 
 
 def test_the_configuration_has_every_type():
-    assert {type for type, _ in BLOCKS + blocks_in(FOR_OPERATORS)} == describe_types().keys()
+    texts = (TEXT, FOR_OPERATORS, *BY_SERVICE.values())
+    assert {type for text in texts for type, _ in blocks_in(text)} == describe_types().keys()
+
+
+@pytest.mark.parametrize("service", BY_SERVICE)
+def test_the_types_of_a_service_apply_settle_and_read_back(tf, stack, applied, service):
+    blocks = [f"{type}.{name}" for type, name in blocks_in(BY_SERVICE[service])]
+    output = f'output "all" {{\nvalue = [{", ".join(blocks)}]\nsensitive = true\n}}'
+    said = dict(zip(blocks, applied(tf(BY_SERVICE[service] + output), {"name": stack.name})["all"], strict=True))
+    assert [block for block, each in said.items() if not each["id"]] == []
 
 
 def test_every_type_applies_settles_and_reads_back(tf, stack, staged, applied, image_url):
