@@ -10,13 +10,14 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.model.cloud import Collection, Microversion, Service
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.values import Json, Value, is_known
 
 
 class Question(Struct, frozen=True):
     """One read from the cloud that the planner wants made."""
 
-    form: Literal["get", "list", "named", "read", "highest"]
+    form: Literal["get", "list", "named", "read", "highest", "access"]
     subject: str
     """A collection's name, or a service."""
     text: str = ""
@@ -89,4 +90,8 @@ class CloudCache:
 
     def highest(self, service: Service) -> Microversion | None:
         found: Microversion | None = self._if_allowed("highest", service)
+        return found
+
+    def access_error(self, service: Service) -> Diagnostic | None:
+        found: Diagnostic | None = self.ask("access", service)
         return found

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from trueup.model.cloud import Collection, Microversion, Service
+from trueup.model.diagnostics import Diagnostic
 from trueup.model.values import Json, Value
 
 
@@ -40,3 +41,6 @@ class CloudView(Protocol):
 
     def highest(self, service: Service) -> Microversion | None:
         """Return the highest microversion that the service offers."""
+
+    def access_error(self, service: Service) -> Diagnostic | None:
+        """Return why this login cannot use the service: the cloud lacks it, or it refuses the user."""

@@ -50,6 +50,8 @@ class ServiceDescriptor(Struct, frozen=True, kw_only=True):
     is_lasting: FaultTest = lambda type, reason: False
     """Whether a 409 or a 503 will never pass. Any other means that the object or the service is busy for now."""
     quotas: QuotaApi | None = None
+    probe: str | None = None
+    """For a service that clouds reserve for some users: the path of a list that only those users may read."""
 
 
 def _is_item_not_found(type: str, reason: str) -> bool:

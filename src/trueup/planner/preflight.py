@@ -30,6 +30,9 @@ _ALLOW_INTERRUPTION = Repeat("To allow it, leave out {}.", "no_interrupt")
 
 def _findings(context: PlanContext, kind: Kind, draft: Draft) -> list[Finding]:
     """Return what a kind's checks find. A warning of an interruption is an error where the run may cause none."""
+    if draft.action == "create" and kind.collection:
+        if error := draft.cloud_view.access_error(kind.collection.service):
+            return [Finding(error.message, hint=error.hint, code=error.code)]
     blocked_reason = kind.blocked_reason(draft) if kind.blocked_reason else ""
     findings = [*([Finding(blocked_reason)] if blocked_reason else []), *(kind.check(draft) if kind.check else [])]
     if context.options.no_interrupt:

@@ -16,6 +16,7 @@ from trueup.model.owners import STAND_IN
 from trueup.model.records import Record
 from trueup.model.values import Json, Value, is_uuid
 from trueup.stacks.absence import confirm_gone
+from trueup.stacks.access import access_error
 from trueup.stacks.duplicates import confirm_create, find_duplicates, is_unconfirmed
 from trueup.stacks.secrets import with_secret_label
 
@@ -133,6 +134,8 @@ class Observer:
         query = json.loads(question.query)
         if question.form == "highest":
             return await self.cloud.highest(subject)
+        if question.form == "access":
+            return await access_error(self.cloud, subject)
         if question.form == "read":
             return await self.cloud.call(subject, "GET", question.text, query=query)
         collection = COLLECTIONS[subject]
