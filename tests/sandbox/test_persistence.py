@@ -100,3 +100,17 @@ def test_trusts_endpoints_and_revocations_outlive_the_process(tmp_path):
         url = f"{later.url}/network/v2.0/networks"
         statuses = [each.send("GET", url, None, {"X-Auth-Token": each.token}).status for each in (member, service)]
         assert statuses == [401, 200]
+
+
+def test_each_region_keeps_its_own_objects_and_can_be_down_alone(tmp_path):
+    def stages(sandbox):
+        return [Stage(Api(sandbox.cloud_config() | {"region_name": each})) for each in ("RegionOne", "RegionTwo")]
+
+    with Sandbox(Settings(speed=0), tmp_path / "cloud") as sandbox:
+        volume = stages(sandbox)[1].make("volumes", size=1)["id"]
+    with Sandbox(Settings(speed=0), tmp_path / "cloud") as sandbox:
+        one, two = stages(sandbox)
+        two.api.token = one.api.token
+        assert two.wait(f"/volumes/{volume}", "available")["size"] == 1
+        sandbox.inject(Fault(region="RegionTwo", html=True, times=None))
+        assert [each.api.reply("volume", "GET", f"/volumes/{volume}").status for each in (one, two)] == [404, 502]

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from .settings import Settings
+from .settings import REGION, REGIONS, Settings
 from .storage import Storage
 from .table import Changes, Row, Table
 
@@ -48,7 +48,10 @@ def asked_delay(row: Row) -> float:
 
 
 class CloudState:
-    """The contents of the cloud. Each annotation below declares a table, whose name sandbox files store."""
+    """The contents of one region. Each annotation below declares a table, whose name sandbox files store.
+
+    The first region makes the others. They share its transactions, and Keystone's tables: those above `servers`.
+    """
 
     # Keystone
     cloud: Table
@@ -89,28 +92,41 @@ class CloudState:
     deleted_images: Table
     transitions: Table
 
-    def __init__(self, settings: Settings, storage: Storage | None) -> None:
+    def __init__(
+        self, settings: Settings, storage: Storage | None, first: "CloudState | None" = None, region: str = REGION
+    ) -> None:
         self.settings = settings
         self.now = time.time()
         self._storage = storage
-        self._changes: list[Changes] = [{}]
+        self._changes: list[Changes] = first._changes if first else [{}]
         self._shown: list[str] = []
         self._due: dict[bool, list[tuple[float, int, str]]] = {False: [], True: []}
-        self.tables = {name: Table(name, self._changes) for name in CloudState.__annotations__}
+        names = list(CloudState.__annotations__)
+        self.tables: dict[str, Table] = {
+            name: Table(f"{region}/{name}" if first else name, self._changes) for name in names
+        }
+        self.tables |= {name: first.tables[name] for name in names[: names.index("servers")]} if first else {}
         vars(self).update(self.tables)
+        self._stored: dict[str, Table] = first._stored if first else {}
+        """Every region's tables, by their stored names."""
+        self._stored |= {table.name: table for table in self.tables.values()}
+        if first:
+            return
+        self.regions = {REGION: self} | {name: CloudState(settings, storage, self, name) for name in REGIONS[1:]}
         if storage:
             try:
                 for kind, row in storage.load():
-                    self.tables[kind].restore(row["id"], row)
-                for transition in self.transitions.rows.values():
-                    self._enqueue(transition)
+                    self._stored[kind].restore(row["id"], row)
+                for cloud in self.regions.values():
+                    for transition in cloud.transitions.rows.values():
+                        cloud._enqueue(transition)
             except KeyError as error:
                 raise storage.damaged("it is damaged") from error
 
     def commit(self) -> None:
         (changes,) = self._changes
         if self._storage and changes:
-            self._storage.save((kind, key, self.tables[kind].get(key)) for kind, key in changes)
+            self._storage.save((kind, key, self._stored[kind].get(key)) for kind, key in changes)
         changes.clear()
 
     def rollback(self) -> None:
@@ -118,7 +134,7 @@ class CloudState:
 
     def _undo(self, changes: Changes) -> None:
         for (kind, key), before in changes.items():
-            self.tables[kind].restore(key, before)
+            self._stored[kind].restore(key, before)
         changes.clear()
 
     @contextmanager

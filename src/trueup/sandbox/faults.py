@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .settings import REGION
+
 
 @dataclass(slots=True)
 class LoggedRequest:
@@ -23,6 +25,7 @@ class LoggedRequest:
     time: float
     status: int | None = None
     """The reply's status. None until the reply is sent, and for ever if the connection was reset."""
+    region: str = REGION
 
     @property
     def is_write(self) -> bool:
@@ -34,6 +37,7 @@ class LoggedRequest:
 class Fault:
     """A failure to inject. The first group of fields selects requests, and the second gives effects, which combine."""
 
+    region: str | None = None
     service: str | None = None
     method: str | None = None
     """A regular expression for the whole method, such as `POST|PUT|DELETE`."""
@@ -86,6 +90,7 @@ class Fault:
         """Return whether the fault affects this request. Each call counts towards `skip` and `times`."""
         if (
             self.hits == self.times
+            or self.region not in (None, request.region)
             or self.service not in (None, request.service)
             or not re.fullmatch(self.method or ".*", request.method, re.IGNORECASE)
             or not re.search(self.path, request.path)

@@ -11,6 +11,8 @@ from .cloud_state import CloudState, new_id
 from .errors import Refusal, SandboxError, no_route
 from .faults import LoggedRequest
 from .routes import PREFIXES, Call, Reply, dispatch
+from .seed import seed_region
+from .settings import REGION, REGIONS
 
 SERVICES = (identity, trusts, compute, volume, network, image, image_data, quotas)
 """The modules that define handlers. Importing them registers their routes."""
@@ -23,6 +25,7 @@ class Target(NamedTuple):
     versioned: bool
     project: str | None
     parts: list[str]
+    region: str = REGION
 
     @property
     def path(self) -> str:
@@ -31,13 +34,15 @@ class Target(NamedTuple):
 
 def locate(raw_path: str) -> Target:
     """Parse a request's path, such as `/volume/v3/PROJECT/volumes/ID`."""
-    service, *parts = [unquote(part) for part in raw_path.strip("/").split("/")]
+    parts = [unquote(part) for part in raw_path.strip("/").split("/")]
+    region = parts.pop(0) if parts[0] in REGIONS[1:] and parts[1:] else REGION
+    service = parts.pop(0)
     versioned = bool(parts) and f"/{parts[0]}" == PREFIXES.get(service)
     parts = parts[versioned:]
     project = parts.pop(0) if parts and service in discovery.LOWEST and re.fullmatch("[0-9a-f]{32}", parts[0]) else None
     if parts and service == "network":
         parts[-1] = parts[-1].removesuffix(".json")
-    return Target(service, versioned, project, parts)
+    return Target(service, versioned, project, parts, region)
 
 
 def decode(content: bytes, content_type: str) -> Any:
@@ -58,13 +63,17 @@ class Gateway:
 
     def answer(self, target: Target, request: LoggedRequest, headers: Any, fail_download: bool) -> Reply:
         """Return the reply to a request. Due transitions run before it, and those that a read releases run after it."""
-        cloud, service = self.cloud, target.service
-        call = Call(cloud, self.origin, service, target.path, request.query, request.body, headers, f"req-{new_id()}")
+        cloud, service = self.cloud.regions[target.region], target.service
+        origin = self.origin if target.region == REGION else f"{self.origin}/{target.region}"
+        call = Call(cloud, origin, service, target.path, request.query, request.body, headers, f"req-{new_id()}")
         call.fail_download = fail_download
         extra = {"x-openstack-request-id": call.request_id}
         if service in discovery.LOWEST:
             extra["x-compute-request-id"] = call.request_id
         try:
+            if target.region != REGION and not cloud.cloud.get(target.region):
+                cloud.cloud.add({"id": target.region})
+                seed_region(cloud)
             cloud.before_request()
             try:
                 reply = self._route(call, target, request, extra)

@@ -12,7 +12,7 @@ from . import schema
 from .cloud_state import CloudState
 from .errors import Refusal
 from .routes import Call, Reply, keystone, pick, public
-from .settings import MEMBER, PASSWORD, REGION, SHARED_ROLES
+from .settings import MEMBER, PASSWORD, REGION, REGIONS, SHARED_ROLES
 from .table import Row
 from .tokens import Token, forbidden, live_trust, own_project, revoke, roles_of, unauthorized
 from .trusts import iso_time
@@ -177,21 +177,31 @@ def register(cloud: CloudState, service_type: str, url: str) -> None:
 
 
 def _catalog(call: Call, project: str) -> list[Row]:
-    services = {kind: (name, call.origin + path) for kind, name, path in CATALOG}
-    services |= {kind: (kind, row["url"]) for kind, row in call.cloud.endpoints.rows.items()}
+    def urls(path: str) -> dict[str, str]:
+        others = () if path.startswith("/identity") else REGIONS[1:]
+        return {REGION: call.origin + path} | {region: f"{call.origin}/{region}{path}" for region in others}
 
-    def endpoint(name: str, interface: str, url: str) -> Row:
+    services = {kind: (name, urls(path)) for kind, name, path in CATALOG}
+    services |= {kind: (kind, {REGION: row["url"]}) for kind, row in call.cloud.endpoints.rows.items()}
+
+    def endpoint(name: str, interface: str, region: str, url: str) -> Row:
         url = re.sub(r"[%$]\((project|tenant)_id\)s", project, url)
-        return {"id": f"{name}-{interface}", "interface": interface, "region_id": REGION, "region": REGION, "url": url}
+        return {
+            "id": f"{name}-{interface}-{region}",
+            "interface": interface,
+            "region_id": region,
+            "region": region,
+            "url": url,
+        }
 
     return [
         {
             "id": name,
             "type": kind,
             "name": name,
-            "endpoints": [endpoint(name, each, url) for each in ("public", "internal")],
+            "endpoints": [endpoint(name, each, *where) for where in regions.items() for each in ("public", "internal")],
         }
-        for kind, (name, url) in services.items()
+        for kind, (name, regions) in services.items()
     ]
 
 

@@ -81,6 +81,7 @@ class Listener:
             ),
             user_agent=headers.get("User-Agent", ""),
             time=time.time(),
+            region=target.region,
         )
         if len(self._log) >= LOG_LIMIT:
             del self._log[: LOG_LIMIT // 10]

@@ -24,9 +24,14 @@ FLAVORS = (
 
 
 def seed(cloud: CloudState) -> None:
-    """Create the operator's flavors, images, volume types, networks and QoS policy in an empty cloud."""
+    """Fill an empty cloud's first region. Any other is filled when it gets its first request."""
     cloud.cloud.add({"id": "cloud"})
     expire_tokens(cloud)
+    seed_region(cloud)
+
+
+def seed_region(cloud: CloudState) -> None:
+    """Create the operator's flavors, images, volume types, networks and QoS policy in an empty region."""
     operator = account_named(cloud, OPERATOR)
     call = Call.internal(cloud, "network", operator["id"], operator)
     for flavor in FLAVORS:

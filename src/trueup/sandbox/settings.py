@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 REGION = "RegionOne"
+REGIONS = (REGION, "RegionTwo")
+"""Each has every service but Keystone for itself. All but the first have their name at the start of their paths."""
 ZONE = "nova"
 OPERATOR = "admin"
 MEMBER = "demo"
