@@ -9,6 +9,7 @@ from support.instances import APP, NO_NIC, instance
 from support.stack import resource, root_disk, server
 
 from trueup import stacks
+from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Fault
 
 
@@ -84,8 +85,41 @@ def test_an_image_that_the_plan_cannot_know_yet_keeps_the_disks(sandbox, stack, 
     assert ids.items() <= stack.ids.items()
 
 
-def test_a_server_whose_volumes_nova_made_stays_however_its_image_is_spelled(sandbox, stack, golden):
-    stack.apply(looked_up_late(stack, golden))
+@pytest.mark.parametrize("before", ["nothing", "a server to rebuild", "a server to replace"])
+def test_an_image_that_turns_out_to_stand_for_volumes_gives_inline_disks(stack, golden, before):
+    if before != "nothing":
+        stack.apply(instance(stack, 'image_name = "cirros"'))
+    later = looked_up_late(stack, golden)
+    if before == "a server to rebuild":  # That was approved, and the loss of the server was not.
+        with pytest.raises(TrueupError, match="the next round would delete it"):
+            stack.attempt(later, lose=[APP])
+        assert stack.actions(APP) == ["create"]
+        assert stacks.show(stack.session, stack.name).stack.unavailable == []
+    stack.apply(later, lose=[APP], replace=[APP] * (before == "a server to replace"))
+    disks = stack.disks(APP)
+    assert len(disks) == 2 and disks.keys() < set(stack.ids.values())
+
+
+@pytest.mark.parametrize("is_volume_backed", [False, True])
+def test_a_saved_plan_covers_a_server_whose_image_it_cannot_know(sandbox, stack, golden, is_volume_backed):
+    planned = stack.planned(looked_up_late(stack, golden if is_volume_backed else "cirros"))
+    shown = []
+    assert stack.run(stacks.apply_saved, planned.saved, stack.approval(show=shown.append)).succeeded
+    assert (len(shown), len(stack.disks(APP))) == ((2, 2) if is_volume_backed else (1, 0))
+    assert stack.plan().work == []
+
+
+def test_an_image_that_no_plan_can_know_ends_the_apply_without_volumes(sandbox, stack, golden):
+    before = stack.inventory()
+    with pytest.raises(TrueupError, match="never becomes known"):
+        stack.attempt(instance(stack, f'image_name = "{golden}${{substr(timestamp(), 0, 0)}}"'))
+    assert {name for name, _ in stack.inventory() - before} <= {"ports"}
+
+
+def test_a_server_whose_volumes_nova_made_stays_however_its_image_is_spelled(sandbox, stack, golden, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("trueup.languages.servers.image_volumes", lambda server, context: ([], ()))
+        stack.apply(looked_up_late(stack, golden))
     id, disks = stack.ids[APP], stack.disks(APP)
     assert len(disks) == 2 and disks.keys().isdisjoint(stack.ids.values())
     stack.apply(instance(stack, f'image_name = "{golden}"'))

@@ -37,6 +37,13 @@ class Availability:
         self.outages.add(step.outage)
         self._report()
 
+    def withdraw(self, step: Step, started: list[Step]) -> None:
+        """Take back the outage of a step that made no call, unless another of the `started` steps has a part in it."""
+        is_shared = any(each.interrupts and each.outage == step.outage for each in started)
+        if step.outage in self.outages and step.outage not in self._run.unavailable and not is_shared:
+            self.outages.remove(step.outage)
+            self._report()
+
     def end(self, step: Step, *, succeeded: bool) -> bool:
         """Count a step as ended, and return whether it was its server's last."""
         if not (server := step.outage):

@@ -14,6 +14,7 @@ from trueup.kinds import KINDS
 from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.objects import ObjectId
 from trueup.model.steps import Step, limit_reached
+from trueup.model.work import ShapeChangedError
 from trueup.state import StateError
 
 _WATCH_SECONDS = 0.5
@@ -26,7 +27,7 @@ class Result(Struct):
     failed: list[Step] = []
     skipped: list[Step] = []
     postponed: list[Step] = []
-    """The steps that rested on a needless replacement. The next round plans them again."""
+    """The steps that rested on a needless replacement or on a wrong shape. The next round plans them again."""
     needless: list[str] = []
     """The keys of the tentative replacements that turned out to be needless."""
     errors: list[Diagnostic] = []
@@ -153,6 +154,9 @@ class _Scheduler:
         step = self.running.pop(task)
         if task.cancelled():
             return self._skip(step, self.cancelled_because.get(step.id, "the run was stopped"))
+        if isinstance(task.exception(), ShapeChangedError):
+            self.availability.withdraw(step, [*self.running.values(), *self.result.done, *self.result.failed])
+            return self._postpone(step)
         if step.id in self.postponed:
             return self._postpone(step)
         if (error := task.exception()) is None:
@@ -190,11 +194,11 @@ class _Scheduler:
         self._release_followers(step)
 
     def _postpone(self, step: Step) -> None:
-        """Leave a step to the next round, because it rests on a replacement that is not needed after all."""
+        """Leave a step to the next round, because the plan does not hold for a value that is known now."""
         self.postponed.add(step.id)
         self.result.postponed.append(step)
         if step.action != "gate":
-            self.run.journal.tell(event_of(step, "skipped", "a value turned out unchanged, so it is planned again"))
+            self.run.journal.tell(event_of(step, "skipped", "a value is known now, so it is planned again"))
         self._release_followers(step)
 
     def _release_followers(self, step: Step) -> None:

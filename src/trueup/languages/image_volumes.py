@@ -37,8 +37,12 @@ def awaits_image(address: str, image: Value, context: EvalContext) -> bool:
 
 
 def _has_local_root(server: Object, image: str, context: EvalContext) -> bool:
-    """Return whether the server is booted, or is planned to be booted, from this image itself."""
-    if planned := context.view(server.key):
+    """Return whether the server is booted, or is planned to be booted, from this image itself.
+
+    A step that was planned with an Unknown image has not decided that yet.
+    """
+    planned = context.view(server.key)
+    if planned and not (planned.pending and isinstance(reveal(planned.fields.get("image")), Unknown)):
         return "image" in planned.fields
     pin = f"image?{image.query}" if isinstance(image, Pinnable) else f"image:{image}"
     return any(

@@ -30,11 +30,18 @@ class Work(Struct, kw_only=True):
     stated_by_others: Callable[[str], set[str]] = lambda name: set()
 
 
+class ShapeChangedError(Exception):
+    """With its real values, a step's resource has objects that the plan lacks. Another round must plan it again."""
+
+
 class StepEvaluator(Protocol):
     """What the executor needs of the template while steps run."""
 
     async def prepare(self, step: Step, bundled_links: list[Step]) -> Work:
-        """Called just before a step runs. Return its real values, or raise TrueupError if they are invalid."""
+        """Called just before a step runs. Return its real values, or raise TrueupError if they are invalid.
+
+        Raise ShapeChangedError if the plan does not hold for them.
+        """
 
     async def unmet(self, step: Step, record: Record, asked: frozenset[str]) -> list[Diagnostic]:
         """Called after the calls of a create or an update, with its open record. Return an error for each of the

@@ -14,7 +14,7 @@ from trueup.model.records import BUNDLING_OBJECT, Record, ResourceRecord
 from trueup.model.relocation import VACATED
 from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, map_leaves, reveal
-from trueup.model.work import Work
+from trueup.model.work import ShapeChangedError, Work
 from trueup.planner.actions import is_named_for_replacement
 from trueup.planner.context import PlanContext, live_of
 from trueup.planner.diff import compare, compare_for_step, keep_applied, last_applied, unstated_defaults
@@ -169,10 +169,14 @@ class ApplyEvaluator:
         """
         context, address = self._context, entry.resource.address
         if self._program and (address not in self._evaluated or not self._is_settled(entry)):
-            for object in self._program.resource(address, context).objects:
+            objects = self._program.resource(address, context).objects
+            is_sound = not context.cloud_view.open and not errors_in(context.diagnostics)
+            if is_sound and any(object.key not in context.entries for object in objects):
+                raise ShapeChangedError
+            for object in objects:
                 if sibling := context.entries.get(object.key):
                     sibling.object = object
-            if not context.cloud_view.open and not errors_in(context.diagnostics):
+            if is_sound:
                 self._evaluated.add(address)
         entry.resolved = resolve(context, entry, entry.resolved.pins)
         validate(context, entry)

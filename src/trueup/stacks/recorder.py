@@ -121,7 +121,7 @@ class Recorder:
     def __init__(self, context: StackContext, has_changes: bool) -> None:
         self.context, self.outcome = context, Outcome()
         self.has_postponed = False
-        """Whether the last round found a replacement needless. Another round must plan the steps that rested on it."""
+        """Whether the last round left steps to another, as it does when a replacement turns out needless."""
         self.settled: list[str] = []
         """For `Options.settled`: the keys that this run created or updated, or found needless to replace."""
         store, stack, inputs = context.store, context.stack, context.inputs

@@ -31,6 +31,8 @@ from trueup.stacks.sources import TemplateSource, inputs_for, with_excerpts
 from trueup.stacks.waits import cloud_work, handles_to_renew
 from trueup.state import StateError
 
+_NEVER_KNOWN = "what it depends on never becomes known"
+
 
 def _unconsented_losses(result: PlanResult, approval: Approval, given: dict[str, str]) -> dict[str, str]:
     """Return, by key, the plan's data losses that lack consent. `given` holds the losses of the approved rounds."""
@@ -95,14 +97,19 @@ async def run_rounds(
         await recorder.run(round, approval)
         while (plan.deferred or recorder.has_postponed) and recorder.outcome.succeeded:
             if plan.deferred and (once or not plan.work):
-                why = "a saved plan covers one round" if once else "what it depends on never becomes known"
+                why = "a saved plan covers one round" if once else _NEVER_KNOWN
                 hint = "Plan and apply again." if once else ""
                 raise TrueupError(f"{', '.join(plan.deferred)} is still to do: {why}", hint=hint, code="unknown-value")
             round = await plan_round(context, structs.replace(options, settled=recorder.settled))
             approval.show(plan := round.result.plan)
             _approve_later_round(round.result, approved, approval)
             approved.append(round.result)
+            progress = len(recorder.outcome.done), len(recorder.settled)
             await recorder.run(round, approval)
+            is_stuck = progress == (len(recorder.outcome.done), len(recorder.settled))
+            if is_stuck and recorder.has_postponed and recorder.outcome.succeeded:
+                left = ", ".join(dict.fromkeys(step.resource for step in plan.work))
+                raise TrueupError(f"{left} is still to do: {_NEVER_KNOWN}", code="unknown-value")
         if context.inputs is None and recorder.outcome.succeeded:
             await wait_for_late_creates(context.stack)
             recorder.outcome.errors += await late_arrivals(context.cloud, context.stack, plan)
