@@ -12,7 +12,7 @@ import aiohttp
 from trueup.cloud.identity import Identity
 from trueup.cloud.replies import Reply
 from trueup.cloud.transport import Stream, Transport
-from trueup.model.cloud import BARE_LIST, CloudError, Microversion, Query, Service
+from trueup.model.cloud import BARE_LIST, OWN_USER, CloudError, Microversion, Query, Service
 from trueup.model.diagnostics import LoginError
 from trueup.model.services import SERVICES
 from trueup.model.values import Json
@@ -55,6 +55,7 @@ class Api:
         self._root = parts[1]
         project = parts[3] or (f"/{identity.location.project_id}" if self._descriptor.needs_project else "")
         self._base = f"{self._root}/{self._descriptor.root}{project}"
+        self._user = quote(identity.user_id, safe="")
         self._transport = Transport(service, url, identity, session)
         self._highest: Microversion | None = None if self._descriptor.baseline else (0, 0)
         self._discovering = asyncio.Lock()
@@ -101,6 +102,7 @@ class Api:
             all_headers["Content-Type"] = self._descriptor.patch_type if method == "PATCH" else "application/json"
         all_headers |= {name.title(): value for name, value in (headers or {}).items()}
         content = None if body is None else json.dumps(body).encode()
+        path = path.replace(OWN_USER, self._user)
         url = self._url(path, query)
         while True:
             version_headers = self._version_headers(method, path, version)

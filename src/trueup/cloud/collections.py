@@ -57,9 +57,14 @@ async def get(api: Api, collection: Collection, id: str) -> Json | None:
     if not all(parts) or len(parts) <= len(collection.parents):
         return None  # No item has such an id. With an empty one, the URL would list the whole collection.
     try:
-        return item_in(collection, await api.call("GET", collection.item_path(id)), collection.parents_of(id))
-    except NotFoundError:
-        return None
+        reply = await api.call("GET", collection.item_path(id), version=collection.version)
+    except CloudError as error:
+        is_hidden = error.is_refusal and any(phrase in error.reason for phrase in collection.absent_reasons)
+        if is_hidden or isinstance(error, NotFoundError):
+            return None
+        raise
+    item = item_in(collection, reply, collection.parents_of(id))
+    return item | {"id": id} if collection.view_path else item
 
 
 def _next_link(reply: Json) -> Any:

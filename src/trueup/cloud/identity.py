@@ -266,6 +266,8 @@ class Identity:
                 if region in regions
                 else f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip(),
             )
+        if access:  # Keystone serves every region, though the catalog often lists it in only one.
+            self.endpoints.setdefault("identity", self._settings.auth_url.rstrip("/"))
         auth_url = self._settings.login.known_as or normal_auth_url(self._settings.auth_url)
         self.location = Location(auth_url, region, str(project_id))
 

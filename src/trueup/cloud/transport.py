@@ -93,7 +93,9 @@ class Transport:
                     self._identity.before_write()
                 self._identity.renew_if_due()
                 credentials, narrowings = self._identity.headers, self._limiter.narrowings
-                outcome = await self._attempt(label, method, url, {**headers, **credentials}, body)
+                second = SERVICES[self._service].token_header
+                repeated = {second: credentials.get("X-Auth-Token", "")} if second else {}
+                outcome = await self._attempt(label, method, url, {**headers, **credentials, **repeated}, body)
                 if isinstance(outcome, Reply) or not outcome.patience:
                     self._limiter.widen()
                     self._failing_since, self._has_warned = None, False

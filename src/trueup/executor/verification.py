@@ -29,7 +29,8 @@ async def verify(job: RunningJob, kind: Kind) -> None:
             return
         await asyncio.sleep(pause)
         for field, collection in parents.items():
-            await job.fresh(collection, job.fields[field] if field else job.id)
+            if id := job.fields.get(field) if field else job.id:
+                await job.fresh(collection, id)
         faults = await job.run.evaluator.unmet(job.step, record, job.changed)
     if faults:
         raise TrueupError(*faults)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from trueup.model.diagnostics import Code, TrueupError
 from trueup.model.services import Microversion as Microversion
-from trueup.model.values import Json
+from trueup.model.values import Json, is_uuid
 
 Service = str
 """A service's name in `model.services.SERVICES`."""
@@ -17,6 +17,8 @@ Query = Mapping[str, Any]
 """Query parameters. A list value repeats its parameter."""
 BARE_LIST = "items"
 """The key under which `Cloud.call` returns a reply that is a list, and so the `plural` of such a collection."""
+OWN_USER = "<user>"
+"""In a path: the id of the user who is logged in."""
 
 
 class Collection(Struct, frozen=True, kw_only=True):
@@ -37,6 +39,15 @@ class Collection(Struct, frozen=True, kw_only=True):
     """The JSON key around one item. Empty if the item is the whole body."""
     list_path: str = ""
     """The path for lists, if it differs from `path`."""
+    view_path: str = ""
+    """For a view of other objects, such as a project's quotas: the path that shows one, with `{}` for that object's id.
+    The reply is given that id. A view has no list."""
+    version: Microversion | None = None
+    """The microversion at which a single item is read, if it is not the service's baseline."""
+    absent_reasons: tuple[str, ...] = ()
+    """Phrases of the refusals, other than a 404, with which the service says that it has no such item for this user."""
+    is_id: Callable[[str], bool] = is_uuid
+    """Returns whether a text in a template may be an id, and so is worth a GET before it is taken for a name."""
     by_ids: Callable[[list[str]], Query] | None = None
     """Returns the query that lists up to 100 given ids. None if the API has no such filter."""
     by_stack: Callable[[str], Query] | None = None
@@ -77,6 +88,8 @@ class Collection(Struct, frozen=True, kw_only=True):
 
     def item_path(self, id: str) -> str:
         """Return the path of the item with this id."""
+        if self.view_path:
+            return self.view_path.format(quote(id, safe=""))
         return f"{self.path_under(self.parents_of(id))}/{quote(id.split('/', len(self.parents))[-1], safe='')}"
 
 

@@ -34,6 +34,8 @@ class ServiceDescriptor(Struct, frozen=True, kw_only=True):
     """The microversion of a call that names none, or None if the service has none. An older cloud gets its highest."""
     old_version_header: tuple[str, Microversion] | None = None
     """The service's own microversion header, and the first microversion that does without it."""
+    token_header: str = ""
+    """A second header that carries the login's token."""
     page_size: int | None = None
     """The `limit` to send with a list, for a service whose pages are small by default."""
     marker_field: str = ""
@@ -102,4 +104,12 @@ SERVICES = {
         is_absent=_names_what_is_missing,
     ),
     "orchestration": ServiceDescriptor(catalog_type="orchestration", root="v1", is_absent=_names_what_is_missing),
+    "identity": ServiceDescriptor(
+        catalog_type="identity",
+        root="v3",
+        token_header="X-Subject-Token",  # It names the token that `GET /auth/tokens` is to describe.
+        update_verb="PATCH",
+        is_absent=lambda type, reason: reason.startswith("Could not find"),
+        is_lasting=lambda type, reason: reason.startswith("Conflict occurred"),
+    ),
 }

@@ -56,7 +56,11 @@ class CloudState:
     # Keystone
     cloud: Table
     projects: Table
+    groups: Table
+    roles: Table
+    assignments: Table
     credentials: Table
+    ec2_credentials: Table
     trusts: Table
     revocations: Table
     endpoints: Table
@@ -67,6 +71,7 @@ class CloudState:
     flavors: Table
     keypairs: Table
     server_groups: Table
+    quota_sets: Table
     # Cinder
     volumes: Table
     volume_types: Table

@@ -14,7 +14,7 @@ from trueup.model.cloud_cache import CloudCache, Denied, Question
 from trueup.model.diagnostics import TrueupError
 from trueup.model.owners import STAND_IN
 from trueup.model.records import Record
-from trueup.model.values import Json, Value, is_uuid
+from trueup.model.values import Json, Value
 from trueup.stacks.absence import confirm_gone
 from trueup.stacks.access import access_error
 from trueup.stacks.duplicates import confirm_create, find_duplicates, is_unconfirmed
@@ -73,7 +73,7 @@ class Observer:
         await self._fetch_many(collection, ids, with_marked=True)
         if collection.by_stack:
             self.listed.add(collection.name)
-        if not any(self.cloud_view.bodies[collection.name, id] for id in ids):
+        if not collection.view_path and not any(self.cloud_view.bodies[collection.name, id] for id in ids):
             await confirm_gone(self.cloud, collection, ids, self.stack_mark)
 
     async def _fetch_many(self, collection: Collection, ids: list[str], *, with_marked: bool = False) -> None:
@@ -148,10 +148,12 @@ class Observer:
 
     async def _look_up(self, collection: Collection, text: str) -> list[Json]:
         """Return the object whose id is `text`, or else all objects with that name."""
-        if is_uuid(text) and (
+        if collection.is_id(text) and (
             body := self.cloud_view.bodies.get((collection.name, text)) or await self.cloud.get(collection, text)
         ):
             return [body]
+        if collection.view_path:
+            return []
         if collection.small:
             await self._answer([question := Question("list", collection.name)])
             if isinstance(listed := self.cloud_view.answers[question], Denied):
