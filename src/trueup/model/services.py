@@ -103,6 +103,22 @@ SERVICES = {
         patch_type="application/openstack-images-v2.1-json-patch",
         is_absent=_names_what_is_missing,
     ),
+    "dns": ServiceDescriptor(
+        catalog_type="dns",
+        root="v2",
+        page_size=1000,
+        is_absent=lambda type, reason: type.endswith("_not_found"),
+        is_lasting=lambda type, reason: type.startswith("duplicate_"),
+        probe="/zones",
+    ),
+    "key-manager": ServiceDescriptor(
+        catalog_type="key-manager",
+        root="v1",
+        page_size=100,
+        message_key="description",
+        is_absent=lambda type, reason: reason.endswith(("not found.", "is invalid.", "has no payload.")),
+        probe="/secrets",
+    ),
     "orchestration": ServiceDescriptor(catalog_type="orchestration", root="v1", is_absent=_names_what_is_missing),
     "identity": ServiceDescriptor(
         catalog_type="identity",

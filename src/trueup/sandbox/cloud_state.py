@@ -95,6 +95,13 @@ class CloudState:
     # Glance
     images: Table
     deleted_images: Table
+    # Designate
+    zones: Table
+    recordsets: Table
+    # Barbican
+    secrets: Table
+    secret_containers: Table
+    orders: Table
     transitions: Table
 
     def __init__(

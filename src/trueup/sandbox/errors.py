@@ -38,6 +38,11 @@ class Refusal(Exception):
         if service == "network":
             kind = self.kind or "HTTP" + title.replace(" ", "")
             return {"NeutronError": {"type": kind, "message": self.message, "detail": ""}}
+        if service == "dns":
+            kind = "not_found" if self.kind == _NO_ROUTE else self.kind or title.lower().replace(" ", "_")
+            return {"code": self.status, "type": kind, "message": self.message}
+        if service == "key-manager":
+            return {"code": self.status, "title": title, "description": "" if self.kind == _NO_ROUTE else self.message}
         if service == "image" or self.kind == _NO_ROUTE:
             return {"message": f"{self.message}<br /><br />\n\n\n", "code": f"{self.status} {title}", "title": title}
         retry = {"retryAfter": "0"} if self.status == 413 else {}

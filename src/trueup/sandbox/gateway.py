@@ -6,7 +6,7 @@ import traceback
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from . import compute, discovery, identity, image, image_data, network, qcow2, quotas, trusts, volume
+from . import compute, discovery, dns, identity, image, image_data, key_manager, network, qcow2, quotas, trusts, volume
 from .cloud_state import CloudState, new_id
 from .errors import Refusal, SandboxError, no_route
 from .faults import LoggedRequest
@@ -14,7 +14,7 @@ from .routes import PREFIXES, Call, Reply, dispatch
 from .seed import seed_region
 from .settings import REGION, REGIONS
 
-SERVICES = (identity, trusts, compute, volume, network, image, image_data, quotas)
+SERVICES = (identity, trusts, compute, volume, network, image, image_data, quotas, dns, key_manager)
 """The modules that define handlers. Importing them registers their routes."""
 
 
@@ -47,7 +47,7 @@ def locate(raw_path: str) -> Target:
 
 def decode(content: bytes, content_type: str) -> Any:
     """Return a request's body as parsed JSON, or as bytes if it is an upload or is not valid JSON."""
-    if content_type == "application/octet-stream":
+    if content_type.startswith(("application/octet-stream", "application/pkcs8", "text/plain")):
         return content
     try:
         return json.loads(content) if content else None

@@ -26,6 +26,8 @@ CATALOG = (
     ("volumev3", "cinderv3", "/volume/v3/%(project_id)s"),
     ("network", "neutron", "/network"),
     ("image", "glance", "/image"),
+    ("dns", "designate", "/dns"),
+    ("key-manager", "barbican", "/key-manager"),
 )
 
 

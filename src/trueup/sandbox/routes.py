@@ -10,7 +10,15 @@ from .settings import OPERATOR
 from .table import Row, Table
 from .tokens import Token
 
-PREFIXES = {"identity": "/v3", "compute": "/v2.1", "volume": "/v3", "network": "/v2.0", "image": "/v2"}
+PREFIXES = {
+    "identity": "/v3",
+    "compute": "/v2.1",
+    "volume": "/v3",
+    "network": "/v2.0",
+    "image": "/v2",
+    "dns": "/v2",
+    "key-manager": "/v1",
+}
 
 
 class Reply(NamedTuple):
@@ -143,7 +151,7 @@ class Service:
         return register
 
 
-keystone, nova, cinder, neutron, glance = map(Service, PREFIXES)
+keystone, nova, cinder, neutron, glance = map(Service, ("identity", "compute", "volume", "network", "image"))
 
 
 def dispatch(call: Call, method: str, parts: list[str]) -> Reply:

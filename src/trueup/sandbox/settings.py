@@ -41,6 +41,8 @@ class Settings:
     """Whether Glance converts each image that it imports to raw."""
     backup_service: bool = False
     """Whether cinder-backup runs. Without it, a backup is accepted and then fails."""
+    name_servers_answer: bool = True
+    """Whether Designate's name servers take a change. If not, the zone or record set goes to ERROR."""
     token_lifetime: float = 3600
     shuffle_lists: bool = False
     """Whether Nova lists a server's NICs and volumes in reverse order."""

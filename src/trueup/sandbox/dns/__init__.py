@@ -1,0 +1,5 @@
+"""Designate. Importing these modules registers their routes."""
+
+from . import recordsets, zones
+
+__all__ = ["recordsets", "zones"]

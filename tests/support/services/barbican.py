@@ -1,0 +1,5 @@
+"""Barbican."""
+
+from support.services import Service
+
+SERVICE = Service("key-manager")

@@ -1,0 +1,5 @@
+"""Designate."""
+
+from support.services import Service
+
+SERVICE = Service("dns", lists={"zones": "/zones"})
