@@ -10,6 +10,7 @@ from differential.heat_cases import CASES, FOR_AN_OPERATOR
 from differential.heat_exceptions import DELIBERATE, NO_CASE, RECORDED
 from differential.heat_surroundings import surroundings
 from differential.heat_tools import Trueup
+from support.services import optional_types
 from support.stack import Stack
 
 from trueup.languages.heat.types.cloud import TYPES
@@ -78,7 +79,8 @@ def test_each_property_has_a_case_or_a_reason():
     patterns = [
         f"*::{type} {name}" for rows in NO_CASE.values() for type, *names in map(str.split, rows) for name in names
     ]
-    assert {path for path in left if not any(fnmatchcase(path, each) for each in patterns)} == set()
+    core = {path for path in left if path.split()[0] not in optional_types()}
+    assert {path for path in core if not any(fnmatchcase(path, each) for each in patterns)} == set()
     assert [each for each in patterns if not any(fnmatchcase(path, each) for path in left)] == []
     assert edited <= paths
 

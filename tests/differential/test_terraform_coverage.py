@@ -6,6 +6,7 @@ from pathlib import Path
 from differential import edits
 from differential.terraform_exceptions import DELIBERATE, WITHOUT_CASE
 from differential.terraform_tools import CASES, expected
+from support.services import optional_types
 
 from trueup.languages.terraform.types import TYPES
 
@@ -38,6 +39,7 @@ def test_each_argument_has_a_case_or_a_reason():
         for patterns in WITHOUT_CASE.values()
         for pattern in patterns.split()
     }
-    assert sorted(others.difference(*excused.values())) == []
+    optional = {each for each in others if f"openstack_{each.partition('.')[0]}" in optional_types()}
+    assert sorted(others.difference(optional, *excused.values())) == []
     assert [pattern for pattern, found in excused.items() if not found] == []
     assert expected().keys() == CASES.keys()

@@ -8,6 +8,7 @@ import yaml
 from differential.terraform_helpers import Case, ref
 from differential.terraform_tools import CASES, OpenTofu
 from support.api import Api
+from support.services import optional_types
 from support.stack import Stack
 
 from trueup.cli import main
@@ -44,7 +45,8 @@ def test_every_type_is_created_planned_empty_and_destroyed(tmp_path, sandbox, im
     cases = {case.type: case for case in reversed(CASES.values()) if not case.source}
     cases |= {f"data.{type}": Case(f"data.{type}", arguments, {}, "") for type, arguments in LOOKUPS.items()}
     supported = {type.replace("openstack_", "") for type in TYPES if "openstack_" in type}
-    assert cases.keys() == supported - set(LEFT_OUT.split())
+    optional = {type.replace("openstack_", "") for type in optional_types()} - cases.keys()
+    assert cases.keys() == supported - optional - set(LEFT_OUT.split())
 
     operator = Api(sandbox.cloud_config("admin"))
     inventory = Stack(tmp_path, operator, []).inventory

@@ -1,4 +1,4 @@
-"""Run random histories: python tests/histories FIRST COUNT [--jobs N] [--trace]"""
+"""Run random histories: python tests/histories FIRST COUNT [--service NAME] [--jobs N] [--trace]"""
 
 import argparse
 import gc
@@ -10,6 +10,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
@@ -21,25 +22,25 @@ _machine = None
 def _set_up(parent, trace):
     """Make the machine, and the cloud that every history starts from."""
     global _machine
-    from histories import blocks, outsiders, terraform
+    from histories import blocks, outsiders
     from histories.machine import Machine
 
     _machine = Machine(tempfile.mkdtemp(dir=parent))
     world = _machine.cloud.world
-    terraform.PUBLISHED.update((row["name"], id) for id, row in (world.images.rows | world.networks.rows).items())
+    blocks.PUBLISHED.update((row["name"], id) for id, row in (world.images.rows | world.networks.rows).items())
     blocks.PROJECTS.update((row["name"], id) for id, row in world.projects.rows.items())
     outsiders.neighbour(_machine, "apply")
     _machine.empty, _machine.is_tracing = _machine.snapshot(), trace
     gc.freeze()
 
 
-def _live(seed):
+def _live(service, seed):
     """The seed, its failure if any, what it reached, and its seconds of CPU."""
     from histories.history import live
 
     started, failure = time.process_time(), ""
     try:
-        live(_machine, seed)
+        live(_machine, seed, service)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         is_oracle = isinstance(error, AssertionError) and "histories" in place.filename
@@ -76,18 +77,19 @@ def main():
     parser = argparse.ArgumentParser(prog="python tests/histories", description="Run random histories of a stack.")
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many seeds")
+    parser.add_argument("--service", default="", help="give each history the sorts of this file of services/")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes")
     parser.add_argument("--trace", action="store_true", help="print each template, command and write")
     given = parser.parse_args()
     if os.environ.get("PYTHONHASHSEED") != "0":  # The order of a set must be the same in a replay.
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
-    seeds = range(given.first, given.first + given.count)
+    seeds, live = range(given.first, given.first + given.count), partial(_live, given.service)
     with tempfile.TemporaryDirectory(dir=_MEMORY) as folder:
         if given.jobs == 1:
             _set_up(folder, given.trace)
-            return _report(map(_live, seeds), given.count)
+            return _report(map(live, seeds), given.count)
         with multiprocessing.get_context("fork").Pool(given.jobs, _set_up, (folder, given.trace)) as pool:
-            return _report(pool.imap_unordered(_live, seeds, chunksize=10), given.count)
+            return _report(pool.imap_unordered(live, seeds, chunksize=10), given.count)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ IMAGE_URL = f"{ORIGIN}/files/disk.qcow2"
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGQxXMmTxTUVHIVpzqPXJjFYAYyQXe0Lt1CjAGBCjDb7"
 PROJECTS = {}
 """The ids of the cloud's projects, by name."""
+PUBLISHED = {}
+"""The ids of the cloud's own images and networks, by name."""
 
 
 class Block(NamedTuple):
@@ -16,6 +18,15 @@ class Block(NamedTuple):
     part: str
     type: str
     properties: dict
+
+
+def block(type, part="", /, **properties):
+    """Return a resource that states the properties that are not None."""
+    return Block(part, type, {name: value for name, value in properties.items() if value is not None})
+
+
+class Nested(list):
+    """Blocks inside a Terraform resource."""
 
 
 class Ref(NamedTuple):
@@ -46,6 +57,11 @@ def plain_name(thing):
     return f"{thing.uid}-{thing.suffix}"
 
 
+def number_of(thing):
+    """Return a number that no other thing has, for a port or an address."""
+    return int(thing.uid.removeprefix(thing.kind))
+
+
 def user_data(server, attribute):
     version = f"version {server['user_data']}:"
     return Joined([version, Ref(server["secret"], "", attribute)]) if server["secret"] else version
@@ -53,7 +69,7 @@ def user_data(server, attribute):
 
 def prefixes(pool):
     """No two pools overlap, so that their subnets can share a router."""
-    number = int(pool.uid.removeprefix("subnetpool")) % 256
+    number = number_of(pool) % 256
     return [f"{first}.{number}.0.0/16" for first in (100, 172)][: pool["prefixes"]]
 
 
@@ -77,7 +93,8 @@ class Writer:
 
     def __init__(self, design):
         self.design = design
-        self.blocks = {uid: list(self.blocks_of(thing)) for uid, thing in design.things.items()}
+        written = {uid: self.blocks_of(thing) for uid, thing in design.things.items()}
+        self.blocks = {uid: [each] if isinstance(each, Block) else list(each) for uid, each in written.items()}
         self.homes = sorted({thing.home for thing in design.things.values()} - {""})
         self.inputs = {home: {} for home in self.homes}
         self.outputs = {}

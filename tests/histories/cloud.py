@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 
 import msgspec
 from multidict import CIMultiDict
+from support.api import Api, Reply
 
 from histories.clock import CLOCK
 from trueup.sandbox import Settings
@@ -16,11 +17,12 @@ from trueup.sandbox.faults import LoggedRequest
 from trueup.sandbox.gateway import Gateway, decode, locate
 from trueup.sandbox.network import qos
 from trueup.sandbox.seed import seed
-from trueup.sandbox.settings import MEMBER, PASSWORD, REGION
+from trueup.sandbox.settings import MEMBER, OPERATOR, PASSWORD, REGION
 
 ORIGIN = "http://127.0.0.1:9"
 """Only a name: nothing connects to it."""
 USERS = {"member": (MEMBER, MEMBER), "colleague": ("colleague", MEMBER), "service": ("service", "service")}
+USERS["operator"] = (OPERATOR, MEMBER)
 """Each login's user and project."""
 _ROOTS = dict.fromkeys(("servers", "os-keypairs", "os-server-groups"), "/compute/v2.1")
 _ROOTS |= dict.fromkeys(("volumes", "snapshots"), "/volume/v3")
@@ -38,7 +40,8 @@ class Request:
         path, _, query = url.removeprefix(ORIGIN).partition("?")
         self.target, self.headers = locate(path), CIMultiDict(headers)
         self.method, self.service, self.path = method, self.target.service, self.target.path
-        self.is_write = method != "GET" and self.service != "identity"
+        self.is_login = self.service == "identity" and self.path.split("/")[1] in ("", "auth", "OS-TRUST")
+        self.is_write = method not in ("GET", "HEAD") and not self.is_login
         self.body = decode(content or b"", self.headers.get("Content-Type", ""))
         self.query = parse_qs(query, keep_blank_values=True) if query else {}
 
@@ -51,13 +54,34 @@ def response(status, body=None, headers=()):
     if not isinstance(content, bytes):
         content = b"" if body is None else msgspec.json.encode(body)
     media = "text/html" if isinstance(body, str) else "application/json"
-    return Response(status, CIMultiDict(headers or (), **{"Content-Type": media}), content)
+    return Response(status, CIMultiDict({"Content-Type": media} | dict(headers or ())), content)
 
 
 def login_settings(user):
     name, project = USERS[user]
     auth = {"auth_url": f"{ORIGIN}/identity/v3", "username": name, "password": PASSWORD, "project_name": project}
     return {"auth": auth | {"user_domain_id": "default", "project_domain_id": "default"}, "region_name": REGION}
+
+
+class _Client(Api):
+    """The tests' own client. Its reads hurry no transition, so that an oracle can look without changing the history."""
+
+    def __init__(self, cloud, user):
+        self.cloud, self.config = cloud, login_settings(user)
+        self.login()
+
+    def send(self, method, url, body=None, headers=None):
+        is_raw = body is None or isinstance(body, bytes)
+        media = {"Content-Type": "application/octet-stream" if is_raw else "application/json"}
+        content = body if is_raw else msgspec.json.encode(body)
+        request = Request(method, url, {"Accept": "application/json"} | media | (headers or {}), content)
+        self.cloud.world.note_read = lambda row_id: None
+        try:
+            status, headers, content = self.cloud.answer_now(request)
+        finally:
+            del self.cloud.world.note_read
+        is_json = content and "json" in headers["Content-Type"]
+        return Reply(status, headers, msgspec.json.decode(content) if is_json else content or None)
 
 
 class Cloud:
@@ -67,15 +91,16 @@ class Cloud:
         qos._require_operator = lambda call: None  # This cloud lets members write QoS policies.
         self.restore({})
         seed(self.world)
-        self.tokens = {user: self._log_in(*USERS[user]) for user in USERS}
+        self.clients = {user: _Client(self, user) for user in USERS}
+        self.tokens = {user: client.token for user, client in self.clients.items()}
+        self.sorts = {}
+        """The rows that the current history can have. Only their objects are read."""
         self.project = self.world.projects.first("name", MEMBER)["id"]
 
-    def _log_in(self, name, project):
-        identity = {"methods": ["password"], "password": {"user": {"name": name, "password": PASSWORD}}}
-        body = msgspec.json.encode({"auth": {"identity": identity, "scope": {"project": {"name": project}}}})
-        return self.answer(Request("POST", f"{ORIGIN}/identity/v3/auth/tokens", {}, body)).headers.get(
-            "X-Subject-Token"
-        )
+    @property
+    def owner(self):
+        """The user who runs the stack, as a rule."""
+        return "operator" if any(sort.needs_operator for sort in self.sorts.values()) else "member"
 
     def copy(self):
         """Every row, by table and id. The sandbox replaces a row's lists and dicts whole, so they can be shared."""
@@ -92,9 +117,9 @@ class Cloud:
 
     def answer(self, request):
         self._land_late_requests()
-        return self._answer(request)
+        return self.answer_now(request)
 
-    def _answer(self, request):
+    def answer_now(self, request):
         headers, service = request.headers, request.service
         version = asked_version(service, headers.get("OpenStack-API-Version"), None)
         logged = LoggedRequest(request.method, service, request.path, request.query, request.body, version, "", 0)
@@ -108,9 +133,12 @@ class Cloud:
 
     def _land_late_requests(self):
         while self._late and self._late[0][0] <= CLOCK.now:
-            before = {*self.world.volumes.rows, *self.world.servers.rows}
-            self._answer(heapq.heappop(self._late)[2])
-            self.made_late |= {*self.world.volumes.rows, *self.world.servers.rows} - before
+            before = self._ids()
+            self.answer_now(heapq.heappop(self._late)[2])
+            self.made_late |= self._ids() - before
+
+    def _ids(self):
+        return {id for table in self.world.tables.values() for id in table.rows}
 
     @property
     def is_busy(self):

@@ -1,4 +1,4 @@
-"""What the sandbox holds, read from its own tables, in a form that does not depend on ids, addresses or times.
+"""What the sandbox holds, from its tables or over HTTP, in a form that does not depend on ids, addresses or times.
 
 Each object has a title, which is the start of its name: `volume3`, or `server2m1/root` for a part of a group's member.
 """
@@ -6,6 +6,8 @@ Each object has a title, which is the start of its name: `volume3`, or `server2m
 import base64
 import re
 from pathlib import Path
+
+from histories.services import SORTS
 
 TABLES = (
     *("servers", "keypairs", "server_groups", "volumes", "images", "networks", "subnets", "ports", "routers"),
@@ -23,18 +25,37 @@ _MARK = re.compile(r"(trueup1:[0-9a-f]+):[0-9a-f:]+")
 
 
 def rows_of(cloud):
-    """By id, a copy of each row, with its `table`."""
-    tables = cloud.world.tables
-    return {id: row | {"table": name} for name in TABLES for id, row in tables[name].rows.items()}
+    """By id, a copy of each row, with its `table`. For an object of a `Sort`, that is the sort, and it has a `body`."""
+    read = {
+        body["id"]: {"id": body["id"], "table": name, "name": body.get("name"), "body": body}
+        for name, sort in cloud.sorts.items()
+        for body in sort.read(cloud.clients[cloud.owner])
+    }
+    rows = {id: row | {"table": name} for name in TABLES for id, row in cloud.world.tables[name].rows.items()}
+    covered = {id.rpartition("/")[2] for id in read}
+    covered |= {id for sort in cloud.sorts.values() for id, row in rows.items() if sort.brings(row)}
+    return {id: row for id, row in rows.items() if id not in covered} | read
 
 
 def mark_of(row):
-    found = _MARK.search(str([row.get(name) for name in ("metadata", "tags", "description", "_properties")]))
+    found = _MARK.search(str([row.get(name) for name in ("metadata", "tags", "description", "_properties", "body")]))
     return found and found[0]
+
+
+def _title_of_body(sort, body, rows):
+    if known_by := SORTS[sort].known_by:
+        values = (str(body[name]) for name in known_by)
+        return "/".join(
+            [sort, *(title_of(rows[each], rows) if each in rows.keys() - {body["id"]} else each for each in values)]
+        )
+    uid = re.search(rf"{sort}\d+", f"{body.get('name')} {body.get('description')}")
+    return uid[0] if uid else f"{sort}/{body.get('name')}"
 
 
 def title_of(row, rows):
     table = row["table"]
+    if "body" in row:
+        return _title_of_body(table, row["body"], rows)
     if table == "security_group_rules":
         return f"{title_of(rows[row['security_group_id']], rows)}/{row['port_range_min'] or row['ethertype']}"
     if table == "bandwidth_limit_rules":
@@ -78,10 +99,13 @@ _READERS = {
 
 
 class Contents:
-    """`facts` and `ids` have each object by title, but for those in `others`. A second one gets a `+` in its title."""
+    """`facts` and `ids` have each object by title, but for those in `others`. A second one gets a `+` in its title.
 
-    def __init__(self, rows, others):
-        self.rows, self.ids, self.facts = rows, {}, {}
+    An object of a `Sort` has only the facts that `expected` names, since its body also has times and addresses.
+    """
+
+    def __init__(self, rows, others, expected):
+        self.rows, self.ids, self.facts, self._expected = rows, {}, {}, expected
         self._titles = {id: title_of(row, rows) for id, row in rows.items()}
         for id, row in rows.items():
             title = self._titles[id]
@@ -95,6 +119,9 @@ class Contents:
             self.facts[path.name] = {"text": path.read_text().partition(":")[0]}
 
     def _facts(self, row, title, others):
+        if "body" in row:
+            facts = {name: self._plain(row["body"].get(name)) for name in self._expected.get(title, ())}
+            return facts | {"is_marked": bool(mark_of(row))}
         if row["table"] == "servers":
             row = row | {"disks": [each for each in row["disks"] if each["volume_id"] not in others]}
         row = row | _READERS.get(row["table"], lambda *_: {})(row, self._titles)
@@ -115,4 +142,4 @@ class Contents:
 
 
 def _is_extra(value):
-    return isinstance(value, str) and value.startswith(("trueup", "theirs", "os_glance"))
+    return isinstance(value, str) and value.lower().startswith(("trueup", "theirs", "os_glance"))

@@ -3,6 +3,8 @@
 import pickle
 from dataclasses import dataclass, field
 
+from histories.services import SORTS
+
 HOMES = {"base": ("base",), "": ("base", ""), "app": ("base", "", "app"), "group": ("base", "", "group")}
 """Where a thing can be declared, and the homes that it can then refer to. "" is the root. The others are nested
 stacks or modules, and `group` is repeated for each member."""
@@ -12,6 +14,7 @@ REFERENCES = {
     "ip": ("port",),
     "file": ("secret",),
     "server": ("volumes", "ports", "nets", "secgroups", "key", "affinity", "secret", "own_image"),
+    **{name: tuple(sort.references()) for name, sort in SORTS.items()},
 }
 """The settings that hold a thing's uid or None, or a list or dict of uids."""
 EXCLUSIVE = ("volume", "port")
@@ -39,8 +42,23 @@ class Thing:
     def __setitem__(self, name, value):
         self.settings[name] = value
 
+    @property
+    def sort(self):
+        """Its row, unless it is of a core sort."""
+        return SORTS.get(self.kind)
+
+    def parents(self):
+        """The uids of the things that it cannot be without."""
+        return [self[name] for name in (self.sort.parents if self.sort else ["net"] * (self.kind == "port"))]
+
+    def unique_key(self):
+        """What no other thing may have."""
+        return (self.kind, *map(self.settings.get, self.sort.unique)) if self.sort and self.sort.unique else self.uid
+
     def sizes(self):
         """All that can only grow."""
+        if self.sort:
+            return {name: self[name] for name in self.sort.growing}
         found = {name: self.settings.get(name, 0) for name in ("size", "root_size", "flavor", "prefixes")}
         return found | {device: size for device, (size, _) in self.settings.get("disks", {}).items()}
 
@@ -53,7 +71,9 @@ class Thing:
         return self["boot"] == "inline" and (self["own_image"] or self["image"])
 
     def has_unmarked_parts(self):
-        """Whether it has a bandwidth limit rule or an RBAC policy."""
+        """Whether it has a bandwidth limit rule or an RBAC policy, or its row says that it has no mark."""
+        if self.sort:
+            return not self.sort.is_marked
         return bool(self.settings.get("limits") or self.settings.get("shared_with"))
 
     def references(self):
@@ -73,6 +93,8 @@ class Design:
     moved: list = field(default_factory=list)
     """Terraform's `moved` blocks."""
     last_number: int = 0
+    service: str = ""
+    """The file of services/ whose sorts the edits add, if any."""
 
     def copy(self):
         return pickle.loads(pickle.dumps(self))
@@ -89,7 +111,10 @@ class Design:
 
     def title(self, uid, member):
         """What the oracles call a thing, or its copy in one member of the group."""
-        return f"{uid}m{member}" if uid in self.things and self.things[uid].home == "group" else uid
+        if (thing := self.things.get(uid)) and thing.sort and thing.sort.known_by:
+            facts = thing.sort.facts(thing)
+            return "/".join([thing.kind, *(str(facts[name]) for name in thing.sort.known_by)])
+        return f"{uid}m{member}" if thing and thing.home == "group" else uid
 
     def instances(self):
         for thing in self.things.values():
@@ -97,9 +122,9 @@ class Design:
                 yield thing, member
 
     def remove(self, uid):
-        del self.things[uid]
+        self.things.pop(uid, None)  # It may have gone with another parent.
         for user in self.users_of(uid):
-            if user.kind == "port" and user["net"] == uid:
+            if uid in user.parents():
                 self.remove(user.uid)
             for name in REFERENCES[user.kind]:
                 if user[name] == uid:
@@ -111,8 +136,13 @@ class Design:
 
     def can_follow(self, earlier):
         """Whether trueup can go from that design to this one."""
+        holders = {thing.unique_key(): uid for uid, thing in self.things.items()}
         for uid in self.things.keys() & earlier.things.keys():
             new, old = self.things[uid], earlier.things[uid]
+            if new.sort and not new.sort.can_follow(new, old):
+                return False
+            if holders.get(old.unique_key(), uid) != uid and holders[old.unique_key()] in earlier.things:
+                return False  # Two that swap their values would each be in the other's way.
             if any(size < old.sizes().get(name, 0) for name, size in new.sizes().items()):
                 return False
             if new.kind == "volume" and old["type"] and not new["type"]:
@@ -130,12 +160,15 @@ class Design:
         return True
 
     def is_valid(self):
-        return all(map(self._is_valid, self.things.values()))
+        keys = {thing.unique_key() for thing in self.things.values()}
+        return len(keys) == len(self.things) and all(map(self._is_valid, self.things.values()))
 
     def _is_valid(self, thing):
         for other in map(self.things.get, thing.references()):
             if other.home not in HOMES[thing.home] or (other.kind in EXCLUSIVE and thing.home == "group" != other.home):
                 return False
+        if thing.sort and not thing.sort.is_valid(thing, self):
+            return False
         if thing.kind == "ip" and thing["port"]:
             return bool(self.things[self.things[thing["port"]]["net"]]["router"])
         if thing.kind == "server":

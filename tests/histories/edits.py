@@ -1,6 +1,7 @@
 """The generator: a random design, and random edits to it. An edit that makes the design invalid is tried again."""
 
 from histories.design import Design, Thing
+from histories.services import BY_SERVICE, SORTS
 from trueup.sandbox.settings import MEMBER
 
 FLAVORS = ["m1.small", "m1.medium", "m1.large"]
@@ -21,6 +22,12 @@ class Editor:
     def labels(self):
         return {key: self.pick("xy") for key in self.some("ab")}
 
+    def can_write(self, kind):
+        """Whether the design's language has the sort."""
+        if kind in SORTS:
+            return bool(getattr(SORTS[kind], self.design.language))
+        return {"file": self.design.language == "terraform", "wait": self.design.is_served}.get(kind, True)
+
     def uids(self, kind):
         return [thing.uid for thing in self.design.of(kind)]
 
@@ -29,7 +36,7 @@ class Editor:
         return self.pick(uids) if (uids := self.uids(kind)) and self.chance(0.8) else self.add(kind).uid
 
     def maybe(self, kind, probability):
-        return self.one(kind) if self.chance(probability) else None
+        return self.one(kind) if self.chance(probability) and self.can_write(kind) else None
 
     def take(self, kind, setting):
         """A volume or a port, away from the server that has it."""
@@ -188,14 +195,34 @@ CHANGES = {
 }
 
 
+def _draws(sort):
+    """By setting, a function that draws a value for a row's thing."""
+    return (
+        {name: lambda e, kind=kind: e.one(kind) for name, kind in sort.parents.items()}
+        | {name: lambda e, kind=kind: e.maybe(kind, 0.6) for name, kind in sort.uses.items()}
+        | {name: how if callable(how) else lambda e, how=how: e.pick(how) for name, how in sort.values.items()}
+    )
+
+
+assert not SORTS.keys() & NEW.keys(), "a row has the name of a core sort"
+for _name, _sort in SORTS.items():
+    NEW[_name] = lambda e, sort=_sort: {name: draw(e) for name, draw in _draws(sort).items()}
+    CHANGES[_name] = [_rename_in_cloud, *(_set(name, draw) for name, draw in _draws(_sort).items())]
+
+
+def _add_from_service(e):
+    e.add(e.pick(list(filter(e.can_write, BY_SERVICE[e.design.service]))))
+
+
 def _add(e):
-    own = ["file"] if e.design.language == "terraform" else ["wait"] * e.design.is_served
+    own = filter(e.can_write, ["file", "wait"])
     networking = ["ip", "ip", "port", "secgroup", "net", "qos"]
     e.add(e.pick(["server", "server", "volume", *networking, "key", "image", "secret", *own]))
 
 
 def _change(e):
-    thing = e.pick([*e.design.things.values(), *e.design.of("server") * 3])
+    favourites = [thing for thing in e.design.things.values() if thing.kind == "server" or thing.sort]
+    thing = e.pick([*e.design.things.values(), *favourites * 3])
     for _ in range(e.pick([1, 2])):
         e.pick(CHANGES[thing.kind])(Editor(e.design, e.dice, thing.home), thing)
 
@@ -212,13 +239,17 @@ def _scale(e):
 
 def _rename_without_move(e):
     thing = e.pick(list(e.design.things.values()))
-    if thing.kind in ("server", "volume", "secgroup", "ip", "qos"):
+    if thing.sort or thing.kind in ("server", "volume", "secgroup", "ip", "qos"):
         thing.label, thing.generation = f"{thing.uid}_{e.design.number()}", thing.generation + 1
         e.pick(CHANGES[thing.kind])(e, thing)
 
 
-def edited(design, dice, edits=(_add, _add, _change, _change, _change, _change, _remove, _scale, _rename_without_move)):
+_EDITS = (_add, _add, _change, _change, _change, _change, _remove, _scale, _rename_without_move)
+
+
+def edited(design, dice, edits=()):
     """A copy with one edit."""
+    edits = edits or (*_EDITS, *[_add_from_service] * 2 * bool(design.service))
     for _ in range(50):
         dice.choice(edits)(Editor(copy := design.copy(), dice))
         is_news = copy.things != design.things or any(thing.home == "group" for thing in copy.things.values())
@@ -227,10 +258,18 @@ def edited(design, dice, edits=(_add, _add, _change, _change, _change, _change, 
     return design
 
 
-def random_design(dice):
-    language = dice.choice(["heat", "terraform"])
+def random_design(dice, service):
+    """With a service, the design starts with things of its sorts, and seldom with a server."""
+    sorts = BY_SERVICE.get(service, {}).values()
+    language = dice.choice(
+        [name for name in ("heat", "terraform") if not sorts or any(getattr(each, name) for each in sorts)]
+    )
     design = Design(language, is_served=language == "heat" and dice.random() < 0.25, has_keys=dice.random() < 0.6)
-    design = edited(design, dice, [lambda e: e.add("server")])
+    design.service = service
+    for _ in range(3 if service else 0):
+        design = edited(design, dice, [_add_from_service])
+    if not service or dice.random() < 0.25:
+        design = edited(design, dice, [lambda e: e.add("server")])
     for _ in range(dice.randint(0, 2)):
         design = edited(design, dice, [_add, _change])
     return design

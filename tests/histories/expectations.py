@@ -2,6 +2,7 @@
 
 from histories.blocks import PROJECTS, cidr, plain_name, prefixes, route
 from histories.edits import FLAVORS
+from histories.services import SORTS
 
 
 def _server(it, title, design):
@@ -25,7 +26,10 @@ def _server(it, title, design):
 
 def _volume(it, title, design):
     facts = {"size": it["size"], "volume_type": it["type"] or "__DEFAULT__", "metadata": it["metadata"]}
-    yield title(it.uid), facts | {"status": "in-use" if design.users_of(it.uid) else "available"}
+    yield (
+        title(it.uid),
+        facts | {"status": "in-use" if any(user.kind == "server" for user in design.users_of(it.uid)) else "available"},
+    )
 
 
 def _shareable(it, facts):
@@ -48,7 +52,7 @@ def _net(it, title, design):
 
 
 def _router(it, title, design):
-    nets = (net for net in design.users_of(it.uid) if net["has_route"] and not net["subnetpool"])
+    nets = (net for net in design.of("net") if net["router"] == it.uid and net["has_route"] and not net["subnetpool"])
     routes = [dict(zip(("destination", "nexthop"), route(net), strict=True)) for net in nets]
     yield it.uid, {"routes": sorted(routes, key=str)}
     yield f"{it.uid}/public", {}
@@ -90,6 +94,9 @@ _OBJECTS = {
     "affinity": lambda it, *_: [(it.uid, {"policy": it["policy"]})],
     "file": lambda it, *_: [(plain_name(it), {"text": f"text {it['text']}"})],
     **dict.fromkeys(("secret", "wait"), lambda *_: []),
+    **dict.fromkeys(
+        SORTS, lambda it, title, _: [(title(it.uid), it.sort.facts(it) | {"is_marked": it.sort.is_marked})]
+    ),
 }
 
 
@@ -98,7 +105,7 @@ def expected(design):
     objects = {}
     for thing, member in design.instances():
         objects.update(_OBJECTS[thing.kind](thing, lambda uid, member=member: design.title(uid, member), design))
-        if (facts := objects.get(title := design.title(thing.uid, member))) is not None:
+        if not thing.sort and (facts := objects.get(title := design.title(thing.uid, member))) is not None:
             facts["description" if thing.kind == "ip" else "name"] = f"{title}-{thing.suffix}"
             facts["is_marked"] = thing.kind not in ("key", "affinity")
     return objects
@@ -115,6 +122,10 @@ _REPLACING = {
 
 
 def _identity(design, thing):
+    if sort := thing.sort:
+        values = [thing.suffix if name == "name" else thing[name] for name in (*sort.parents, *sort.replacing)]
+        inner = [_identity(design, design.things[uid]) for uid in thing.references() if repr(uid) in repr(values)]
+        return thing.uid, thing.generation, values, inner
     values = [thing[name] for name in _REPLACING.get(thing.kind, ())]
     if thing.kind == "server":
         values += [uid for uid, style in thing["volumes"].items() if style == "root"]
@@ -130,6 +141,8 @@ def identities(design):
     for thing, member in design.instances():
         title = design.title(thing.uid, member)
         found[f"{title}/subnet" if thing.kind == "net" else title] = _identity(design, thing)
+        if thing.sort:
+            continue
         parts = [*thing.settings.get("limits", ()), *["grant"] * bool(thing.settings.get("shared_with"))]
         found |= {f"{title}/{part}": thing.generation for part in parts}
         if thing.kind == "server" and not thing["create_first"]:

@@ -6,10 +6,10 @@ from histories.blocks import (
     IMAGE_URL,
     MEMBER,
     PUBLIC_KEY,
-    Block,
     Joined,
     Ref,
     Writer,
+    block,
     cidr,
     grant,
     name_of,
@@ -19,10 +19,11 @@ from histories.blocks import (
     user_data,
 )
 from histories.edits import FLAVORS
+from histories.services import SORTS
 
 
 def _block(type, part="", /, **properties):
-    return Block(part, f"OS::{type}", {name: value for name, value in properties.items() if value is not None})
+    return block(f"OS::{type}", part, **properties)
 
 
 def _server(it):
@@ -144,6 +145,7 @@ _BLOCKS = {
     ),
     "affinity": _single("Nova::ServerGroup", lambda it: {"policies": [it["policy"]]}),
     "secret": lambda it: [_block("Heat::RandomString", length=it["length"])],
+    **{name: sort.heat for name, sort in SORTS.items()},
 }
 
 

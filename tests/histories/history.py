@@ -13,9 +13,12 @@ from histories.edits import edited, random_design
 from histories.heat_api import HeatApi
 from histories.judge import Judge, require
 from histories.mishaps import MISHAPS, LateCreate, StaleState
+from histories.services import BY_SERVICE, sorts_of
 
 SIBLINGS = 5
 """So many seeds in a row start from the same stack, which is then made only once."""
+SHARE_OF_SERVICES = 0.4
+"""So many of the histories have the sorts of one file of services/."""
 _UNMARKED = ("key", "affinity", "subnetpool", "secret")
 
 
@@ -24,6 +27,7 @@ class History:
         self.machine, self.dice, self.cloud = machine, dice, machine.cloud
         state = outsiders.SHARED_STATE if self.chance(0.8) else "state/own.db"
         self.front = (HeatApi if first.is_served else CommandLine)(machine, dice, state)
+        self.front.user = self.cloud.owner
         self.judge = Judge(machine, Design(first.language, first.is_served))
         self.has_edited_state = False
         """Since the last apply, so that no revision has the stack's design."""
@@ -33,7 +37,7 @@ class History:
 
     def go_on(self):
         for _ in range(self.dice.choice([1, 1, 1, 2])):
-            self.front.user = "colleague" if self.chance(0.15) else "member"
+            self.front.user = "colleague" if self.chance(0.15) and self.cloud.owner == "member" else self.cloud.owner
             self.judge.has_two_users |= self.front.user == "colleague"
             if self.chance(0.25):
                 outsiders.meddle(self.judge, self.dice)
@@ -53,10 +57,7 @@ class History:
 
     def marks_tell_all(self, former, design):
         """Whether the marks show all that an old copy of the state lacks: none is copied, and none is missing."""
-        unmarked = [
-            [it for it in each.things.values() if it.kind in _UNMARKED or it.has_unmarked_parts()]
-            for each in (former, design)
-        ]
+        unmarked = [_unmarked(each) for each in (former, design)]
         has_clone = any(row.get("source_volid") for row in self.judge.rows.values())
         return unmarked[0] == unmarked[1] and not has_clone and not design.is_served
 
@@ -176,30 +177,47 @@ class History:
         return contents
 
 
-def _begin(machine, seed):
+def _unmarked(design):
+    """Return the things that have a part with no mark, and all that a row's thing among them refers to."""
+    found = [it for it in design.things.values() if it.kind in _UNMARKED or it.has_unmarked_parts()]
+    for thing in (of_rows := [it for it in found if it.sort]):
+        of_rows += map(design.things.get, thing.references())
+    return found + of_rows
+
+
+def _service_for(seed):
+    """Return the service of a history, if any. A new service changes only the histories that it gets."""
+    if random.Random(f"service {seed}").random() < SHARE_OF_SERVICES:
+        return min(BY_SERVICE, key=lambda name: random.Random(f"{name} {seed}").random())
+    return ""
+
+
+def _begin(machine, seed, service):
+    service = service or _service_for(seed)
+    machine.cloud.sorts = sorts_of(service)
     CLOCK.reset(seed)
     machine.restore(machine.empty)
     machine.reached.clear()
-    first, settings = random_design(dice := random.Random(seed)), machine.cloud.settings
+    first, settings = random_design(dice := random.Random(seed), service), machine.cloud.settings
     settings.round_sizes_to, settings.shuffle_lists = dice.choice([1, 8]), dice.random() < 0.5
     settings.auto_confirm_resize = dice.random() < 0.3
     return History(machine, dice, first), first
 
 
 @lru_cache(maxsize=1)
-def _with_a_stack(machine, family):
-    history, first = _begin(machine, f"family {family}")
+def _with_a_stack(machine, family, service):
+    history, first = _begin(machine, f"family {family}", service)
     history.episode(first, None)
     return history, machine.snapshot(), vars(CLOCK).copy(), machine.reached.copy()
 
 
-def live(machine, seed):
+def live(machine, seed, service):
     """Raises if an oracle fails. The last of each run of siblings has a mishap while its own stack is made."""
     if seed % SIBLINGS == SIBLINGS - 1:
-        history, first = _begin(machine, seed)
+        history, first = _begin(machine, seed, service)
         history.episode(first, history.mishap(history.size_of(first)))
     else:
-        original, snapshot, clock, machine.reached = _with_a_stack(machine, seed // SIBLINGS)
+        original, snapshot, clock, machine.reached = _with_a_stack(machine, seed // SIBLINGS, service)
         history = copy.deepcopy(original, {id(machine): machine, id(machine.cloud): machine.cloud})
         machine.reached = machine.reached.copy()
         CLOCK.reset(seed)

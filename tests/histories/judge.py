@@ -6,7 +6,8 @@ from histories import oracles
 from histories.blocks import plain_name
 from histories.contents import Contents, mark_of, rows_of, title_of
 from histories.design import Design
-from histories.expectations import releasable, triggered
+from histories.expectations import expected, releasable, triggered
+from histories.services import SORTS
 
 _UNMARKED = ("server_group", "address_scope", "keypair")
 """A duplicate of one of these can only be reported."""
@@ -62,11 +63,11 @@ class Judge:
         oracles.the_steps_that_ran_are_those_planned(self.machine.rounds)
         self.steps += steps
         self.consented |= {step.physical_id for step in steps if step.loses_data and result.has_consent}
-        for drift in (each for plan in result.plans for each in plan.drift if each.kind in _UNMARKED):
+        for drift in (each for plan in result.plans for each in plan.drift):
             named = re.findall(r"may have left .*?([^ ()]+)\)?, which", drift.message)
-            self.ignored.update(
-                id for id, row in rows_of(self.machine.cloud).items() if {id, row.get("name")} & {*named}
-            )
+            for id, row in rows_of(self.machine.cloud).items() if named else ():
+                is_unmarked = not SORTS[row["table"]].is_marked if "body" in row else drift.kind in _UNMARKED
+                self.ignored.update([id] if is_unmarked and {id, row.get("name")} & {*named} else [])
         if result.ends_rollback:  # To ask for a rollback is consent to lose what the failed update made.
             self.consented |= self.rows.keys() - self.ids.values()
         if design:
@@ -82,12 +83,11 @@ class Judge:
         # Nobody has the private key of a pair that no finished run has made, and that no server was given.
         unknown = {id for id, row in before.items() if row["table"] == "keypairs" and row["name"] not in in_use}
         # Nobody has written to a volume that arrived late, unless the stack has taken it for its own.
-        unknown |= {
-            id for id in self.machine.cloud.made_late & before.keys() if before[id].get("status") == "available"
-        }
+        late = (before[id] for id in self.machine.cloud.made_late & before.keys())
+        unknown |= {row["id"] for row in late if "body" in row or row.get("status") == "available"}
         unknown -= {*self.ids.values()}
         oracles.no_data_is_lost_without_consent(before, self.rows, self.consented | unknown)
-        oracles.only_what_was_planned_is_deleted(before, self.rows, self.steps)
+        oracles.only_what_was_planned_is_deleted(before, self.rows, self.steps, self.ignored)
         for id, is_intact in self.additions.items():
             is_there = id in self.rows and {"deleting", "deleted"}.isdisjoint(map(self.rows[id].get, ("task", "state")))
             assert not is_there or is_intact(self.rows), f"what an outsider added is removed: from {id}"
@@ -106,7 +106,8 @@ class Judge:
         """What the cloud holds of the stack, which should be this design."""
         rows = rows_of(self.machine.cloud)
         spare = self._spare_keys(rows, design) if self.has_two_users else set()
-        return Contents(rows, self.others.keys() | self.ignored | self._released(rows) | spare)
+        others = self.others.keys() | self.ignored | self._released(rows) | spare
+        return Contents(rows, others, expected(design) if design else {})
 
     def after_success(self, designs, replace):
         """`designs` are all that were applied since the last success, and None is a destroy. Returns the contents."""

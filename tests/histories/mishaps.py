@@ -83,10 +83,14 @@ class LateCreate(Mishap):
     """A create is held up on its way. Its sender gets no reply, or is killed."""
 
     def answer(self, machine, request):
-        if not (request.is_write and _CREATE.fullmatch(str(request)) and self.is_due()):
+        sorts = [sort for sort in machine.cloud.sorts.values() if re.fullmatch(sort.create, str(request))]
+        is_core = request.service in ("compute", "volume", "network", "image") and _CREATE.fullmatch(str(request))
+        if not (request.is_write and (sorts or is_core) and self.is_due()):
             return machine.cloud.answer(request)
         seconds, is_fatal = self.dice.choice([1, 5, 15]), self.dice.random() < 0.5
-        if request.path.endswith(("/bandwidth_limit_rules", "/rbac-policies")):
+        if request.path.endswith(("/bandwidth_limit_rules", "/rbac-policies")) or not all(
+            each.is_marked for each in sorts
+        ):
             seconds = min(seconds, 5)  # A later one is only reported, and is then in the way until someone deletes it.
         self.story = f"{request} lands {seconds} s late" + ", after a kill" * is_fatal
         machine.cloud.answer_later(request, seconds)
@@ -138,7 +142,7 @@ class Strain(Mishap):
 
     def answer(self, machine, request):
         dice = self.dice
-        if request.service == "identity" or dice.random() > (0.2 if request.is_write else 0.04):
+        if request.is_login or dice.random() > (0.2 if request.is_write else 0.04):
             return machine.cloud.answer(request)
         self.story = "the cloud is under strain"
         if dice.random() < 0.3:
@@ -160,10 +164,10 @@ class LostRoute(Mishap):
         self.reply = _from_gateway(dice.choice([404, 404, 503]), dice.choice(["empty", "json", "html"]))
 
     def answer(self, machine, request):
-        if request.service != "identity" and self.is_due():
+        if not request.is_login and self.is_due():
             self.service = request.service
             self.story = f"the gateway answers {self.reply.status} for {self.service}"
-        return self.reply if request.service == self.service else machine.cloud.answer(request)
+        return self.reply if request.service == self.service and not request.is_login else machine.cloud.answer(request)
 
 
 class StaleState(Mishap):

@@ -1,4 +1,4 @@
-"""The promises that every history must keep. Each reads the sandbox's rows, and of trueup only the plans it showed.
+"""The promises that every history must keep. Each reads the sandbox's contents, and of trueup only the plans it showed.
 
 A failure's message is `PROMISE: PARTICULARS`, and the runner groups failures by the first part.
 """
@@ -7,6 +7,7 @@ import re
 
 from histories.contents import mark_of, title_of
 from histories.expectations import expected, identities
+from histories.services import SORTS
 
 _FOLLOWS_FROM_OTHERS = ("status", "updated_at", "updated", "revision_number", "attach_status", "_last")
 
@@ -16,6 +17,8 @@ def _sort_of(title):
 
 
 def _holds_data(row, rows):
+    if "body" in row:
+        return SORTS[row["table"]].holds_data(row["body"]) and not (mark_of(row) and _is_duplicate(row, rows))
     if row["table"] == "keypairs":
         return row["public_key"].startswith("ssh-rsa")  # It was generated, so the state has the only private key.
     if row["table"] == "servers":
@@ -48,13 +51,17 @@ def nothing_of_others_is_touched(others, after):
             assert not changed, f"one of others' {row['table']} is changed: {changed} of {row.get('name')} {id}"
 
 
-def only_what_was_planned_is_deleted(before, after, steps):
+def only_what_was_planned_is_deleted(before, after, steps, ignored):
     planned = {step.physical_id for step in steps if step.action == "delete"}
     planned |= {id.rpartition("/")[2] for id in planned}  # The id of a QoS rule starts with its policy's.
     addresses = ",".join(step.releases_address for step in steps)
     for id in before.keys() - after.keys():
         row, title = before[id], title_of(before[id], before)
-        if row["table"] == "security_group_rules" or row.get("device_owner", "").startswith("network:"):
+        if (
+            row["table"] == "security_group_rules"
+            or row.get("device_owner", "").startswith("network:")
+            or ("body" in row and id in ignored)
+        ):
             continue  # These go with what they belong to.
         assert planned & {id, row.get("name")}, f"a {_sort_of(title)} is deleted, and no plan said so: {title}"
         assert row.get("floating_ip_address", "") in addresses, f"an address is given up unannounced: {title}"
@@ -89,7 +96,8 @@ def the_cloud_matches(design, contents, excused):
     for title, facts in objects.items():
         for name, wanted in facts.items():
             have = contents.facts[title][name]
-            is_right = wanted <= have < wanted + 8 if name == "size" else have == wanted  # A cloud may round it up.
+            is_rounded = name == "size" and title.startswith(("volume", "server"))
+            is_right = wanted <= have < wanted + 8 if is_rounded else have == wanted
             problem = f"the {name} of a {_sort_of(title)} is not the template's: {title} has {have}, not {wanted}"
             assert is_right or (title, name) in excused, problem
 

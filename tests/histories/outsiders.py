@@ -1,5 +1,6 @@
 """What other people do in the project: a second stack, and changes by hand to ours."""
 
+import functools
 import json
 import random
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 from histories import oracles
 from histories.command_line import CommandLine
 from histories.contents import rows_of
+from histories.services import SORTS
 
 SHARED_STATE = "state/shared.db"
 _NEIGHBOUR = {
@@ -112,7 +114,22 @@ def _unbind_address(judge, ip, call):
     call("PUT", f"/floatingips/{ip['id']}", {"floatingip": {"port_id": None}})
 
 
+def _by_hand(change):
+    """Return one of a row's `by_hand` in the form of the changes above."""
+
+    @functools.wraps(change)
+    def run(judge, row, call):
+        cloud = judge.machine.cloud
+        if added := change(cloud.clients[cloud.owner], row["body"]):
+            judge.ignored.add(added)
+            judge.additions[row["id"]] = lambda rows: added in rows
+        cloud.settle()
+
+    return run
+
+
 CHANGES = {
+    **{name: list(map(_by_hand, sort.by_hand)) for name, sort in SORTS.items()},
     "servers": [_label_server, _attach_volume, _attach_volume, _detach_volume, _stop_server, _delete_server],
     "volumes": [_clone_volume],
     "security_groups": [_add_rule],

@@ -5,11 +5,12 @@ import re
 import shlex
 
 from histories import outsiders
+from histories.blocks import PUBLISHED
 from histories.command_line import write_templates, writer_of
 from histories.design import Thing
 from histories.edits import MOST_OBJECTS
 from histories.judge import require
-from histories.terraform import KEYS, PUBLISHED
+from histories.terraform import KEYS
 
 _DONE_ALREADY = re.compile("the stack has nothing at|there is nothing to recover")
 
@@ -101,6 +102,7 @@ def _forget_and_import(history, design):
     """Let go of any object, in use or not, and take it back."""
     ids = history.judge.ids
     held = [(thing, member) for thing, member in design.instances() if design.title(thing.uid, member) in ids]
+    held = [(thing, member) for thing, member in held if not thing.sort or thing.sort.is_importable]
     # A key pair is one user's, and to forget a generated one loses its private key.
     if not (held := [(thing, member) for thing, member in held if thing.kind != "key"]):
         return history.judge.design

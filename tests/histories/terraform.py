@@ -6,10 +6,12 @@ from histories.blocks import (
     IMAGE_URL,
     MEMBER,
     PUBLIC_KEY,
-    Block,
+    PUBLISHED,
     Joined,
+    Nested,
     Ref,
     Writer,
+    block,
     cidr,
     grant,
     name_of,
@@ -20,23 +22,14 @@ from histories.blocks import (
     user_data,
 )
 from histories.edits import FLAVORS
+from histories.services import SORTS
 
 KEYS = ["eu/db", "*.example.com", "eu"]
 """Those of the group's members. They look like the syntax of addresses and globs."""
-PUBLISHED = {}
-"""The ids of the cloud's own images and networks, by name."""
-
-
-class Nested(list):
-    """Blocks inside a resource."""
-
-
-def _block(type, part="", /, **arguments):
-    return Block(part, type, {name: value for name, value in arguments.items() if value is not None})
 
 
 def _neutron(type, part="", /, **arguments):
-    return _block(f"openstack_networking_{type}_v2", part, **arguments)
+    return block(f"openstack_networking_{type}_v2", part, **arguments)
 
 
 def _disk(source, uuid, boot_index, is_flagged, **more):
@@ -53,17 +46,17 @@ def _server(it):
         disks.append(_disk(*source, -1, is_flagged, volume_size=size))
     for uid, style in it["volumes"].items():
         if style == "apart":
-            yield _block("openstack_compute_volume_attach_v2", f"_{uid}", instance_id=Ref(it.uid), volume_id=Ref(uid))
+            yield block("openstack_compute_volume_attach_v2", f"_{uid}", instance_id=Ref(it.uid), volume_id=Ref(uid))
         else:
             disks.append(_disk("volume", Ref(uid), 0 if style == "root" else -1, style == "flagged"))
     nics = [{"port": Ref(uid)} for uid in it["ports"]]
     nics += [{"uuid": Ref(uid, "_subnet", "network_id")} for uid in it["nets"]] + [{"name": "shared"}] * it["on_shared"]
     lifecycle = {"create_before_destroy": True} if it["create_first"] else {}
     if it["trigger"]:
-        yield _block("terraform_data", "_trigger", input=it["trigger"])
+        yield block("terraform_data", "_trigger", input=it["trigger"])
         lifecycle["replace_triggered_by"] = [Ref(it.uid, "_trigger", "")]
     has_groups = nics and it["secgroups"] and not it["ports"]
-    yield _block(
+    yield block(
         "openstack_compute_instance_v2",
         name=name_of(it),
         flavor_name=FLAVORS[it["flavor"]],
@@ -139,11 +132,11 @@ def _subnetpool(it):
 
 def _file(it):
     content = Joined([f"text {it['text']}:", *[ref(it["secret"], "", "result")] * bool(it["secret"])])
-    yield _block("local_file", filename=f"out/{plain_name(it)}", content=content)
+    yield block("local_file", filename=f"out/{plain_name(it)}", content=content)
 
 
 def _single(type, arguments):
-    return lambda it: [_block(f"openstack_{type}", name=name_of(it), **arguments(it))]
+    return lambda it: [block(f"openstack_{type}", name=name_of(it), **arguments(it))]
 
 
 _IMAGE = {"image_source_url": IMAGE_URL, "web_download": True, "disk_format": "qcow2", "container_format": "bare"}
@@ -171,7 +164,8 @@ _BLOCKS = {
     "image": _single("images_image_v2", lambda it: _IMAGE | {"tags": it["tags"]}),
     "key": _single("compute_keypair_v2", lambda it: {"public_key": None if it["is_generated"] else PUBLIC_KEY}),
     "affinity": _single("compute_servergroup_v2", lambda it: {"policies": [it["policy"]]}),
-    "secret": lambda it: [_block("random_password", length=it["length"])],
+    "secret": lambda it: [block("random_password", length=it["length"])],
+    **{name: sort.terraform for name, sort in SORTS.items()},
 }
 
 
@@ -185,7 +179,7 @@ class TerraformWriter(Writer):
         return f"module.{thing.home}." * bool(thing.home) + f"{block.type}.{thing.label}{block.part}"
 
     def local(self, thing, target):
-        type = next(block.type for block in self.blocks[thing.uid] if block.part == target.part)
+        type = next(each.type for each in self.blocks[thing.uid] if each.part == target.part)
         return f"{type}.{thing.label}{target.part}.{target.attribute}".rstrip(".")
 
     def parameter(self, name):
@@ -202,6 +196,8 @@ class TerraformWriter(Writer):
             return f'"{"".join(pieces)}"'
         if isinstance(value, list):
             return f"[{', '.join(self._value(each, home) for each in value)}]"
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{json.dumps(key)}: {self._value(each, home)}' for key, each in value.items())}}}"
         return self.parameter("member") if value is MEMBER else json.dumps(value)
 
     def _body(self, arguments, home, indent="  "):
@@ -225,8 +221,8 @@ class TerraformWriter(Writer):
     def files(self):
         texts = {
             home: "".join(
-                f'resource "{block.type}" "{name}" {self._body(block.properties, home)}'
-                for name, block in self.declared_in(home)
+                f'resource "{each.type}" "{name}" {self._body(each.properties, home)}'
+                for name, each in self.declared_in(home)
             )
             for home in ("", *self.homes)
         }

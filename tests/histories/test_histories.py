@@ -6,11 +6,20 @@ from pathlib import Path
 
 import pytest
 
-SEEDS = 30
+from histories.services import BY_SERVICE
+
+
+def run(first, count, *options):
+    command = [sys.executable, Path(__file__).parent, str(first), str(count), *options]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=240)
+    assert f"{count} passed, 0 failed" in ran.stdout, ran.stdout + ran.stderr
 
 
 @pytest.mark.parametrize("first", [0, 40, 500, 520])
 def test_no_history_breaks_a_promise(first):
-    command = [sys.executable, Path(__file__).parent, str(first), str(SEEDS)]
-    ran = subprocess.run(command, capture_output=True, text=True, timeout=240)
-    assert f"{SEEDS} passed, 0 failed" in ran.stdout, ran.stdout + ran.stderr
+    run(first, 30)
+
+
+@pytest.mark.parametrize("service", BY_SERVICE)
+def test_no_history_of_a_service_breaks_a_promise(service):
+    run(0, 15, "--service", service)

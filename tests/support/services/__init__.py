@@ -7,8 +7,10 @@ looks there for leaks too. Other tests make no call to the service.
 
 import importlib
 import pkgutil
+import re
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 
 @dataclass
@@ -44,6 +46,17 @@ def optional_services():
 def services_in(text):
     """Return the services that a test's or a file's name mentions."""
     return [service for name, service in optional_services().items() if name in text]
+
+
+@cache
+def optional_types():
+    """Return the types that only the optional services' own templates have. `tests/differential` need not edit them."""
+    tests, found = Path(__file__).parents[2], {True: set(), False: set()}
+    for path in [*tests.glob("terraform/**/*.tf"), *tests.glob("heat_types/templates/*.yaml")]:
+        text, types = path.read_text(), found[bool(services_in(path.stem))]
+        types |= {"data." * (mode == "data") + type for mode, type in re.findall(r'(?m)^(\w+) "(\w+)" "', text)}
+        types |= set(re.findall(r"(?:OS|AWS)(?:::\w+)+", text))
+    return found[True] - found[False]
 
 
 def services_of(test):
