@@ -46,14 +46,13 @@ class Api:
     406 or a caller asks for `highest`.
     """
 
-    def __init__(self, service: Service, identity: Identity, session: aiohttp.ClientSession) -> None:
-        url = identity.endpoints[service]
+    def __init__(self, service: Service, url: str, identity: Identity, session: aiohttp.ClientSession) -> None:
         parts = _ENDPOINT.fullmatch(url)
         if not parts:
             raise LoginError(f"the {service} endpoint must start with https:// or http://, and it is {url!r}")
         self._service, self._descriptor = service, SERVICES[service]
         self._root = parts[1]
-        project = parts[3] or (f"/{identity.location.project_id}" if self._descriptor.needs_project else "")
+        project = parts[3] or (f"/{identity.project_id}" if self._descriptor.needs_project else "")
         self._base = f"{self._root}/{self._descriptor.root}{project}"
         self._user = quote(identity.user_id, safe="")
         self._transport = Transport(service, url, identity, session)

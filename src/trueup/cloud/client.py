@@ -8,7 +8,9 @@ from trueup.cloud import collections
 from trueup.cloud.api import Api
 from trueup.cloud.bulk_creates import Batch, create_one
 from trueup.cloud.identity import Identity
+from trueup.cloud.login import Login
 from trueup.cloud.poller import Poller
+from trueup.cloud.stored_credentials import login_from
 from trueup.cloud.transport import new_session
 from trueup.cloud.uploads import HashedSource
 from trueup.model.cloud import CloudError, Collection, Microversion, Query, Response, Service
@@ -17,11 +19,16 @@ from trueup.model.values import Json
 
 
 class Client:
-    """The clients, pollers and bulk requests of one login. `model.cloud.Cloud` documents the methods."""
+    """The clients, pollers and bulk requests of one login in one region. See `model.cloud.Cloud`."""
 
-    def __init__(self, identity: Identity) -> None:
+    def __init__(self, identity: Identity, other_region: str = "") -> None:
         self._allowed_urls = identity.allowed_urls
-        self.location = identity.location
+        self.location, self._endpoints = (
+            identity.find_endpoints(other_region) if other_region else (identity.location, identity.endpoints)
+        )
+        self.has_stated_region = bool(identity.settings.region.get_region_name())
+        self._regions = {self.location.region: self}
+        """The login's clients, by region. They share this table."""
         self._identity = identity
         self._session = new_session(identity.reply_timeout)
         self._apis: dict[Service, Api] = {}
@@ -30,11 +37,26 @@ class Client:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def close(self) -> None:
-        """Cancel the pollers and bulk requests, and close the connections."""
-        for task in self._tasks:
+        """Cancel the pollers and bulk requests, and close the connections, in every region."""
+        tasks = [task for client in self._regions.values() for task in client._tasks]
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._session.close()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for client in self._regions.values():
+            await client._session.close()
+
+    def in_region(self, region: str) -> "Client":
+        """Return the client for a region, which uses the same token. A cloud that names no regions has only one."""
+        if not (region and self.location.region):
+            return self
+        if region not in self._regions:
+            client = self._regions[region] = Client(self._identity, region)
+            client._regions = self._regions
+        return self._regions[region]
+
+    def login_from(self, credential: bytes) -> Login:
+        """Return the login that a stored credential describes. See `stored_credentials.login_from`."""
+        return login_from(credential, self._identity.settings, self._endpoints.get("identity", ""))
 
     @property
     def project_id(self) -> str:
@@ -45,7 +67,7 @@ class Client:
         return self._identity.user_id
 
     def offers(self, service: Service) -> bool:
-        return service in self._identity.endpoints
+        return service in self._endpoints
 
     async def highest(self, service: Service) -> Microversion:
         return await self._api(service).highest() if self.offers(service) else (0, 0)
@@ -116,5 +138,5 @@ class Client:
                 reason = f"the cloud's catalog has no {service} service in the region {self.location.region!r}"
                 # 400 marks a refusal, since nothing was done. A 404 would mean that an object is gone.
                 raise CloudError(reason, status=400, reason=reason, type="EndpointNotFound")
-            self._apis[service] = Api(service, self._identity, self._session)
+            self._apis[service] = Api(service, self._endpoints[service], self._identity, self._session)
         return self._apis[service]

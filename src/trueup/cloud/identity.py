@@ -25,7 +25,7 @@ from trueup.cloud.settings import Settings
 from trueup.cloud.timing import TIMING, Backoff
 from trueup.model.cloud import CloudError, Service
 from trueup.model.connections import USER_AGENT, proxy_for, root_cause
-from trueup.model.diagnostics import Diagnostic, LoginError, did_you_mean
+from trueup.model.diagnostics import Code, Diagnostic, LoginError, did_you_mean
 from trueup.model.records import Location
 from trueup.model.remedies import Hint
 from trueup.model.services import SERVICES
@@ -62,7 +62,7 @@ class _Session(Session):
 
 
 class Identity:
-    """One login. `log_in` sets `location`, `user_id`, `endpoints` and `headers`."""
+    """One login. `log_in` sets `location`, `project_id`, `user_id`, `catalog`, `endpoints` and `headers`."""
 
     location: Location
     user_id: str = ""
@@ -89,6 +89,10 @@ class Identity:
         self._early_renewal: asyncio.Task[None] | None = None
         self.headers: dict[str, str] = {}
         """The authentication headers. Each login makes a new dict, so `renew` can tell whether they are current."""
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
 
     def close(self) -> None:
         for task in filter(None, (self._renewal, self._early_renewal)):
@@ -248,28 +252,36 @@ class Identity:
                 raise LoginError(message, hint=f"Use a credential of that project, or take {name} out.")
         with suppress(KeyError):
             self.user_id = str((access and access.user_id) or "")
-        region = config.get_region_name() or ""
-        self.endpoints = {}
+        self.catalog, self.project_id = access and access.service_catalog, str(project_id)
+        self.location, self.endpoints = self.find_endpoints()
+
+    def find_endpoints(self, other_region: str = "") -> tuple[Location, dict[Service, str]]:
+        """Return the location and the endpoints of the configured region, or of another. This makes no request.
+
+        A service's own endpoint or region in the settings is for the configured region alone.
+        """
+        config, endpoints = self._settings.region, {}
+        region = other_region or config.get_region_name() or ""
         for service, descriptor in SERVICES.items():
             # If no region is configured, the first service's region is used for the other services.
-            wanted = self._service_settings(descriptor.catalog_type)
-            found = access and self._catalog_entry(access.service_catalog, wanted, wanted["region"] or region)
+            wanted = self._service_settings(descriptor.catalog_type) | (
+                {"region": "", "url": ""} if other_region else {}
+            )
+            found = self.catalog is not None and self._catalog_entry(self.catalog, wanted, wanted["region"] or region)
             region = region or (found and found.region_name) or ""
             if url := wanted["url"] or (found and found.catalog_url):
-                self.endpoints[service] = re.sub(r"[%$]\((project|tenant)_id\)s", project_id, url).rstrip("/")
-        if not self.endpoints:
-            entries = (access and access.service_catalog.catalog) or []
+                endpoints[service] = re.sub(r"[%$]\((project|tenant)_id\)s", self.project_id, url).rstrip("/")
+        if not endpoints:
+            entries = (self.catalog and self.catalog.catalog) or []
             regions = sorted({str(each.get("region")) for entry in entries for each in entry.get("endpoints", [])})
-            raise LoginError(
-                f"the cloud's catalog has no {config.get_interface()} endpoints in the region {region!r}",
-                hint=""
-                if region in regions
-                else f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip(),
-            )
-        if access:  # Keystone serves every region, though the catalog often lists it in only one.
-            self.endpoints.setdefault("identity", self._settings.auth_url.rstrip("/"))
+            message = f"the cloud's catalog has no {config.get_interface()} endpoints in the region {region!r}"
+            hint = f"{did_you_mean(region, regions)} Its regions: {', '.join(regions) or 'none'}.".strip()
+            code: Code = "region" if other_region else "login"
+            raise LoginError(Diagnostic(message, hint="" if region in regions else hint, code=code, details=(region,)))
+        if self.catalog is not None:  # Keystone serves every region, though the catalog often lists it in only one.
+            endpoints.setdefault("identity", self._settings.auth_url.rstrip("/"))
         auth_url = self._settings.login.known_as or normal_auth_url(self._settings.auth_url)
-        self.location = Location(auth_url, region, str(project_id))
+        return Location(auth_url, region, self.project_id), endpoints
 
     def _service_settings(self, service_type: str) -> dict[str, Any]:
         """Return the region, endpoint override, type, name and interface that are configured for a service."""
