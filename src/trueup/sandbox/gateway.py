@@ -6,7 +6,25 @@ import traceback
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from . import compute, discovery, dns, identity, image, image_data, key_manager, network, qcow2, quotas, trusts, volume
+from . import (
+    assignments,
+    compute,
+    credentials,
+    directory,
+    discovery,
+    dns,
+    identity,
+    image,
+    image_data,
+    image_members,
+    key_manager,
+    network,
+    qcow2,
+    quota_sets,
+    quotas,
+    trusts,
+    volume,
+)
 from .cloud_state import CloudState, new_id
 from .errors import Refusal, SandboxError, no_route
 from .faults import LoggedRequest
@@ -14,7 +32,23 @@ from .routes import PREFIXES, Call, Reply, dispatch
 from .seed import seed_region
 from .settings import REGION, REGIONS
 
-SERVICES = (identity, trusts, compute, volume, network, image, image_data, quotas, dns, key_manager)
+SERVICES = (
+    assignments,
+    credentials,
+    directory,
+    image_members,
+    quota_sets,
+    identity,
+    trusts,
+    compute,
+    volume,
+    network,
+    image,
+    image_data,
+    quotas,
+    dns,
+    key_manager,
+)
 """The modules that define handlers. Importing them registers their routes."""
 
 

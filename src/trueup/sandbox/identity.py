@@ -1,9 +1,10 @@
-"""Keystone's logins, catalog, projects and application credentials.
+"""Keystone's logins and its catalog.
 
 Each project has one user of the same name. One row of `projects`, called an account, holds both, and the first login
 creates it. The users in `SHARED_ROLES` are the exception: they have a role in the member's project instead.
 """
 
+import math
 import re
 import secrets
 import uuid
@@ -11,13 +12,12 @@ import uuid
 from . import schema
 from .cloud_state import CloudState
 from .errors import Refusal
-from .routes import Call, Reply, keystone, pick, public
+from .routes import Call, Reply, keystone, pick
 from .settings import MEMBER, PASSWORD, REGION, REGIONS, SHARED_ROLES
 from .table import Row
-from .tokens import Token, forbidden, live_trust, own_project, revoke, roles_of, unauthorized
+from .tokens import DOMAIN, Token, forbidden, live_trust, own_project, revoke, roles_of, unauthorized
 from .trusts import iso_time
 
-DOMAIN = {"id": "default", "name": "Default"}
 TRUST = "OS-TRUST:trust"
 CATALOG = (
     ("identity", "keystone", "/identity/v3"),
@@ -33,8 +33,8 @@ CATALOG = (
 
 def account_named(cloud: CloudState, name: str) -> Row:
     """Return the account with this name, creating it if needed."""
-    if known := cloud.projects.first("name", name):
-        return known
+    if known := [row for row in cloud.projects.where("name", name) if row.get("_only") != "project"]:
+        return known[0]
     reads = {"reads": account_named(cloud, MEMBER)["id"]} if name in SHARED_ROLES else {}
     return cloud.projects.add({"id": uuid.uuid4().hex, "name": name, "user_id": uuid.uuid4().hex, **reads})
 
@@ -59,28 +59,30 @@ def _identify(cloud: CloudState, identity: Row) -> Token:
     account = credential = None
     if "password" in methods:
         user = identity["password"]["user"]
-        if user["password"] != PASSWORD:
-            raise unauthorized()
         if "id" in user:
             account = cloud.projects.first("user_id", schema.string(user["id"]))
         else:
             account = account_named(cloud, schema.name(user["name"]))
+        if not account or schema.string(user["password"]) != account.get("_password", PASSWORD):
+            raise unauthorized()
     elif "application_credential" in methods:
         given = identity["application_credential"]
         known = (
             [cloud.credentials.get(given["id"])] if "id" in given else cloud.credentials.where("name", given["name"])
         )
-        if row := next((row for row in known if row and row["_secret"] == given["secret"]), None):
+        row = next((row for row in known if row and row["_secret"] == given["secret"]), None)
+        if row and row.get("_expiry", math.inf) > cloud.now:
             account, credential = cloud.projects.first("user_id", row["user_id"]), row["id"]
     elif "token" in methods:
         old = _read_token(cloud, identity["token"]["id"])
         if old.trust or old.credential:
             raise forbidden(f"Using {'trust-scoped' if old.trust else 'a delegated'} token to create another token")
         return old._replace(methods=sorted({"token", *old.methods}), audit_ids=[audit_id, old.audit_ids[-1]])
-    if account is None:
+    if account is None or not account.get("enabled", True):
         raise unauthorized()
     expiry = cloud.now + cloud.settings.token_lifetime
-    return Token(account["id"], own_project(account), expiry, methods, [audit_id], credential=credential)
+    project = cloud.credentials[credential]["project_id"] if credential else own_project(account)
+    return Token(account["id"], project, expiry, methods, [audit_id], credential=credential)
 
 
 def _scope(cloud: CloudState, token: Token, scope: Row) -> Token:
@@ -101,8 +103,9 @@ def _scope(cloud: CloudState, token: Token, scope: Row) -> Token:
         expiry = min(token.expiry, trust["_expiry"] or token.expiry)
         return token._replace(account=account["id"], project=trust["project_id"], expiry=expiry, trust=trust["id"])
     wanted = scope["project"]
-    project = cloud.projects.get(wanted["id"]) if "id" in wanted else cloud.projects.first("name", wanted["name"])
-    if not project or not roles_of(account, project["id"]):
+    found = [cloud.projects.get(wanted["id"])] if "id" in wanted else [*cloud.projects.where("name", wanted["name"])]
+    project = next((row for row in found if row and row.get("_only") != "user"), None)
+    if not project or not project.get("enabled", True) or not roles_of(cloud, account, project["id"]):
         raise unauthorized()
     return token._replace(project=project["id"])
 
@@ -159,7 +162,9 @@ def _token_view(call: Call, token: Token) -> Row:
         "issued_at": cloud.micro_stamp() + "Z",
         "project": {"domain": DOMAIN, "id": token.project, "name": cloud.projects[token.project]["name"]},
         "is_domain": False,
-        "roles": [{"id": role, "name": role} for role in token.roles(cloud)],
+        "roles": [
+            {"id": (cloud.roles.first("name", role) or {"id": role})["id"], "name": role} for role in token.roles(cloud)
+        ],
     }
     if "nocatalog" not in call.query:
         view["catalog"] = _catalog(call, token.project)
@@ -210,58 +215,3 @@ def _catalog(call: Call, project: str) -> list[Row]:
 @keystone("GET", "/auth/catalog")
 def show_catalog(call: Call) -> Row:
     return {"catalog": _catalog(call, call.project)}
-
-
-def _project_view(project: Row) -> Row:
-    return {**pick(project, ("id", "name")), "domain_id": "default", "description": "", "enabled": True, "tags": []}
-
-
-@keystone("GET", "/auth/projects")
-@keystone("GET", "/users/*/projects")
-def own_projects(call: Call, _user: str = "") -> Row:
-    return {"projects": [_project_view(call.cloud.projects[own_project(call.account)])]}
-
-
-@keystone("GET", "/projects")
-def list_projects(call: Call) -> Row:
-    call.operator_only("identity:list_projects")
-    projects = [row for row in call.cloud.projects.rows.values() if own_project(row) == row["id"]]
-    return {"projects": [_project_view(row) for row in projects if call.param("name") in (None, row["name"])]}
-
-
-@keystone("GET", "/projects/*")
-def show_project(call: Call, project_id: str) -> Row:
-    if project_id != call.project:
-        call.operator_only("identity:get_project")
-    if project := call.cloud.projects.get(project_id):
-        return {"project": _project_view(project)}
-    raise Refusal(404, f"Could not find project: {project_id}.")
-
-
-@keystone("POST", "/users/*/application_credentials", 201)
-def create_credential(call: Call, user: str) -> Row:
-    if user != call.user:
-        raise Refusal(403, "Cannot create an application credential for another user.")
-    if call.token and call.token.trust:
-        raise forbidden("Delegated tokens cannot manage application credentials")
-    ignored = dict.fromkeys(("description", "expires_at", "roles", "unrestricted", "access_rules"), schema.anything)
-    fields = {"name": schema.name, "secret": schema.nullable(schema.string), **ignored}
-    given = schema.payload(call, "application_credential", fields, ["name"])
-    if any(row["name"] == given["name"] for row in call.cloud.credentials.having("user_id", user)):
-        raise Refusal(409, f"Duplicate entry found with name {given['name']}.")
-    secret = given.pop("secret", None) or secrets.token_urlsafe(32)
-    row = {**given, "id": uuid.uuid4().hex, "user_id": user, "project_id": call.project, "_secret": secret}
-    return {"application_credential": {**public(call.cloud.credentials.add(row)), "secret": secret}}
-
-
-@keystone("GET", "/users/*/application_credentials")
-def list_credentials(call: Call, _user: str) -> Row:
-    return {"application_credentials": [public(row) for row in call.cloud.credentials.where("user_id", call.user)]}
-
-
-@keystone("DELETE", "/users/*/application_credentials/*", 204)
-def delete_credential(call: Call, _user: str, credential_id: str) -> None:
-    row = call.cloud.credentials.get(credential_id)
-    if not row or row["user_id"] != call.user:
-        raise Refusal(404, f"Could not find Application Credential: {credential_id}.")
-    call.cloud.credentials.remove(row)

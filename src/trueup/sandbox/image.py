@@ -64,6 +64,11 @@ def change_image(cloud: CloudState, image: Row, properties: Row | None = None, /
     cloud.images.update(image, updated_at=cloud.stamp(), _properties=merged, **fields)
 
 
+def share(cloud: CloudState, image: Row, members: Row) -> None:
+    """Set an image's members, by project. They see the image only while its visibility is `shared`."""
+    cloud.images.update(image, _members=members, _seen_by=[*members] if image["visibility"] == "shared" else [])
+
+
 def store(cloud: CloudState, image: Row, content: bytes) -> None:
     """Make an image active, with the size and checksums of `content`. The content itself is not kept."""
     change_image(
@@ -130,6 +135,14 @@ def list_images(call: Call) -> Row:
     selection.having("os_hidden", call.flag("os_hidden"))
     if "visibility" not in call.query:
         selection.filter(lambda image: image["visibility"] != "community" or call.owns(image))
+    if (status := call.param("member_status") or "accepted") != "all" and not call.is_operator:
+        selection.filter(
+            lambda image: (
+                call.project not in image.get("_seen_by", ())
+                or call.owns(image)
+                or image["_members"][call.project]["status"] == status
+            )
+        )
     for key in call.query.keys() - PAGING - {"created_at", "updated_at", "os_hidden", "member_status"}:
         _filter(selection, key, call.query[key])
     images, next_query = page(call, selection.rows(), call.cloud.images, default=25)
@@ -194,6 +207,7 @@ def _patch(call: Call, image: Row, change: Row) -> None:
     if key in FIELDS:
         change_image(call.cloud, image, **{key: value})
         call.cloud.images.update(image, _public=image["visibility"] in ("public", "community"))
+        share(call.cloud, image, image.get("_members", {}))
     elif operation != "add" and key not in image["_properties"]:
         raise Refusal(409, f"Property {key} does not exist.")
     else:

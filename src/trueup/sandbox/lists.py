@@ -39,6 +39,12 @@ class Selection:
                 self.having(name, self.call.param(name))
         return self
 
+    def of_asked_project(self) -> "Selection":
+        """Apply Nova's and Cinder's filter `project_id`, which counts only in a list of all projects."""
+        if self._all_projects and "project_id" in self.call.query:
+            self.having("_project", self.call.param("project_id"))
+        return self
+
     def by_tags(self) -> "Selection":
         """Apply Nova's and Neutron's filters `tags`, `tags-any`, `not-tags` and `not-tags-any`."""
 

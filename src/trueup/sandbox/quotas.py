@@ -25,9 +25,10 @@ PER_TYPE = ("volumes", "gigabytes", "snapshots")
 DEFAULT_LIMITS = {"metadata_items": 128}
 
 
-def limit(cloud: CloudState, name: str) -> int:
-    """Return a quota's limit, or -1 if it is unlimited."""
-    return cloud.settings.quotas.get(name, DEFAULT_LIMITS.get(name, -1))
+def limit(cloud: CloudState, name: str, project: str = "") -> int:
+    """Return a quota's limit, or -1 if it is unlimited. A project may have a limit of its own."""
+    own = (cloud.quota_sets.get(project) or {}).get("limits", {})
+    return int((DEFAULT_LIMITS | cloud.settings.quotas | own).get(name, -1))
 
 
 def used(cloud: CloudState, project: str, name: str) -> int:
@@ -48,7 +49,7 @@ def exceeded(cloud: CloudState, project: str, wanted: dict[str, int]) -> list[st
     return [
         name
         for name, amount in wanted.items()
-        if amount > 0 and 0 <= limit(cloud, name) < used(cloud, project, name) + amount
+        if amount > 0 and 0 <= limit(cloud, name, project) < used(cloud, project, name) + amount
     ]
 
 
@@ -57,7 +58,7 @@ def claim_compute(call: Call, **wanted: int) -> None:
     if over := sorted(exceeded(call.cloud, call.project, wanted)):
         requested = ", ".join(str(wanted[name]) for name in over)
         in_use = ", ".join(str(used(call.cloud, call.project, name)) for name in over)
-        limits = ", ".join(str(limit(call.cloud, name)) for name in over)
+        limits = ", ".join(str(limit(call.cloud, name, call.project)) for name in over)
         names = ", ".join(over)
         raise Refusal(
             403, f"Quota exceeded for {names}: Requested {requested}, but already used {in_use} of {limits} {names}"
@@ -69,7 +70,7 @@ def claim_storage(cloud: CloudState, project: str, volume_type: str | None, **wa
     if volume_type:
         wanted |= {f"{name}_{volume_type}": amount for name, amount in wanted.items()}
     for name in exceeded(cloud, project, wanted):
-        most = limit(cloud, name)
+        most = limit(cloud, name, project)
         if "gigabytes" in name:
             raise Refusal(
                 413,
@@ -89,17 +90,40 @@ def claim_network(cloud: CloudState, project: str, name: str, amount: int = 1) -
         raise Refusal(409, f"Quota exceeded for resources: ['{name}'].", "OverQuota")
 
 
-def _report(call: Call, project: str, names: list[str], usage_key: str | None) -> Row:
+def names_in(call: Call, minor: int | None = None) -> list[str]:
+    """Return the quotas of the call's service, at the call's microversion unless `minor` is given."""
+    if call.service == "compute":
+        files = ["injected_files", "injected_file_content_bytes", "injected_file_path_bytes"]
+        has_files = (call.minor if minor is None else minor) < 57
+        return [*COMPUTE, "key_pairs", "metadata_items", "server_group_members", *files * has_files]
+    if call.service == "volume":
+        per_type = [f"{name}_{kind['name']}" for kind in call.cloud.volume_types.rows.values() for name in PER_TYPE]
+        return [*VOLUME, "per_volume_gigabytes", "groups", *per_type]
+    return [*NETWORK, "router_route", "rbac_policy"]
+
+
+def check_project(call: Call, project: str) -> None:
+    """Refuse, as Nova does, the id of a project that Keystone does not have."""
+    if not call.cloud.projects.get(project):
+        raise Refusal(400, f"Project ID {project} is not a valid project.")
+
+
+def report(call: Call, project: str, usage_key: str | None) -> Row:
     if project != call.project:
         call.operator_only("reading another project's quota")
-    cloud = call.cloud
+    if call.service == "compute":
+        check_project(call, project)
+    cloud, names = call.cloud, names_in(call)
     if usage_key is None:
-        return {name: limit(cloud, name) for name in names}
-    return {name: {"limit": limit(cloud, name), usage_key: used(cloud, project, name), "reserved": 0} for name in names}
+        return {name: limit(cloud, name, project) for name in names}
+    return {
+        name: {"limit": limit(cloud, name, project), usage_key: used(cloud, project, name), "reserved": 0}
+        for name in names
+    }
 
 
 def _limits(call: Call, limits: dict[str, str], usage: dict[str, str]) -> Row:
-    absolute = {key: limit(call.cloud, name) for key, name in limits.items()}
+    absolute = {key: limit(call.cloud, name, call.project) for key, name in limits.items()}
     absolute |= {key: used(call.cloud, call.project, name) for key, name in usage.items()}
     return {"limits": {"rate": [], "absolute": absolute}}
 
@@ -107,9 +131,8 @@ def _limits(call: Call, limits: dict[str, str], usage: dict[str, str]) -> Row:
 @nova("GET", "/os-quota-sets/*")
 @nova("GET", "/os-quota-sets/*/detail")
 def compute_quota(call: Call, project: str) -> Row:
-    names = [*COMPUTE, "key_pairs", "metadata_items", "server_group_members"]
     usage_key = "in_use" if call.path.endswith("/detail") else None
-    return {"quota_set": {"id": project, **_report(call, project, names, usage_key)}}
+    return {"quota_set": {"id": project, **report(call, project, usage_key)}}
 
 
 @nova("GET", "/limits")
@@ -134,9 +157,7 @@ def compute_limits(call: Call) -> Row:
 
 @cinder("GET", "/os-quota-sets/*")
 def volume_quota(call: Call, project: str) -> Row:
-    per_type = [f"{name}_{kind['name']}" for kind in call.cloud.volume_types.rows.values() for name in PER_TYPE]
-    names = [*VOLUME, "per_volume_gigabytes", "groups", *per_type]
-    return {"quota_set": {"id": project, **_report(call, project, names, "in_use" if call.flag("usage") else None)}}
+    return {"quota_set": {"id": project, **report(call, project, "in_use" if call.flag("usage") else None)}}
 
 
 @cinder("GET", "/limits")
@@ -149,5 +170,4 @@ def volume_limits(call: Call) -> Row:
 @neutron("GET", "/quotas/*")
 @neutron("GET", "/quotas/*/details")
 def network_quota(call: Call, project: str) -> Row:
-    names = [*NETWORK, "router_route", "rbac_policy"]
-    return {"quota": _report(call, project, names, "used" if call.path.endswith("/details") else None)}
+    return {"quota": report(call, project, "used" if call.path.endswith("/details") else None)}

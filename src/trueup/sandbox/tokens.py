@@ -53,16 +53,19 @@ class Token(NamedTuple):
     def roles(self, cloud: CloudState) -> list[str]:
         if self.trust:
             return with_implied(cloud.trusts[self.trust]["_roles"])
-        return roles_of(cloud.projects[self.account], self.project)
+        held = roles_of(cloud, cloud.projects[self.account], self.project)
+        given = (cloud.credentials.get(self.credential) or {}).get("roles")
+        return [role for role in held if any(each.get("name") == role for each in given)] if given else held
 
 
+DOMAIN = {"id": "default", "name": "Default"}
 ROLES = ("admin", "manager", "member", "reader")
 """Each role implies the roles after it."""
 
 
 def with_implied(roles: list[str]) -> list[str]:
     ranks = [ROLES.index(role) for role in roles if role in ROLES]
-    return list(ROLES[min(ranks) :]) if ranks else roles
+    return list(dict.fromkeys([*ROLES[min(ranks, default=len(ROLES)) :], *roles]))
 
 
 def own_project(account: Row) -> str:
@@ -70,11 +73,20 @@ def own_project(account: Row) -> str:
     return str(account.get("reads", account["id"]))
 
 
-def roles_of(account: Row, project: str) -> list[str]:
+def roles_of(cloud: CloudState, account: Row, project: str) -> list[str]:
+    """Return the names of the user's roles in a project: those of an account, and those that are assigned."""
     if account["name"] == OPERATOR:
         return list(ROLES)
-    role = SHARED_ROLES[account["name"]] if "reads" in account else "member"
-    return with_implied([role]) if project == own_project(account) else []
+    is_own = project == own_project(account) and "_only" not in account
+    names = [SHARED_ROLES[account["name"]] if "reads" in account else "member"] if is_own else []
+    above, row = [DOMAIN["id"]], cloud.projects.get(project)
+    while row := cloud.projects.get((row or {}).get("parent_id")):
+        above.append(row["id"])
+    for actor in (account["user_id"], *(group["id"] for group in cloud.groups.having("_users", account["user_id"]))):
+        for each in cloud.assignments.where("actor", actor):
+            if each["target"] in (above if each["is_inherited"] else [project]):
+                names.append((cloud.roles.get(each["role"]) or {"name": each["role"]})["name"])
+    return with_implied(names)
 
 
 def live_trust(cloud: CloudState, trust_id: str) -> Row | None:

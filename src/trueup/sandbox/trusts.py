@@ -8,7 +8,7 @@ from .cloud_state import CloudState
 from .errors import Refusal
 from .routes import Call, keystone, public
 from .table import Row
-from .tokens import ROLES, forbidden, live_trust, roles_of, with_implied
+from .tokens import forbidden, live_trust, roles_of, with_implied
 
 FIELDS = {
     "trustor_user_id": schema.string,
@@ -53,10 +53,10 @@ def _roles(call: Call, given: Row) -> list[str]:
         raise Refusal(400, "Invalid input for field/attribute roles.") from None
     if not roles:
         raise forbidden("At least one role should be specified")
-    held = roles_of(call.account, given["project_id"])
+    held = roles_of(call.cloud, call.account, given["project_id"])
     if missing := next((role for role in roles if role not in held), None):
         raise Refusal(404, f"Could not find role: {missing}.")
-    return sorted(set(roles), key=ROLES.index)
+    return sorted(set(roles), key=held.index)
 
 
 def _expiry(call: Call, text: str | None) -> float | None:

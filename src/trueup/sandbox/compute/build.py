@@ -150,7 +150,7 @@ def create_server(call: Call) -> Reply:
 
     ids, reservation = [new_id() for _ in range(count)], f"r-{secrets.token_hex(4)}"
     reserved = [mappings.reserve_all(call, server_id, entries, flavor) for server_id in ids]
-    most = quotas.limit(cloud, "server_group_members")
+    most = quotas.limit(cloud, "server_group_members", call.project)
     if "group" in hints and 0 <= most < len(cloud.servers.having("group", hints["group"])) + count:
         raise Refusal(403, "Quota exceeded, too many servers in group")
     for number, (server_id, own_entries) in enumerate(zip(ids, reserved, strict=True), 1):

@@ -54,7 +54,11 @@ def create_keypair(call: Call) -> Reply:
     given = schema.payload(call, "keypair", fields, ["name", *["public_key"] * (call.minor >= 92)])
     if given.get("user_id", call.user) != call.user:
         call.operator_only("os_compute_api:os-keypairs:create")
-    if 0 <= quotas.limit(call.cloud, "key_pairs") <= len(call.cloud.keypairs.having("user_id", call.user)):
+    if (
+        0
+        <= quotas.limit(call.cloud, "key_pairs", call.project)
+        <= len(call.cloud.keypairs.having("user_id", call.user))
+    ):
         raise Refusal(403, "Quota exceeded, too many key pairs.")
     if find_keypair(call, given["name"]):
         raise Refusal(409, f"Key pair '{given['name']}' already exists.")

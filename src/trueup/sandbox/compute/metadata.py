@@ -21,7 +21,7 @@ def server_metadata(value: Any) -> Row:
 
 
 def check_metadata_quota(call: Call, metadata: Row) -> None:
-    if 0 <= (most := quotas.limit(call.cloud, "metadata_items")) < len(metadata):
+    if 0 <= (most := quotas.limit(call.cloud, "metadata_items", call.project)) < len(metadata):
         raise Refusal(403, f"Maximum number of metadata items exceeds {most}")
 
 

@@ -102,7 +102,8 @@ def view(call: Call, server: Row) -> Row:
 
 
 def _select(call: Call, table: Table) -> list[Row]:
-    selection = Selection(call, table, all_projects=call.flag("all_tenants")).equal_to_params("image", "reservation_id")
+    selection = Selection(call, table, all_projects=call.flag("all_tenants")).of_asked_project()
+    selection.equal_to_params("image", "reservation_id")
     if call.minor >= 26:
         selection.by_tags()
     if call.minor >= 83:

@@ -25,7 +25,7 @@ def _extend(call: Call, volume: Row) -> None:
         raise invalid_input(
             f"New size for extend must be greater than current size. (current: {volume['size']}, extended: {size})."
         )
-    check_size_limit(cloud, size)
+    check_size_limit(cloud, volume["_project"], size)
     quotas.claim_storage(cloud, volume["_project"], volume["volume_type"], gigabytes=size - volume["size"])
     set_status(cloud, volume, "extending")
     cloud.schedule(finish_extending, volume["id"], size, delay=asked_delay(volume))

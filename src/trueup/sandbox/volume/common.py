@@ -53,7 +53,7 @@ def list_rows(call: Call, table: Table, view: Callable[[Call, Row], Row], *filte
     if call.minor < 60:
         known -= {"created_at", "updated_at"}
     refuse_unknown_filters(call, known, since=31)
-    selection = Selection(call, table, all_projects=call.flag("all_tenants"))
+    selection = Selection(call, table, all_projects=call.flag("all_tenants")).of_asked_project()
     for name in (known & call.query.keys()) - PAGING - {"all_tenants", "with_count", "project_id"}:
         _filter(selection, name, call.query[name][-1])
     rows = selection.rows()

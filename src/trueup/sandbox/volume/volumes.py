@@ -69,8 +69,8 @@ def image_fields(image: Row) -> Row:
     return {"bootable": True, "_image": image["_properties"] | {key: str(value) for key, value in facts.items()}}
 
 
-def check_size_limit(cloud: CloudState, size: int) -> None:
-    if 0 <= (most := quotas.limit(cloud, "per_volume_gigabytes")) < size:
+def check_size_limit(cloud: CloudState, project: str, size: int) -> None:
+    if 0 <= (most := quotas.limit(cloud, "per_volume_gigabytes", project)) < size:
         raise Refusal(
             413, f"VolumeSizeExceedsLimit: Requested volume size {size}G is larger than maximum allowed limit {most}G."
         )
@@ -140,6 +140,8 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
     if size < source["least"]:
         raise invalid_input(f"Volume size '{size}'GB cannot be smaller than its source's size {source['least']}GB.")
     volume_type = find_type(cloud, given.get("volume_type") or source.get("type") or DEFAULT_TYPE)
+    if not call.sees(volume_type):
+        raise Refusal(404, f"Volume type with name {volume_type['name']} could not be found.")
     zone = given.get("availability_zone") or source.get("zone") or cloud.settings.volume_zones[0]
     if zone not in cloud.settings.volume_zones:
         raise Refusal(400, f"Availability zone '{zone}' is invalid.")
@@ -150,7 +152,7 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
             400,
             "multiattach parameter has been removed. The default behavior is to use multiattach enabled volume types.",
         )
-    check_size_limit(cloud, size)
+    check_size_limit(cloud, call.project, size)
     quotas.claim_storage(cloud, call.project, volume_type["name"], gigabytes=size, volumes=1)
     volume = {
         **new_row(cloud, call.project, given),
