@@ -53,7 +53,7 @@ class Api:
         self._service, self._descriptor = service, SERVICES[service]
         self._root = parts[1]
         project = parts[3] or (f"/{identity.project_id}" if self._descriptor.needs_project else "")
-        self._base = f"{self._root}/{self._descriptor.root}{project}"
+        self.url = f"{self._root}/{self._descriptor.root}{project}"
         self._user = quote(identity.user_id, safe="")
         self._transport = Transport(service, url, identity, session)
         self._highest: Microversion | None = None if self._descriptor.baseline else (0, 0)
@@ -97,10 +97,11 @@ class Api:
     ) -> Reply:
         """Send a request and return its reply. After a 406, send it again if discovery lowers the microversion."""
         all_headers = {"Accept": "application/json"}
-        if body is not None:
+        is_json = not isinstance(body, bytes | None)
+        if is_json:
             all_headers["Content-Type"] = self._descriptor.patch_type if method == "PATCH" else "application/json"
         all_headers |= {name.title(): value for name, value in (headers or {}).items()}
-        content = None if body is None else json.dumps(body).encode()
+        content = json.dumps(body).encode() if is_json else body
         path = path.replace(OWN_USER, self._user)
         url = self._url(path, query)
         while True:
@@ -114,13 +115,14 @@ class Api:
                 if self._version_headers(method, path, version) == version_headers:
                     raise
 
-    async def put_stream(self, path: str, stream: Stream) -> None:
+    async def put_stream(self, path: str, stream: Stream, more: Mapping[str, str]) -> None:
         """PUT a binary body, such as an image's data."""
         headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
+        headers |= {name.title(): value for name, value in more.items()}
         await self._transport.request("PUT", self._url(path, None), path, headers, stream)
 
     def _url(self, path: str, query: Query | None) -> str:
-        url = self._base + quote(path, safe="/%?&=:,@+")
+        url = self.url + quote(path, safe="/%?&=:,@+")
         text = _encode_query(query or {})
         return f"{url}{'&' if '?' in url else '?'}{text}" if text else url
 

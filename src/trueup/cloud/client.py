@@ -1,7 +1,7 @@
 """The implementation of `model.cloud.Cloud` over HTTP."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trueup.cloud import collections
@@ -115,9 +115,9 @@ class Client:
             self._track(self._pollers[key].task)
         return await self._pollers[key].poll(id, waited)
 
-    async def upload(self, service: Service, path: str, source: str) -> dict[str, str]:
+    async def upload(self, service: Service, path: str, source: str, headers: Mapping[str, str] = {}) -> dict[str, str]:
         hashed = HashedSource(source, self._allowed_urls)
-        await self._api(service).put_stream(path, hashed.open)
+        await self._api(service).put_stream(path, hashed.open, headers)
         return hashed.digests
 
     async def digests(self, source: str) -> dict[str, str]:

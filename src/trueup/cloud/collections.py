@@ -51,11 +51,27 @@ def _malformed(collection: Collection, key: str) -> CloudError:
     return CloudError(f"the reply of {collection.service} {collection.path} has no {key!r}", status=502)
 
 
+async def _read_whole(api: Api, collection: Collection, items: list[Json]) -> list[Json]:
+    """Return the items as `Collection.read` completes them, without those that are gone."""
+    if not (read := collection.read):
+        return items
+
+    async def whole(item: Json) -> Json | None:
+        try:
+            return await read(api, item)
+        except NotFoundError:
+            return None
+
+    return list(filter(None, await asyncio.gather(*map(whole, items))))
+
+
 async def get(api: Api, collection: Collection, id: str) -> Json | None:
     """Return the item with this id, or None if the service says that it does not exist."""
     parts = id.split("/", len(collection.parents))
     if not all(parts) or len(parts) <= len(collection.parents):
         return None  # No item has such an id. With an empty one, the URL would list the whole collection.
+    if collection.read:
+        return next(iter(await _read_whole(api, collection, [{"id": id}])), None)
     try:
         reply = await api.call("GET", collection.item_path(id), version=collection.version)
     except CloudError as error:
@@ -122,12 +138,10 @@ async def find(api: Api, collection: Collection, query: Query | None, until_ids:
         page = items_in(collection, reply, parents)
         found += page
         previous, position = position, _next_page(collection, reply) if page else {}
-        if not position or position == previous:
-            return found
-        if awaited:
-            awaited.difference_update(str(item.get("id")) for item in page)
-            if not awaited:
-                return found
+        unseen = awaited.difference(str(item.get("id")) for item in page)
+        if not position or position == previous or (awaited and not unseen):
+            return await _read_whole(api, collection, found)
+        awaited = unseen
 
 
 async def _or_error(reading: Awaitable[T]) -> T | CloudError:

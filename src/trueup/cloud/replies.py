@@ -17,6 +17,7 @@ class Reply:
 
     def __init__(self, status: int, headers: Mapping[str, str], content: bytes) -> None:
         self.status, self.headers, self.content = status, headers, content
+        self.is_repeated = False
         try:
             self.json: Any = msgspec.json.decode(content) if content else None
         except (msgspec.DecodeError, UnicodeDecodeError):

@@ -102,6 +102,7 @@ class Transport:
                 else:
                     self._limiter.narrow(narrowings)
             if isinstance(outcome, Reply):
+                outcome.is_repeated = may_have_acted
                 return outcome
             error = outcome.error
             # A fresh token can run out while its request waits for a slot, so one renewal is not always enough.

@@ -1,7 +1,7 @@
 """The `Cloud` protocol through which kinds call OpenStack, and its errors. `trueup.cloud` implements it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Protocol
 from urllib.parse import quote
 
@@ -19,6 +19,28 @@ BARE_LIST = "items"
 """The key under which `Cloud.call` returns a reply that is a list, and so the `plural` of such a collection."""
 OWN_USER = "<user>"
 """In a path: the id of the user who is logged in."""
+
+
+class Response(Protocol):
+    """A successful reply as it came. The names in `headers` are not case-sensitive."""
+
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+    json: Any
+    """The content as JSON, or None if it is not that."""
+    is_repeated: bool
+    """Whether the request was sent again, after an attempt that the service may have acted on."""
+
+
+class ServiceApi(Protocol):
+    """One service, as `Collection.read` calls it."""
+
+    url: str
+    """What every path is below."""
+
+    async def request(self, method: str, path: str, *, headers: Mapping[str, str] | None = None) -> Response:
+        """Send one request, as `Cloud.request` does."""
 
 
 class Collection(Struct, frozen=True, kw_only=True):
@@ -56,6 +78,10 @@ class Collection(Struct, frozen=True, kw_only=True):
     """Whether listing the whole collection is cheap. If so, several ids are read with one unfiltered list."""
     unwrap: Callable[[Json], Json] | None = None
     """Called on every item that is listed, shown or created. It must return the item with an `id`."""
+    read: Callable[[ServiceApi, Json], Awaitable[Json]] | None = None
+    """`(api, item)`: return the whole item, for an API that does not show it in one JSON body. Called for each item of
+    a list, and with only an `id` in place of a show. It raises NotFoundError for an item that is gone.
+    """
     name_field: str = "name"
     """The member of an item that a name in a template is compared with."""
     name_filter: Callable[[str], Query] | None = None
@@ -91,14 +117,6 @@ class Collection(Struct, frozen=True, kw_only=True):
         if self.view_path:
             return self.view_path.format(quote(id, safe=""))
         return f"{self.path_under(self.parents_of(id))}/{quote(id.split('/', len(self.parents))[-1], safe='')}"
-
-
-class Response(Protocol):
-    """A successful reply as it came. The names in `headers` are not case-sensitive."""
-
-    status: int
-    headers: Mapping[str, str]
-    content: bytes
 
 
 _OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota exceeded|LimitExceeded|exceeds.*quota")
@@ -181,7 +199,10 @@ class Cloud(Protocol):
     async def request(
         self, service: Service, method: str, path: str, body: Any = None, *, headers: Mapping[str, str] | None = None
     ) -> Response:
-        """Send one request as `call` does, and return the whole reply. Set `Accept` to read what is not JSON."""
+        """Send one request as `call` does, and return the whole reply. Set `Accept` to read what is not JSON.
+
+        A body of bytes is sent as it is.
+        """
 
     async def create(self, collection: Collection, item: Json, *, batch: str | None = None) -> Json:
         """POST one item and return the result. Concurrent creates with the same `batch` may share a request."""
@@ -208,7 +229,7 @@ class Cloud(Protocol):
         reads are frequent at first and then slow down.
         """
 
-    async def upload(self, service: Service, path: str, source: str) -> dict[str, str]:
+    async def upload(self, service: Service, path: str, source: str, headers: Mapping[str, str] = {}) -> dict[str, str]:
         """Stream an http(s) URL or a local file into a PUT, and return its `digests`. The URL never gets the token."""
 
     async def digests(self, source: str) -> dict[str, str]:

@@ -119,6 +119,22 @@ SERVICES = {
         is_absent=lambda type, reason: reason.endswith(("not found.", "is invalid.", "has no payload.")),
         probe="/secrets",
     ),
+    "object-store": ServiceDescriptor(
+        catalog_type="object-store",
+        root="v1",
+        marker_field="name",
+        is_absent=lambda type, reason: True,  # Swift answers 403 for what a login may not see.
+        probe="",
+    ),
+    "share": ServiceDescriptor(
+        catalog_type="shared-file-system",
+        root="v2",
+        baseline=(2, 55),
+        old_version_header=("X-OpenStack-Manila-API-Version", (3, 0)),
+        is_absent=_is_item_not_found,
+        quotas=QuotaApi("/quota-sets/{}/detail", "quota_set", "in_use"),
+        probe="/shares/detail",
+    ),
     "orchestration": ServiceDescriptor(catalog_type="orchestration", root="v1", is_absent=_names_what_is_missing),
     "identity": ServiceDescriptor(
         catalog_type="identity",
