@@ -8,7 +8,7 @@ import urllib.request
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-SERVICE_TYPES = {"volume": ("block-storage", "volumev3", "volume")}
+SERVICE_TYPES = {"volume": ("block-storage", "volumev3", "volume"), "share": ("sharev2", "shared-file-system")}
 VERSION_PREFIXES = {"network": "/v2.0", "image": "/v2", "identity": "/v3", "dns": "/v2", "key-manager": "/v1"}
 DEFAULT_VERSIONS = {"compute": "2.87", "volume": "3.60"}
 
@@ -98,6 +98,8 @@ class Api:
         headers = dict(headers or {})
         if version := version or DEFAULT_VERSIONS.get(service):
             headers["OpenStack-API-Version"] = f"{service} {version}"
+        if service == "share":
+            headers.setdefault("X-OpenStack-Manila-API-Version", "2.55")
         if service == "image" and method == "PATCH":
             headers.setdefault("Content-Type", "application/openstack-images-v2.1-json-patch")
         url = path if "://" in path.partition("?")[0] else self.endpoint(service) + path

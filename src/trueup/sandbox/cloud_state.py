@@ -102,6 +102,16 @@ class CloudState:
     secrets: Table
     secret_containers: Table
     orders: Table
+    # Swift
+    swift_accounts: Table
+    swift_containers: Table
+    swift_objects: Table
+    # Manila
+    shares: Table
+    share_rules: Table
+    share_snapshots: Table
+    share_networks: Table
+    security_services: Table
     transitions: Table
 
     def __init__(

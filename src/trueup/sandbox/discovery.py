@@ -6,22 +6,23 @@ from .errors import Refusal, no_route
 from .routes import PREFIXES, Call, Reply
 from .table import Row
 
-LOWEST = {"compute": "2.1", "volume": "3.0"}
+LOWEST = {"compute": "2.1", "volume": "3.0", "share": "2.0"}
 """The lowest microversion of each service that has microversions."""
+OWN_HEADERS = {"compute": "X-OpenStack-Nova-API-Version", "share": "X-OpenStack-Manila-API-Version"}
 
 
 def _highest(call: Call) -> str:
     settings = call.cloud.settings
-    return settings.compute_version if call.service == "compute" else settings.volume_version
+    return {"compute": settings.compute_version, "volume": settings.volume_version, "share": "2.55"}[call.service]
 
 
 def asked_version(service: str, standard: str | None, legacy: str | None) -> str | None:
-    """Return the microversion that the `OpenStack-API-Version` header, or else Nova's legacy header, asks for."""
+    """Return the microversion that the `OpenStack-API-Version` header, or else the service's own, asks for."""
     for entry in (standard or "").split(","):
         name, _, version = entry.strip().partition(" ")
-        if name == service:
+        if name == service != "share":
             return version.strip()
-    return legacy if service == "compute" else None
+    return legacy
 
 
 def negotiate(call: Call, asked: str | None) -> dict[str, str]:
@@ -38,7 +39,7 @@ def negotiate(call: Call, asked: str | None) -> dict[str, str]:
             406, f"Version {version} is not supported by the API. Minimum is {lowest} and maximum is {highest}."
         )
     call.minor = wanted[1]
-    legacy = {"X-OpenStack-Nova-API-Version": version} if call.service == "compute" else {}
+    legacy = {OWN_HEADERS[call.service]: version} if call.service in OWN_HEADERS else {}
     return {"OpenStack-API-Version": f"{call.service} {version}", "Vary": "OpenStack-API-Version", **legacy}
 
 
@@ -67,7 +68,7 @@ def document(call: Call, versioned: bool) -> Reply:
         return Reply(200, {"version": current}) if versioned else Reply(300, {"versions": {"values": [current]}})
     lowest = LOWEST[service]
     current = version(f"v{lowest}", version=_highest(call), min_version=lowest, updated="2013-07-23T11:33:21Z")
-    if service == "volume":
+    if service in ("volume", "share"):
         return Reply(200 if versioned else 300, {"versions": [current]})
     legacy = version("v2.0", "SUPPORTED", "/v2", version="", min_version="", updated="2011-01-21T11:33:21Z")
     return Reply(200, {"version": current} if versioned else {"versions": [legacy, current]})

@@ -30,9 +30,11 @@ class Refusal(Exception):
         super().__init__(message)
         self.status, self.message, self.kind = status, message, kind
 
-    def body(self, service: str) -> dict[str, Any]:
+    def body(self, service: str) -> dict[str, Any] | str:
         """Return the reply's body in the given service's error format."""
         title = phrase(self.status)
+        if service == "object-store":
+            return f"<html><h1>{title}</h1><p>{self.message}</p></html>"
         if service == "identity" or self.status == 401:
             return {"error": {"code": self.status, "title": title, "message": self.message}}
         if service == "network":

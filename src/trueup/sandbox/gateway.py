@@ -19,9 +19,11 @@ from . import (
     image_members,
     key_manager,
     network,
+    object_store,
     qcow2,
     quota_sets,
     quotas,
+    share,
     trusts,
     volume,
 )
@@ -48,6 +50,7 @@ SERVICES = (
     quotas,
     dns,
     key_manager,
+    share,
 )
 """The modules that define handlers. Importing them registers their routes."""
 
@@ -129,6 +132,8 @@ class Gateway:
             return Reply(200, qcow2.empty_disk())
         if target.service not in PREFIXES:
             raise no_route()
+        if target.service == "object-store":
+            return object_store.answer(call, request.method, target.parts)
         if not target.parts and not target.project:
             return discovery.document(call, target.versioned)
         if (target.service, request.method, target.path) != ("identity", "POST", "/auth/tokens"):

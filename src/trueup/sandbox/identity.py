@@ -28,6 +28,8 @@ CATALOG = (
     ("image", "glance", "/image"),
     ("dns", "designate", "/dns"),
     ("key-manager", "barbican", "/key-manager"),
+    ("object-store", "swift", "/object-store/v1/AUTH_%(project_id)s"),
+    ("sharev2", "manilav2", "/share/v2"),
 )
 
 

@@ -14,7 +14,7 @@ from urllib.parse import parse_qs
 from aiohttp import web
 
 from .cloud_state import new_id
-from .discovery import asked_version
+from .discovery import OWN_HEADERS, asked_version
 from .errors import Refusal, phrase
 from .faults import Fault, LoggedRequest
 from .gateway import Gateway, decode, locate
@@ -75,9 +75,9 @@ class Listener:
             service=target.service,
             path=target.path,
             query=parse_qs(raw.rel_url.raw_query_string, keep_blank_values=True),
-            body=decode(content, headers.get("Content-Type", "")),
+            body=content if target.service == "object-store" else decode(content, headers.get("Content-Type", "")),
             microversion=asked_version(
-                target.service, headers.get("OpenStack-API-Version"), headers.get("X-OpenStack-Nova-API-Version")
+                target.service, headers.get("OpenStack-API-Version"), headers.get(OWN_HEADERS.get(target.service, ""))
             ),
             user_agent=headers.get("User-Agent", ""),
             time=time.time(),
@@ -140,7 +140,7 @@ def _respond(reply: Reply) -> web.Response:
         body, media = body.encode(), "text/html"
     else:
         body, media = json.dumps(body).encode(), "application/json"
-    return web.Response(status=reply.status, headers=reply.headers, body=body, content_type=media)
+    return web.Response(status=reply.status, headers={"content-type": media, **(reply.headers or {})}, body=body)
 
 
 def _fault_response(raw: web.BaseRequest, request: LoggedRequest, fault: Fault) -> web.Response:

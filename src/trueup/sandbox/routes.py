@@ -18,6 +18,8 @@ PREFIXES = {
     "image": "/v2",
     "dns": "/v2",
     "key-manager": "/v1",
+    "object-store": "/v1",
+    "share": "/v2",
 }
 
 

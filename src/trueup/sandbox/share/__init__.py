@@ -1,0 +1,5 @@
+"""Manila. Importing the modules registers their routes."""
+
+from . import access, networks, shares
+
+__all__ = ["access", "networks", "shares"]
