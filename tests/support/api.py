@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 SERVICE_TYPES = {"volume": ("block-storage", "volumev3", "volume"), "share": ("sharev2", "shared-file-system")}
-VERSION_PREFIXES = {"network": "/v2.0", "image": "/v2", "identity": "/v3", "dns": "/v2", "key-manager": "/v1"}
+VERSION_PREFIXES = {
+    "network": "/v2.0",
+    "image": "/v2",
+    "identity": "/v3",
+    "load-balancer": "/v2",
+    "dns": "/v2",
+    "key-manager": "/v1",
+}
 DEFAULT_VERSIONS = {"compute": "2.87", "volume": "3.60"}
 
 

@@ -103,6 +103,14 @@ SERVICES = {
         patch_type="application/openstack-images-v2.1-json-patch",
         is_absent=_names_what_is_missing,
     ),
+    "load-balancer": ServiceDescriptor(
+        catalog_type="load-balancer",
+        root="v2",
+        message_key="faultstring",
+        is_absent=lambda type, reason: reason.endswith(" not found."),
+        is_lasting=lambda type, reason: "already" in reason or " is in use by " in reason,
+        probe="/lbaas/loadbalancers",
+    ),
     "dns": ServiceDescriptor(
         catalog_type="dns",
         root="v2",

@@ -95,6 +95,14 @@ class CloudState:
     # Glance
     images: Table
     deleted_images: Table
+    # Octavia
+    lb_loadbalancers: Table
+    lb_listeners: Table
+    lb_pools: Table
+    lb_members: Table
+    lb_healthmonitors: Table
+    lb_l7policies: Table
+    lb_rules: Table
     # Designate
     zones: Table
     recordsets: Table

@@ -61,7 +61,7 @@ def document(call: Call, versioned: bool) -> Reply:
             raise no_route()
         older = [version(f"v2.{minor}", "SUPPORTED") for minor in (15, 9, 7, 6, 5, 4, 3, 2, 1, 0, 13, 12, 11, 10, 8)]
         return Reply(300, {"versions": [version("v2.17"), *older]})
-    if service == "dns":
+    if service in ("dns", "load-balancer"):
         return Reply(200, {"versions": [version("v2")]})
     if service == "key-manager":
         current = version("v1", "stable")

@@ -40,6 +40,8 @@ class Refusal(Exception):
         if service == "network":
             kind = self.kind or "HTTP" + title.replace(" ", "")
             return {"NeutronError": {"type": kind, "message": self.message, "detail": ""}}
+        if service == "load-balancer" and self.kind != _NO_ROUTE:
+            return {"faultcode": "Client", "faultstring": self.message, "debuginfo": None}
         if service == "dns":
             kind = "not_found" if self.kind == _NO_ROUTE else self.kind or title.lower().replace(" ", "_")
             return {"code": self.status, "type": kind, "message": self.message}

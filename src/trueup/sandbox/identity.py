@@ -26,6 +26,7 @@ CATALOG = (
     ("volumev3", "cinderv3", "/volume/v3/%(project_id)s"),
     ("network", "neutron", "/network"),
     ("image", "glance", "/image"),
+    ("load-balancer", "octavia", "/load-balancer"),
     ("dns", "designate", "/dns"),
     ("key-manager", "barbican", "/key-manager"),
     ("object-store", "swift", "/object-store/v1/AUTH_%(project_id)s"),

@@ -16,6 +16,7 @@ PREFIXES = {
     "volume": "/v3",
     "network": "/v2.0",
     "image": "/v2",
+    "load-balancer": "/v2",
     "dns": "/v2",
     "key-manager": "/v1",
     "object-store": "/v1",

@@ -1,0 +1,3 @@
+"""Octavia. Importing the package registers its routes."""
+
+from . import api as api
