@@ -112,5 +112,6 @@ def test_each_region_keeps_its_own_objects_and_can_be_down_alone(tmp_path):
         one, two = stages(sandbox)
         two.api.token = one.api.token
         assert two.wait(f"/volumes/{volume}", "available")["size"] == 1
+        assert [len(each.api("volume", "GET", "/volumes")["volumes"]) for each in (one, two)] == [0, 1]
         sandbox.inject(Fault(region="RegionTwo", html=True, times=None))
         assert [each.api.reply("volume", "GET", f"/volumes/{volume}").status for each in (one, two)] == [404, 502]

@@ -304,5 +304,5 @@ class Identity:
                 interface=wanted["interface"],
                 region_name=region or None,
             )
-        except keystone_errors.EndpointNotFound:
+        except (keystone_errors.EndpointNotFound, ValueError):  # The latter, if two aliases both lack the region.
             return None

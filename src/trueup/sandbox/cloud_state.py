@@ -133,13 +133,13 @@ class CloudState:
         self._due: dict[bool, list[tuple[float, int, str]]] = {False: [], True: []}
         names = list(CloudState.__annotations__)
         self.tables: dict[str, Table] = {
-            name: Table(f"{region}/{name}" if first else name, self._changes) for name in names
+            name: Table(name, self._changes, f"{region}/" if first else "") for name in names
         }
         self.tables |= {name: first.tables[name] for name in names[: names.index("servers")]} if first else {}
         vars(self).update(self.tables)
         self._stored: dict[str, Table] = first._stored if first else {}
         """Every region's tables, by their stored names."""
-        self._stored |= {table.name: table for table in self.tables.values()}
+        self._stored |= {table.stored_name: table for table in self.tables.values()}
         if first:
             return
         self.regions = {REGION: self} | {name: CloudState(settings, storage, self, name) for name in REGIONS[1:]}

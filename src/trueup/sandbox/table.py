@@ -22,8 +22,8 @@ class Table:
     Change a row only through `update`, and never mutate its lists and dicts: the indexes and rollback rely on that.
     """
 
-    def __init__(self, name: str, changes: list[Changes]) -> None:
-        self.name = name
+    def __init__(self, name: str, changes: list[Changes], prefix: str = "") -> None:
+        self.name, self.stored_name = name, prefix + name
         self.rows: dict[str, Row] = {}
         self._changes = changes
         self._indexes: dict[str, dict[Any, dict[str, Row]]] = {}
@@ -37,20 +37,20 @@ class Table:
         return self.rows[row_id]
 
     def add(self, row: Row) -> Row:
-        self._changes[-1].setdefault((self.name, row["id"]), None)
+        self._changes[-1].setdefault((self.stored_name, row["id"]), None)
         row["_order"] = self._last + 1
         self.restore(row["id"], row)
         return row
 
     def update(self, row: Row, /, **fields: Any) -> Row:
-        self._changes[-1].setdefault((self.name, row["id"]), dict(row))
+        self._changes[-1].setdefault((self.stored_name, row["id"]), dict(row))
         self._reindex(row, -1, fields)
         row.update(fields)
         self._reindex(row, +1, fields)
         return row
 
     def remove(self, row: Row) -> None:
-        self._changes[-1].setdefault((self.name, row["id"]), dict(row))
+        self._changes[-1].setdefault((self.stored_name, row["id"]), dict(row))
         self.restore(row["id"], None)
 
     def remove_where(self, field: str, value: Any) -> None:
