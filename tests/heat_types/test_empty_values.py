@@ -1,7 +1,10 @@
 """Null and empty values where a stack has a history that tests/differential does not give it."""
 
 import pytest
+from support.adoption import lose_state, take
 from support.stack import ref, resource, server
+
+from trueup import stacks
 
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}
 
@@ -55,6 +58,25 @@ def test_a_null_changes_nothing_that_was_never_given_a_value(stack):
     assert stack.apply(nulls).done == []
     stack.apply(nulls, replace=["port"])
     assert stack.get("ports", "port")["port_security_enabled"] and stack.get("ports", "port")["security_groups"]
+
+
+@pytest.mark.parametrize("way", ["recover", "import"])
+def test_a_null_changes_nothing_that_is_taken_over_without_it(stack, way):
+    stack.apply(switches())
+    ids = stack.ids
+    nulls = switches(port_security_enabled=None, stateful=None, security_groups=None, enable_snat=None)
+    if way == "recover":
+        lose_state(stack)
+        take(stack, stacks.recover, stack.source(nulls))
+    else:
+        addresses = ["lan", "group", "port", "router", "server"]
+        for address in reversed(addresses):
+            stack.run(stacks.forget, address)
+        for address in addresses:
+            take(stack, stacks.import_object, address, ids[address], stack.source(nulls))
+    assert stack.plan(nulls).work == [] and stack.ids == ids
+    stack.apply(nulls, replace=["group", "port"])
+    assert stack.get("security-groups", "group")["stateful"] and stack.get("ports", "port")["port_security_enabled"]
 
 
 def test_a_null_turns_off_a_new_object_and_a_stated_value(stack):

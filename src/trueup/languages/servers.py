@@ -286,7 +286,7 @@ def _inline_ports(
             is_secured = _takes_groups(definition.get("network"), by_network.get((key, *entry_traits[3:])), context)
         fields = {"security_groups": groups if is_secured else None} | stated(**definition)
         port = _inline_object(server, key, "port", fields, {"name": _inline_name(name, key)}, nic.span)
-        port.traits = entry_traits
+        port.traits, port.nulled = entry_traits, nic.nulled
         port.ignored = server.ignored & {"security_groups", "*"}
         ports.append(port)
     new_keys = iter(keys)

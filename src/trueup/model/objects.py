@@ -67,6 +67,8 @@ class Object(Struct, kw_only=True):
     """Fields left alone once the object exists: `name`, one key as `metadata.owner`, or `*`."""
     defaults: Json = {}
     """By field, the value that it returns to once it is no longer stated, where the language differs from the kind."""
+    nulled: frozenset[str] = frozenset()
+    """Fields whose empty values stand for a null. An object that is taken over with another value keeps that."""
     lasting: frozenset[str] = frozenset()
     """Fields that keep their values once they are no longer stated."""
     lasting_links: dict[str, str] = {}

@@ -2,6 +2,8 @@
 
 import uuid
 
+from msgspec import structs
+
 from trueup.kinds import KINDS, adoption
 from trueup.kinds.collections import COLLECTIONS
 from trueup.kinds.rest import CROWDED_NOTE
@@ -16,7 +18,7 @@ from trueup.model.steps import FieldChange
 from trueup.model.values import Json, Pinnable, Value, is_known, reveal
 from trueup.planner.adoption_search import AdoptionSearch
 from trueup.planner.context import PlanContext
-from trueup.planner.diff import compare
+from trueup.planner.diff import compare, was_not_taken
 from trueup.planner.entry import Entry, references
 from trueup.planner.references import resolve
 
@@ -160,10 +162,24 @@ class Adopter:
             self.search.remark(entry.object, message, "It keeps that one while the name stays the same.", "note")
         return True
 
+    def _drop_idle_nulls(self, entry: Entry, record: Record, live: Json) -> None:
+        """Count as not stated each null whose empty value the object lacks, so that no plan takes a firewall away."""
+        fields, stated = entry.kind.fields, entry.resolved.fields
+        if not (nulled := {name: stated[name] for name in entry.object.nulled if name in stated}):
+            return
+        idle = {
+            name for name in nulled if was_not_taken(fields[name], nulled[name], live.get(fields[name].wire or name))
+        }
+        changes = compare(self.context, entry, structs.replace(record, fields=nulled), live)
+        idle |= nulled.keys() & {*changes.additions, *(change.field for change in changes.changes)}
+        entry.object.fields = {name: value for name, value in entry.object.fields.items() if name not in idle}
+        entry.resolved.fields = {name: value for name, value in stated.items() if name not in idle}
+
     def _filled(self, entry: Entry, record: Record, live: Json) -> Record:
         """Return the record with its fields. Where the cloud differs from the template, the cloud's value counts as
         applied, so the next plan shows a change.
         """
+        self._drop_idle_nulls(entry, record, live)
         kind, stated, hooks = entry.kind, entry.resolved.fields, adoption.adoption_hooks(entry.kind)
         record.fields = {name: value for name, value in stated.items() if is_known(value)}
         for change in compare(self.context, entry, record, live).changes:

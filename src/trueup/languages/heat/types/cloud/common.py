@@ -57,7 +57,8 @@ def from_properties(
         is_nameless = "name" in properties.blank and kind in _MAY_BE_NAMELESS
         more["initial"] = {"name": "" if is_nameless else context.physical_name()} | more.get("initial", {})
     values = compact(stated_fields(context, properties)) | (fields or {})
-    return context.object(kind, {name: value for name, value in values.items() if value is not None}, **more)
+    values = {name: value for name, value in values.items() if value is not None}
+    return context.object(kind, values, nulled=frozenset(properties.nulled), **more)
 
 
 def present(properties: Properties, *names: str) -> list[str]:

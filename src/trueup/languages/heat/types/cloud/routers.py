@@ -35,9 +35,9 @@ def _router(context: Context) -> list[Object]:
     if gateway:
         fields = stated_fields(context, gateway, "gateway") | {"router": id_of(context.address)}
         fields["fixed_ips"] = entries(fields.get("fixed_ips")) or None
-        objects.append(
-            context.object("gateway", fields, part="gateway", span=gateway.span(), spans=gateway.field_spans())
-        )
+        link = context.object("gateway", fields, part="gateway", span=gateway.span(), spans=gateway.field_spans())
+        link.nulled = frozenset(gateway.nulled)
+        objects.append(link)
     return objects
 
 
