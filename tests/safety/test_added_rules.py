@@ -4,6 +4,8 @@ import pytest
 from support.routed import block
 from support.stack import Stack
 
+from trueup.stacks import DataLossRefused
+
 GROUP = "openstack_networking_secgroup_v2.g"
 
 
@@ -38,10 +40,17 @@ def test_a_repair_removes_it_and_the_plan_says_what_it_opens(stack):
     (step,) = plan.work
     assert (step.action, [each.repaired for each in plan.drift]) == ("delete", [True])
     assert "opens tcp port 23 to 0.0.0.0/0" in step.reason
-    (warning,) = [each for each in plan.diagnostics if each.severity == "warning"]
-    assert "port 23" in warning.message and "a stack in another state" in warning.hint
-    stack.apply(repair=[GROUP])
+    stack.apply(repair=[GROUP], lose=[step.key])
     assert (open_ports(stack), stack.plan().drift) == ({None, 22}, [])
+
+
+def test_an_unmarked_rule_from_another_state_goes_only_with_consent(stack, tmp_path):
+    (folder := tmp_path / "other").mkdir()
+    other = Stack(folder, stack.api, stack.writes)
+    other.apply(other.terraform(rule(f'"{stack.ids[GROUP]}"', 5432).replace("ours", "x" * 250)))
+    assert "a stack in another state" in stack.refused(repair=[GROUP], error=DataLossRefused)
+    assert open_ports(stack) == {None, 22, 5432}
+    other.destroy()
 
 
 @pytest.mark.parametrize("known_by", ["mark", "state"])
@@ -52,7 +61,7 @@ def test_another_stacks_rule_stays(stack, tmp_path, known_by):
     # A rule with no room for a mark is like one that the first release made.
     other.apply(other.terraform(text.replace("ours", "x" * 250) if known_by == "state" else text))
     add_telnet(stack)
-    stack.apply(repair=[GROUP])
+    stack.apply(repair=[GROUP], lose=[GROUP])
     assert open_ports(stack) == {None, 22, 5432}
     other.destroy()
     assert open_ports(stack) == {None, 22}

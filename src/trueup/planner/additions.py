@@ -19,10 +19,6 @@ from trueup.planner.steps import name_of
 _NOT_CARRIED_OVER = "The successor will not have it. A port that Nova made itself is deleted with the old server."
 _CUT_OFF = "A port that Nova made itself is deleted with the server. Other ports and volumes are only detached."
 _NOT_REPAIRED = "A repair leaves it, since another stack or service has it or may have it."
-_MAY_BE_SHARED = (
-    "Nothing shows who made it. It may belong to a stack in another state, or to another tool. "
-    "To keep it, declare it here, or do not repair this object."
-)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -47,8 +43,9 @@ def _removal(entry: Entry, sign: OrderKey, reason: str, foreign_links: Container
     record = Record(
         create_id=create_id_for(live["id"]), key=key, resource=address, kind=name, id=live["id"], fields=fields
     )
-    is_foreign = KINDS[name].identity(fields) in foreign_links
-    return None if is_foreign else Removed(record=record, kind=KINDS[name], live=live, reason=reason)
+    if KINDS[name].identity(fields) in foreign_links:
+        return None
+    return Removed(record=record, kind=KINDS[name], live=live, reason=reason, is_unmanaged=True)
 
 
 def settle_additions(context: PlanContext, leaving: Removals, foreign_links: Container[OrderKey]) -> None:
@@ -82,8 +79,6 @@ def settle_additions(context: PlanContext, leaving: Removals, foreign_links: Con
             elif removal and entry.is_forced:
                 drift.repaired = True
                 leaving.removed.append(removal)
-                warning = f"{message}, and the repair deletes it"
-                context.report(Diagnostic(warning, None, _MAY_BE_SHARED, "warning", entry.key, code="ownership"))
             elif removal or entry.is_forced:
                 drift.hint = repairing("{} removes it.", entry.key) if removal else _NOT_REPAIRED
             context.drift.append(drift)

@@ -149,6 +149,8 @@ class Removed(Struct, kw_only=True):
     is_released: bool = False
     is_empty: bool = False
     """The object provably holds no data and runs nothing."""
+    is_unmanaged: bool = False
+    """Someone else added the link, and a repair removes it. Nothing shows whose it is, so that needs consent."""
     bundled_into: "Removed | None" = None
     """For a link: the server whose deletion removes the link too."""
 

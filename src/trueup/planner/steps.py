@@ -248,6 +248,8 @@ def removal_step(context: PlanContext, removed: Removed) -> Step:
     if kind.data and (loss := kind.data(removed.live)):
         is_copied = on_remove(removed) is Removal.SNAPSHOT and kind.snapshot
         step.loses_data = loss + ", once a copy has been taken" * bool(is_copied)
+    if removed.is_unmanaged:
+        step.loses_data = f"this {kind.noun}, which may belong to a stack in another state or to another tool"
     if kind.unfinished_work and (work := kind.unfinished_work(removed.live, record.private)):
         step.loses_data = ", and ".join(filter(None, (step.loses_data, work)))
     if (kind.runs_guests and successor) or (kind.link and kind.link.bundled_into and not removed.bundled_into):
