@@ -39,8 +39,8 @@ def test_a_stack_does_without_a_delete_flag_that_policy_refuses(sandbox, stack, 
     template = {"app": server(disks=[root_disk(), root_disk(2, boot_index=-1)])}
     stack.apply(template)
     disks, plan = stack.disks("app"), stack.plan()
-    assert list(disks.values()) == [False, True]  # The call that attaches a volume sets its flag.
-    assert plan.drift == [] and said(plan).count("note: the cloud's policy does not let you set") == 1
+    assert list(disks.values()) == [False, False]
+    assert plan.drift == [] and said(plan).count("note: the cloud's policy does not let you set") == 2
     stack.apply(replace=["app"])
     assert stack.disks("app").keys() == disks.keys()
     stack.apply({"app": server(disks=[root_disk(), root_disk(2, boot_index=-1, delete_on_termination=False)])})
@@ -49,6 +49,15 @@ def test_a_stack_does_without_a_delete_flag_that_policy_refuses(sandbox, stack, 
     sandbox.faults.clear()
     stack.apply(repair=["app"])
     assert (list(stack.disks("app").values()), said(stack.plan())) == ([True, True], "")
+
+
+def test_an_attached_volume_gets_no_flag_that_policy_would_keep_on(stack, forbid_flags):
+    forbid_flags()
+    stack.apply({"app": server(networks=NO_NIC)})
+    for flag in (True, False):
+        disk = {"volume_id": ref("data"), "delete_on_termination": flag}
+        stack.apply({"data": volume(), "app": server(disks=[disk], networks=NO_NIC)})
+    assert list(stack.disks("app").values()) == [False]
 
 
 def test_a_flag_that_policy_keeps_on_loses_no_volume_that_is_to_stay(stack, forbid_flags):

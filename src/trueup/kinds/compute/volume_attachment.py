@@ -102,8 +102,8 @@ async def _attach(job: Job, server: Json, volume_id: str) -> None:
         for other in holders(volume):
             await detach(job, other, volume_id)
     path, device = f"/servers/{server['id']}/os-volume_attachments", job.fields.get("device")
-    flag = job.fields.get("delete_on_termination") or None
-    body = stated(volumeId=volume_id, tag=job.fields.get("tag"), delete_on_termination=flag)
+    # This call could set delete_on_termination, but then policy might never let the user clear it.
+    body = stated(volumeId=volume_id, tag=job.fields.get("tag"))
     if device:
         try:
             named = body | {"device": "/dev/" + device.removeprefix("/dev/")}
