@@ -6,6 +6,10 @@ from support.people import people_around
 from support.stack import ref, resource, server, volume
 
 from trueup.sandbox import Fault
+from trueup.sandbox.network import extensions
+from trueup.sandbox.network.floating_ips import FLOATING_IPS
+from trueup.sandbox.network.ports import PORTS
+from trueup.sandbox.network.resources import Attribute
 
 PAIR = {"ip_address": "10.9.9.9"}
 
@@ -96,12 +100,62 @@ def test_an_mtu_of_zero_is_left_to_neutron(stack, sandbox):
     stack.apply({"it": resource("Neutron::Net", value_specs={"mtu": 0})})
 
 
-def test_cinder_may_fall_back_only_from_a_zone_that_it_lacks(stack, sandbox):
-    sandbox.settings.volume_zones += ("east",)
+def test_a_zone_that_cinder_would_not_use_is_refused_or_fails_the_step(stack, sandbox):
     ignoring(sandbox, "availability_zone")
-    outcome = stack.attempt({"lacked": volume(availability_zone="west"), "had": volume(availability_zone="east")})
-    assert [(each.address, each.code) for each in outcome.errors] == [("had", "unverified")]
-    assert "lacked" not in [step.key for step in stack.plan().work]
+    assert "no volume zone named 'west'" in stack.refused({"it": volume(availability_zone="west")})
+    sandbox.settings.volume_zones += ("west",)
+    (error,) = stack.attempt({"it": volume(availability_zone="west")}).errors
+    assert 'its zone as "nova" and not "west"' in error.message
+    id = stack.ids["it"]
+    stack.apply({"it": volume(availability_zone="nova")})
+    assert stack.ids["it"] == id
+
+
+def test_a_volume_that_cinder_once_put_in_another_zone_stays(stack, sandbox, monkeypatch):
+    ignoring(sandbox, "availability_zone")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("trueup.kinds.volume.volume.check_zone", lambda draft, service: ())
+        earlier_release.setattr("trueup.planner.apply_evaluator.unmet", lambda *arguments: ())
+        assert stack.attempt({"it": volume(availability_zone="west")}).succeeded
+    stack.apply({"it": volume(2, availability_zone="west")})
+    assert stack.get("volumes", "it")["size"] == 2
+    stack.destroy()
+
+
+@pytest.fixture
+def dns_without_domain(monkeypatch):
+    """Neutron's DNS extension as it comes: it has the default domain and no DNS service, and so drops every name."""
+    dropped, assigned = Attribute(lambda value: "", ""), [{"fqdn": "host-10-9-9-9.openstacklocal."}]
+    monkeypatch.setattr(extensions, "ALIASES", extensions.ALIASES + " dns-integration")
+    monkeypatch.setitem(PORTS.attributes, "dns_name", dropped)
+    monkeypatch.setitem(PORTS.attributes, "dns_assignment", Attribute(list, assigned))
+    for name in ("dns_name", "dns_domain"):
+        monkeypatch.setitem(FLOATING_IPS.attributes, name, dropped)
+
+
+def test_a_dns_name_that_a_port_would_not_get_fails_the_step_and_then_the_plan(stack, sandbox, dns_without_domain):
+    (error,) = stack.attempt(template(port(dns_name="web"))).errors
+    assert 'its dns name as "" and not "web"' in error.message
+    assert "Neutron would drop its DNS name" in stack.refused()
+    id = stack.ids["it"]
+    stack.apply(template(port()))
+    assert stack.ids["it"] == id
+    assert "Neutron would drop its DNS name" in stack.refused(template(port(dns_name="web")))
+
+
+@pytest.mark.lab
+def test_a_floating_ip_without_its_dns_name_is_never_taken_for_done(stack, dns_without_domain):
+    def address(**named):
+        return {"it": resource("Neutron::FloatingIP", floating_network="public", **named)}
+
+    if stack.api.reply("network", "GET", "/extensions/dns-integration").status == 404:
+        pytest.skip("the cloud has no DNS extension")
+    errors = stack.attempt(address(dns_name="www", dns_domain="example.test.")).errors
+    assert [each.code for each in errors] == ["unverified"] * 2 and "its dns name as" in errors[0].message
+    assert "the cloud did not take its dns_name" in stack.refused()
+    id = stack.ids["it"]
+    stack.apply(address())
+    assert stack.ids["it"] == id
 
 
 def test_a_restored_volume_has_its_own_description_and_not_the_backups(stack, sandbox):

@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from trueup.model.cloud import Cloud, Collection, Microversion, NotFoundError, Service
 from trueup.model.cloud_view import CloudView
-from trueup.model.diagnostics import Severity
 from trueup.model.field_types import BOOLEAN, REFERENCE, STRING, list_of, map_of, string
 from trueup.model.fields import KEEP, Field, target
 from trueup.model.kind import Draft, Finding, Job, StepError
@@ -154,10 +153,7 @@ def check_zone(draft: Draft, service: Service) -> Iterator[Finding]:
     zone = draft.fields.get("zone")
     if isinstance(zone, str) and ":" not in zone and (zones := zone_names(draft.cloud_view, service)) is not None:
         if zone not in zones:
-            # Cinder can be set to fall back on its default zone, which a member cannot see.
-            severity: Severity = "error" if service == "compute" else "warning"
-            hint = f"There is: {', '.join(zones)}."
-            yield Finding(f"there is no {service} zone named {zone!r}", "zone", hint, severity)
+            yield Finding(f"there is no {service} zone named {zone!r}", "zone", f"There is: {', '.join(zones)}.")
 
 
 def needs_version(draft: Draft, service: Service, version: Microversion, what: str, field: str = "") -> list[Finding]:

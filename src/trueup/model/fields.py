@@ -99,10 +99,6 @@ class Field(Struct, frozen=True):
     """`(wanted, shown)`: return whether the cloud took the value. For a field that is not readable, because only some
     clouds show it or because a service changes it later. Called after the step that set it, if the body shows a value.
     """
-    is_substituted: Callable[[Value, CloudView], bool] | None = None
-    """`(wanted, cloud_view)`: return whether the service, if it accepts this value at all, is set to use another in its
-    place. Called after a step whose value the cloud does not show, which then is no failure.
-    """
     is_explained: Callable[[Value, Json, CloudView, Callable[[Value], Json]], bool] | None = None
     """`(wanted, live body, cloud_view, recorded)`: return whether the cloud shows a flag as on only as a side effect
     of other objects. It then counts as off, and is turned on in place. `recorded` is as in `Draft`. Called for a flag

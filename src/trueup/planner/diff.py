@@ -129,6 +129,9 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
         have = obscured.get(name, have)
         if record.intent == "create" and name in applied and was_not_taken(field, have, live.get(field.wire or name)):
             have = live[field.wire or name]  # The record holds what the create asked for, which was never verified.
+            if field.change is Change.AT_CREATION and states(entry, name) and is_known(wanted):
+                if was_not_taken(field, wanted, have):
+                    result.refusals[name] = f"the cloud did not take its {name}, and cannot add one: leave that out"
         wanted = result.wanted[name] = _without_ignored_keys(entry, name, wanted, have)
         if name in obscured and have is None:
             keep_applied(result.recorded, record, name)

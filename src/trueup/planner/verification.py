@@ -61,7 +61,7 @@ def unmet(context: PlanContext, entry: Entry, record: Record, asked: frozenset[s
         return
     for name, shown, wanted in _differences(context, entry, _with_exact_members(context, entry, record), live):
         field = entry.kind.fields[name]
-        if name in asked and not (field.is_substituted and field.is_substituted(wanted, context.cloud_view)):
+        if name in asked:
             is_secret = field.secret or name in (*record.secret, *entry.resolved.secret)
             values = "another value" if is_secret else f"{_as_text(shown)} and not {_as_text(wanted)}"
             message = f"the cloud accepted the request, but shows its {name.replace('_', ' ')} as {values}"

@@ -10,14 +10,14 @@ from trueup.kinds.compute.nova import plug_order
 from trueup.kinds.network import binding_checks, routing_checks
 from trueup.kinds.network.floating_ip_routes import reroute_reason
 from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_on, pair_fixed_ips, retained_fixed_ips, same_address
-from trueup.kinds.network.neutron import STANDARD_FIELDS
+from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
 from trueup.kinds.network.port_checks import maps_in
 from trueup.kinds.network.router import ANY_NETWORK, OTHER_NETWORK
 from trueup.kinds.network.topology import is_id
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
-from trueup.model.field_types import IP_ADDRESS, STRING
-from trueup.model.fields import Field
+from trueup.model.field_types import IP_ADDRESS
+from trueup.model.fields import KEEP, Field
 from trueup.model.kind import Finding, Job, Kind, Link, LinkChanges, OrderKey, Peer, StepError
 from trueup.model.objects import Change
 from trueup.model.records import Record
@@ -25,7 +25,7 @@ from trueup.model.values import Json, Value
 
 _PREVIOUS_FIXED_IP = "previous_fixed_ip"
 # Neutron cannot change the DNS fields, and a replacement for their sake would give up the public address.
-_DNS = Field(Change.AT_CREATION, type=STRING, readable=False, extension="dns-integration")
+_DNS = structs.replace(DNS_NAME, change=Change.AT_CREATION, default=KEEP)
 
 
 def _is_from_subnet(subnet_id: Value, live: Json, cloud_view: CloudView) -> bool:

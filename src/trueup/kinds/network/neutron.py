@@ -21,9 +21,9 @@ DNS_NAME = Field(
     type=STRING,
     readable=False,
     extension="dns-integration",
-    echoes=lambda wanted, shown: shown in ("", wanted.lower()),
+    echoes=lambda wanted, shown: shown == wanted.lower(),
 )
-"""Neutron shows a DNS name or domain in lower case, and none at all on a cloud that has no DNS domain of its own."""
+"""Neutron shows a DNS name or domain in lower case. Nova changes a port's name later."""
 ZONE_HINTS = Field(
     Change.REPLACE,
     type=list_of(),

@@ -128,6 +128,17 @@ def _check_stranded(draft: Draft) -> Iterator[Finding]:
         yield Finding(message, hint="Add a subnet, or take the port out of its server.")
 
 
+def _check_dns_name(draft: Draft) -> Iterator[Finding]:
+    """Report a DNS name on a cloud that drops it. Ports show that such a cloud has no domain, or the default one."""
+    if "dns_name" not in draft.changed or not isinstance(name := draft.fields.get("dns_name"), str) or not name:
+        return
+    ports = draft.cloud_view.list(PORTS, project_id=draft.cloud_view.project_id) or []
+    domains = {each["fqdn"].partition(".")[2] for port in ports for each in port.get("dns_assignment") or []}
+    if domains and domains <= {"", "openstacklocal."} and not any(port.get("dns_name") for port in ports):
+        message = "Neutron would drop its DNS name, since this cloud has no DNS domain of its own"
+        yield Finding(message, "dns_name", "Leave it out.")
+
+
 def check_request(draft: Draft) -> Iterator[Finding]:
     """Report what Neutron would refuse of a port's create or update."""
     addresses = []
@@ -141,6 +152,7 @@ def check_request(draft: Draft) -> Iterator[Finding]:
     if addresses:
         yield from _reserved_addresses(draft, addresses)
         yield from _taken_addresses(draft, addresses)
+    yield from _check_dns_name(draft)
     yield from _check_security(draft)
     yield from _check_policy(draft, addresses)
 

@@ -19,7 +19,6 @@ from trueup.kinds.common import (
     stated,
     unless_gone,
     wait_for,
-    zone_names,
 )
 from trueup.kinds.image.image import check_active, image_facts, smallest_disk
 from trueup.kinds.metadata import check_keys, entries_to_send
@@ -37,7 +36,6 @@ from trueup.kinds.volume.cinder import (
 from trueup.kinds.volume.metadata import obscured, set_metadata, update_metadata, user_metadata
 from trueup.kinds.volume.snapshots import check_snapshots, kept_reason
 from trueup.model.cloud import Cloud, CloudError
-from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import integer, map_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
@@ -52,12 +50,6 @@ _STRIPPED = structs.replace(NAME, same=lambda wanted, live: (wanted or "").strip
 
 def _forbid_shrinking(wanted: Value, applied: Value) -> str:
     return f"a volume cannot shrink from {applied} GB to {wanted} GB" if wanted < applied else ""
-
-
-def _is_unlisted_zone(zone: Value, cloud_view: CloudView) -> bool:
-    """Return whether Cinder lacks the zone. It then refuses a volume, unless it is set to fall back on its default."""
-    zones = zone_names(cloud_view, "volume")
-    return zones is not None and zone not in zones
 
 
 def _source(wire: str, refers: str) -> Field:
@@ -75,7 +67,7 @@ _FIELDS = {
         forbids=_forbid_shrinking,
     ),
     "type": Field(wire="volume_type", refers="volume_type"),
-    "zone": Field(Change.REPLACE, wire="availability_zone", is_substituted=_is_unlisted_zone),
+    "zone": Field(Change.REPLACE, wire="availability_zone"),
     "near_zone": Field(Change.AT_CREATION, readable=False, quiet=True),  # its server's; see `_zone_of_server`
     "image": _source("imageRef", "image"),
     "snapshot": _source("snapshot_id", "snapshot"),
