@@ -65,6 +65,7 @@ class RunningJob:
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
         self.is_bundled, self.is_forced, self.make = bool(step.bundled_into), work.is_forced, work.make
         self.stated_by_others, self.grace = work.stated_by_others, PACING.grace
+        self.may_lose_data = bool(step.loses_data)
         timeouts = (work.outcome or work.record).timeouts
         self._allowed, self._has_own_limit = timeouts.get(step.action, PACING.deadline), step.action in timeouts
         self._deadline = time.monotonic() + self._allowed

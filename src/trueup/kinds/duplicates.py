@@ -39,7 +39,7 @@ def is_made_by(record: Record, mark: Mark, body: Json) -> bool:
     A gateway may drop the list's filter, and a copy of an object may have its mark.
     """
     kind = KINDS[record.kind]
-    if not kind.set_mark:
+    if not kind.set_mark or (kind.is_ours and not adoption.marks_on(kind, body)):
         return True
     return str(mark) in adoption.marks_on(kind, body) and not adoption.is_copy(kind, body, record.fields)
 
@@ -174,6 +174,8 @@ def is_untouched(record: Record, live: Json, cloud_view: CloudView) -> bool:
     kind = KINDS[record.kind]
     if not is_as_requested(record, live) or is_in_use(record, live, cloud_view):
         return False
-    if not kind.data or has_failed_empty(record, live, cloud_view):
+    if not (kind.data and kind.data(live)) and kind.name not in _IS_BLANK:
+        return True
+    if has_failed_empty(record, live, cloud_view):
         return True
     return kind.name in _IS_BLANK and _IS_BLANK[kind.name](live, cloud_view)

@@ -44,7 +44,7 @@ def verdict_on(record: Record, live: Json, stack_mark: str) -> Verdict:
     # Nova strips the tags of a server that it is deleting.
     if marks or record.marked_as == UNMARKED or (kind.is_deleting and kind.is_deleting(live)):
         return Verdict.OURS
-    return Verdict.MARK_LOST
+    return Verdict.OURS if kind.is_ours and kind.is_ours(record, live) else Verdict.MARK_LOST
 
 
 def touched_by(record: Record, record_of: Callable[[ObjectId], Record | None]) -> list[Record]:

@@ -33,6 +33,8 @@ class Job(Protocol):
     """Whether the step is of a link that another object's call has made or removed, so that it need only be checked."""
     is_forced: bool
     """Whether the user named the object with --repair, which lets a link take what another object holds."""
+    may_lose_data: bool
+    """Whether the plan has shown that the step loses data, so that it runs with consent."""
     make: Callable[[], Value] | None
     """In a create, the template's `Object.make`, which generates a value such as a password."""
     stated_by_others: Callable[[str], set[str]]

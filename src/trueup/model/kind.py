@@ -231,7 +231,10 @@ class Kind(Struct, frozen=True, kw_only=True):
     no reply: before it is sent again, and by later runs. Without this hook, `create` is simply repeated."""
     is_ours: Callable[[Record, Json], bool] | None = None
     """`(record, live)`: return whether this is the object that the record stands for. For a kind with no room for a
-    mark, whose id can pass to another object. Called in the plan and again before a step; False refuses the step."""
+    mark, whose id can pass to another object. Called in the plan and again before a step; False refuses the step.
+    A kind with `set_mark` has it if some of its objects can have no mark, or none yet. It is then asked only about an
+    object with no mark, False means that the mark is lost, and `find` must be sure of any such object that it returns.
+    """
     for_user: Callable[[Record, Json | None, str], tuple[Record, Json | None]] | None = None
     """`(record, live, user's id)`: return the record with its `OWNERS`, and the live body or a `STAND_IN`. For a kind
     whose objects belong to a user. Called when a recorded object has been read. `update` must give this user a copy."""

@@ -70,7 +70,8 @@ class AdoptionSearch:
             claim.ids = [self._whole_id(resource, object, id) for id in claim.ids]
             bodies = self._bodies(kind, claim.ids)
         elif self.claims.marked is not None:
-            bodies = self._marked(kind, object) if kind.set_mark else self._unmarked(resource, object)
+            has_mark = kind.set_mark and adoption.adoption_hooks(kind).has_room(reveal(object.fields))
+            bodies = self._marked(kind, object) if has_mark else self._unmarked(resource, object)
         else:
             return None
         sound = [body for body in bodies if not (kind.has_create_failed and kind.has_create_failed(body))]

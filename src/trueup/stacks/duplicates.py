@@ -30,7 +30,7 @@ from trueup.stacks.absence import confirm_listable
 WINDOW_SECONDS = 600.0
 """How long after it was sent a create may still arrive."""
 _FIND_FIELDS = ("name", "description", "size", "metadata", "tags", "id", "image", "snapshot", "source_volume", "backup")
-_FIND_PRIVATE = ("namesakes", "public_key", "key_digest", OWNERS)
+_FIND_PRIVATE = ("namesakes", "sought", "public_key", "key_digest", OWNERS)
 """With `Kind.identified_by`, what the search for an object with no mark reads from `Record.private`."""
 
 

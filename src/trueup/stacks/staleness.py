@@ -21,6 +21,9 @@ from trueup.stacks.marked_objects import MarkedObject, marked_among, refuse_lost
 from trueup.stacks.observer import Observer
 from trueup.state import Store
 
+_ALWAYS_SEARCHED = ("compute", "volume", "network", "image")
+"""Any other service gets no call from a stack that has nothing in it."""
+
 
 def _mark_prefix(stack: str, key: str) -> str:
     """Return the mark for this key, without a create id."""
@@ -52,11 +55,15 @@ def _is_copy(marked: MarkedObject, entry: PlannedObject | None) -> bool:
 async def _list_marked(cloud: Cloud, observer: Observer, result: PlanResult, *, search_all: bool) -> list[MarkedObject]:
     """Return the objects with the stack's mark. To save calls, only the kinds that the plan creates are listed.
 
-    All kinds are listed with `search_all`, or if the plan defers a resource.
+    With `search_all`, or if the plan defers a resource, so are all kinds of the services that the stack may be using.
     """
     plan = result.plan
-    kinds = KINDS if search_all or plan.deferred else {step.kind for step in plan.work if step.action == "create"}
-    found = await visibly_marked(cloud, plan.stack, sorted(set(kinds) - observer.listed))
+    kinds = {step.kind for step in plan.work if step.action == "create"}
+    if search_all or plan.deferred:
+        own = [*(entry.kind for entry in result.objects.values()), *(KINDS[step.kind] for step in plan.work)]
+        services = {*_ALWAYS_SEARCHED, *(kind.collection.service for kind in own if kind.collection)}
+        kinds |= {name for name, kind in KINDS.items() if kind.collection and kind.collection.service in services}
+    found = await visibly_marked(cloud, plan.stack, sorted(kinds - observer.listed))
     return list({each.id: each for each in [*found, *cached_marked(observer, plan.stack)]}.values())
 
 

@@ -65,6 +65,10 @@ class AdoptionHooks(Struct, frozen=True, kw_only=True):
     """`(stack's mark, project's id)`: return a list query that shows all objects with that mark, and perhaps others.
     Called to search for a stack's objects, if the collection has no `by_stack` filter.
     """
+    has_room: Callable[[Json], bool] = lambda fields: True
+    """`(stated fields)`: return whether such an object has room for its kind's mark. If not, `recover` goes by the
+    fields that the kind is `identified_by`.
+    """
     may_be_copy: Callable[[Json, str], bool] = lambda body, create_id: False
     """`(body, create id in its mark)`: return whether the object may have got the mark from an object that it is a copy
     of. Called before a mark is taken as showing which create made the object.
