@@ -53,7 +53,7 @@ def response(status, body=None, headers=()):
     content = body.encode() if isinstance(body, str) else body
     if not isinstance(content, bytes):
         content = b"" if body is None else msgspec.json.encode(body)
-    media = "text/html" if isinstance(body, str) else "application/json"
+    media = {str: "text/html", bytes: "application/octet-stream"}.get(type(body), "application/json")
     return Response(status, CIMultiDict({"Content-Type": media} | dict(headers or ())), content)
 
 

@@ -7,6 +7,7 @@ from histories import blocks, terraform
 from histories.command_line import writer_of
 from histories.design import Design
 from histories.edits import NEW, Editor
+from histories.services import SORTS
 from trueup import languages
 from trueup.kinds import KINDS
 from trueup.model.inputs import Inputs
@@ -21,7 +22,8 @@ NOT_YET_COVERED = {
 def kinds_written_in(language, folder):
     """Return the kinds in a design that has several things of each sort."""
     editor = Editor(Design(language, is_served=language == "heat"), random.Random(0), home="")
-    for sort in [name for name in NEW if editor.can_write(name)] * 8:
+    # The core sorts come first, so that what is drawn for them does not depend on which services there are.
+    for sort in sorted([name for name in NEW if editor.can_write(name)] * 12, key=SORTS.__contains__):
         editor.add(sort)
     writer = writer_of(editor.design)
     for path, text in writer.files().items():

@@ -1,8 +1,11 @@
 """What the conformance suite runs on: a `Case` of sample values, and a `Life` that states a kind's fields directly."""
 
+import asyncio
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 from support.stack import Stack
 
@@ -56,6 +59,18 @@ class Case:
         return [{name: value} for name, value in single.items()] + self.together
 
 
+class _RawService:
+    """The `ServiceApi` that `Collection.read` is given, on the tests' own client."""
+
+    def __init__(self, api, service):
+        self.api, self.service, self.url = api, service, api.endpoint(service)
+
+    async def request(self, method, path, headers=None):
+        reply = self.api.reply(self.service, method, path, headers=headers)
+        assert reply.status < 300, reply
+        return SimpleNamespace(status=reply.status, headers=reply.headers, json=reply.body)
+
+
 class _RawView:
     """The `CloudView` that links are read with, on the tests' own client."""
 
@@ -66,6 +81,8 @@ class _RawView:
         reply = self.api.reply(collection.service, "GET", collection.item_path(id))
         assert reply.status in (200, 404), reply
         body = reply.body.get(collection.singular, reply.body) if reply.status == 200 else None
+        if body and collection.read:
+            return asyncio.run(collection.read(_RawService(self.api, collection.service), {"id": id}))
         return body and body | collection.parents_of(id)
 
     def list(self, collection, **filters):
@@ -123,4 +140,5 @@ class Life:
         copy = str(self.stack.folder / "copy.db")
         with closing(sqlite3.connect(self.stack.folder / "state.db")) as ours, closing(sqlite3.connect(copy)) as theirs:
             ours.backup(theirs)
+        os.chmod(copy, 0o600)  # A state that others can read may hold no secret.
         self.apply(sample, Stack(self.stack.folder, self.stack.api, self.stack.writes, self.stack.name, copy))

@@ -35,6 +35,7 @@ def items_in(collection: Collection, reply: Json, parents: Query) -> list[Json]:
 
 def _unwrapped(collection: Collection, item: Json, parents: Query) -> Json:
     item = collection.unwrap(item) if collection.unwrap else item
+    parents = parents or {name: item[name] for name in collection.parents}
     return {**item, **parents, "id": "/".join([*parents.values(), item["id"]])} if parents else item
 
 
@@ -115,8 +116,10 @@ async def find(api: Api, collection: Collection, query: Query | None, until_ids:
     """Return the items on every page of a list. With `until_ids`, stop paging once all those ids have been seen."""
     if any(value in ([], ()) for value in (query or {}).values()):
         return []  # An empty list of values matches nothing, but would reach the cloud as no filter at all.
-    parents, query = split_parents(collection, {"limit": SERVICES[collection.service].page_size, **(query or {})})
-    path = collection.path_under(parents, collection.list_path)
+    query = {"limit": SERVICES[collection.service].page_size, **(query or {})}
+    is_across = bool(collection.all_path) and query.keys().isdisjoint(collection.parents)
+    parents, query = ({}, query) if is_across else split_parents(collection, query)
+    path = collection.all_path if is_across else collection.path_under(parents, collection.list_path)
     found: list[Json] = []
     position: Query = {}
     earlier: list[tuple[Query, int]] = []  # Each page's position, and how many items came before it.

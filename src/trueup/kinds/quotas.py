@@ -12,7 +12,12 @@ def _shown(cloud_view: CloudView, service: Service) -> dict[str, tuple[int, int]
     """Return `(limit, used or reserved)` for each of the service's quotas that is not unlimited, by name."""
     if not (api := SERVICES[service].quotas):
         return {}
-    entries = (cloud_view.read(service, api.path.format(cloud_view.project_id), **api.query) or {}).get(api.key, {})
+    reply = cloud_view.read(service, api.path.format(cloud_view.project_id), **api.query) or {}
+    entries = reply.get(api.key, {}) if api.key else reply
+    if api.counted:
+        names, size = (name for name in api.counted if entries.get(name, -1) >= 0), SERVICES[service].page_size
+        pages = {name: cloud_view.read(service, f"/{name}", limit=size) for name in names}
+        return {name: (entries[name], api.count(page, cloud_view.project_id)) for name, page in pages.items() if page}
     limited = {name: entry for name, entry in entries.items() if isinstance(entry, dict) and entry["limit"] >= 0}
     return {name: (entry["limit"], entry[api.used] + entry.get("reserved", 0)) for name, entry in limited.items()}
 

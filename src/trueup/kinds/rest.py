@@ -30,7 +30,8 @@ class Statuses(Struct, frozen=True):
 async def put(job: Job, collection: Collection, live: Json, changes: Json) -> Json:
     """Update an object and return its new body. If `live` has a revision number, the cloud refuses a stale one."""
     guard = {"If-Match": f"revision_number={live['revision_number']}"} if "revision_number" in live else {}
-    id, key, verb = live["id"], collection.singular, SERVICES[collection.service].update_verb
+    id, key = live["id"], collection.singular
+    verb = collection.update_verb or SERVICES[collection.service].update_verb
     request = {key: changes} if key else changes
     reply = await job.cloud.call(collection.service, verb, collection.item_path(id), request, headers=guard)
     return job.cache(collection, (reply[key] if key else reply) | collection.parents_of(id) | {"id": id})

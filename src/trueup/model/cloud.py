@@ -61,6 +61,11 @@ class Collection(Struct, frozen=True, kw_only=True):
     """The JSON key around one item. Empty if the item is the whole body."""
     list_path: str = ""
     """The path for lists, if it differs from `path`."""
+    all_path: str = ""
+    """For a nested collection: the path that lists the items of every parent, for a query that names no parent. Each of
+    those items has its parents' ids."""
+    update_verb: str = ""
+    """The method that changes an item, if it is not the service's usual one."""
     view_path: str = ""
     """For a view of other objects, such as a project's quotas: the path that shows one, with `{}` for that object's id.
     The reply is given that id. A view has no list."""
@@ -70,6 +75,8 @@ class Collection(Struct, frozen=True, kw_only=True):
     """Phrases of the refusals, other than a 404, with which the service says that it has no such item for this user."""
     is_id: Callable[[str], bool] = is_uuid
     """Returns whether a text in a template may be an id, and so is worth a GET before it is taken for a name."""
+    as_id: Callable[[str], str] = lambda text: text
+    """Returns the id in another spelling of it, such as a URL, that a template or another tool may give."""
     by_ids: Callable[[list[str]], Query] | None = None
     """Returns the query that lists up to 100 given ids. None if the API has no such filter."""
     by_stack: Callable[[str], Query] | None = None
@@ -119,7 +126,7 @@ class Collection(Struct, frozen=True, kw_only=True):
         return f"{self.path_under(self.parents_of(id))}/{quote(id.split('/', len(self.parents))[-1], safe='')}"
 
 
-_OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota exceeded|LimitExceeded|exceeds.*quota")
+_OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota (exceeded|reached)|LimitExceeded|exceeds.*quota")
 _CODES: dict[int, Code] = {0: "unreachable", 401: "login", 403: "forbidden"}
 _MAY_PASS = (404, 409, 412, 423, 429)
 """The refusals that another run may not meet: the object was busy, or is gone and will be planned for afresh."""

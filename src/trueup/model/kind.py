@@ -16,7 +16,7 @@ from trueup.model.diagnostics import Code, Severity, TrueupError
 from trueup.model.fields import Field
 from trueup.model.job import Job as Job
 from trueup.model.marks import Mark
-from trueup.model.objects import Removal
+from trueup.model.objects import ObjectId, Removal
 from trueup.model.outlook import Outlook
 from trueup.model.records import Record
 from trueup.model.relocation import Relocation
@@ -281,6 +281,9 @@ class Kind(Struct, frozen=True, kw_only=True):
 
     data: Callable[[Json], str] | None = None
     """`(live)`: describe the data that a delete or a rebuild would lose, or return "". A loss needs consent."""
+    contents: Callable[[Json, CloudView], dict[ObjectId, str]] | None = None
+    """`(live, cloud_view)`: return the objects that the cloud deletes along with this one, each with its name. Any that
+    the plan does not itself delete needs consent, and makes --keep-data release this object."""
     unfinished_work: Callable[[Json, Json], str] | None = None
     """`(live, record.private)`: describe the work that a delete would cut short, or return "". That needs consent."""
     irreplaceable: bool = False

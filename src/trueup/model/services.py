@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from trueup.model.values import Json
+
 Microversion = tuple[int, int]
 FaultTest = Callable[[str, str], bool]
 """A test of an error reply, given the error's type and its message."""
@@ -15,10 +17,14 @@ class QuotaApi(Struct, frozen=True):
     path: str
     """The path, with `{}` for the project's id."""
     key: str
-    """The JSON key around the quotas."""
-    used: str
+    """The JSON key around the quotas, if any."""
+    used: str = ""
     """The key of the amount that is in use."""
     query: Mapping[str, str] = {}
+    counted: tuple[str, ...] = ()
+    """For a service that shows each limit as a bare number: the quotas whose use shows in the list at `/NAME`."""
+    count: Callable[[Json, str], int] = lambda reply, project: int(reply["total"])
+    """Returns that use, given the first page of the list and the project's id."""
 
 
 class ServiceDescriptor(Struct, frozen=True, kw_only=True):
@@ -62,6 +68,10 @@ def _is_item_not_found(type: str, reason: str) -> bool:
 
 def _names_what_is_missing(type: str, reason: str) -> bool:
     return reason.rstrip(".") not in ("", "The resource could not be found")
+
+
+def _own_zones(reply: Json, project: str) -> int:
+    return sum(zone["project_id"] == project for zone in reply["zones"])  # The list also has shared zones.
 
 
 _LASTING_IN_NEUTRON = (
@@ -117,6 +127,7 @@ SERVICES = {
         page_size=1000,
         is_absent=lambda type, reason: type.endswith("_not_found"),
         is_lasting=lambda type, reason: type.startswith("duplicate_"),
+        quotas=QuotaApi("/quotas/{}", "", counted=("zones",), count=_own_zones),
         probe="/zones",
     ),
     "key-manager": ServiceDescriptor(
@@ -125,6 +136,7 @@ SERVICES = {
         page_size=100,
         message_key="description",
         is_absent=lambda type, reason: reason.endswith(("not found.", "is invalid.", "has no payload.")),
+        quotas=QuotaApi("/quotas", "quotas", counted=("secrets", "containers", "orders")),
         probe="/secrets",
     ),
     "object-store": ServiceDescriptor(

@@ -99,6 +99,7 @@ class AdoptionSearch:
     def _whole_id(self, resource: Resource, object: Object, id: str) -> str:
         """Return an id with its parents' ids before it, if its collection is nested. Heat knows only the last part."""
         kind = KINDS[object.kind]
+        id = kind.collection.as_id(id) if kind.collection else id
         if not kind.collection or not kind.collection.parents or "/" in id:
             return id
         parents = [on_wire(kind, self._resolved(resource, object)).get(key) for key in kind.collection.parents]

@@ -58,7 +58,8 @@ def _resolve_name(
     context: PlanContext, entry: Entry, field: str, kind: str, item: Value, pins: Json, into: Resolved
 ) -> Value:
     """Return the id for a name or an id. The stack's own objects come first, then pins, then the cloud."""
-    collection, text = COLLECTIONS[kind], str(item)
+    collection = COLLECTIONS[kind]
+    text = collection.as_id(str(item))
     pin = f"{kind}?{item.query}" if isinstance(item, Pinnable) else f"{kind}:{text}"
     if ObjectId(kind, text) in context.by_id:
         return text

@@ -13,6 +13,7 @@ from trueup.model.objects import ObjectId, Removal
 from trueup.model.records import Record
 from trueup.model.values import Json, is_uuid
 from trueup.planner.borrowed_links import is_left_in_place
+from trueup.planner.contents import lost_contents
 from trueup.planner.context import PlanContext, live_of
 from trueup.planner.duplicates import remove_duplicate
 from trueup.planner.entry import Entry, Removed
@@ -129,6 +130,9 @@ def removals(context: PlanContext, released: list[str]) -> Removals:
                 removed.is_released = True
             elif not removed.is_empty and shrinking and _is_kept_member_data(context, removed, shrinking):
                 removed.is_released, removed.reason = True, "its group is scaled down"
+    holding = lost_contents(context, result.removed) if context.options.keep_data else {}
+    for each in result.removed if holding else ():
+        each.is_released |= each.record.object_id in holding
     _release_what_is_needed(context, result.removed)
     _settle_links(context, result.removed)
     return result

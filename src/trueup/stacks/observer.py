@@ -148,6 +148,7 @@ class Observer:
 
     async def _look_up(self, collection: Collection, text: str) -> list[Json]:
         """Return the object whose id is `text`, or else all objects with that name."""
+        text = collection.as_id(text)
         if collection.is_id(text) and (
             body := self.cloud_view.bodies.get((collection.name, text)) or await self.cloud.get(collection, text)
         ):

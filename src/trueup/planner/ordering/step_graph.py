@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from trueup.model.steps import Step
+from trueup.planner.contents import lost_contents
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry
 from trueup.planner.ordering.graph import Graph, Strength
@@ -48,7 +49,9 @@ class StepGraph(Graph):
         """By a resource's address, the step that its dependents wait for."""
         self.steps: dict[str, Step] = {}
         moved = [e for e in context.entries.values() if e.action in ("", "update") and e.record and e.record.marked_as]
-        leaving = [removal_step(context, each) for each in self.removed]
+        leaving, losses = [removal_step(context, each) for each in self.removed], lost_contents(context, self.removed)
+        for step, removed in zip(leaving, self.removed, strict=True):
+            step.loses_data = step.loses_data or losses.get(removed.record.object_id, "")
         for step in (*leaving, *(entry_step(context, entry) for entry in self.active), *map(mark_step, moved)):
             self.add(step)
         for entry in (context.entries[key] for key in sorted(vacating)):

@@ -1,0 +1,20 @@
+"""Finds what the cloud would delete along with an object, such as someone else's record sets in a zone."""
+
+from trueup.model.objects import ObjectId
+from trueup.planner.context import PlanContext
+from trueup.planner.entry import Removed
+
+_MOST_NAMED = 3
+
+
+def lost_contents(context: PlanContext, removed: list[Removed]) -> dict[ObjectId, str]:
+    """Describe, for each deleted object, those of its `Kind.contents` that the plan does not itself delete."""
+    deleted, losses = {each.record.object_id: each for each in removed if not each.is_released}, {}
+    for id, each in deleted.items():
+        kind = each.kind
+        if kind.contents and not (kind.is_deleting and kind.is_deleting(each.live)):
+            contents = kind.contents(each.live, context.cloud_view)
+            if names := sorted(name for inner, name in contents.items() if inner not in deleted):
+                more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+                losses[id] = f"what it holds that is not the stack's to delete: {', '.join(names[:_MOST_NAMED])}{more}"
+    return losses
