@@ -5,10 +5,15 @@ from trueup.kinds.compute.nic import NIC
 from trueup.kinds.compute.server import SERVER
 from trueup.kinds.compute.server_group import SERVER_GROUP
 from trueup.kinds.compute.volume_attachment import ATTACHMENT
+from trueup.kinds.dns.recordset import RECORDSET
+from trueup.kinds.dns.zone import ZONE
 from trueup.kinds.guests import GUEST_KINDS
 from trueup.kinds.guests.configs import with_configs
 from trueup.kinds.guests.mailbox import with_mailbox
 from trueup.kinds.image.image import IMAGE
+from trueup.kinds.key_manager.container import CONTAINER as SECRET_CONTAINER
+from trueup.kinds.key_manager.order import ORDER
+from trueup.kinds.key_manager.secret import SECRET
 from trueup.kinds.local.local_file import LOCAL_FILE
 from trueup.kinds.local.value import VALUE
 from trueup.kinds.network.address_scope import ADDRESS_SCOPE
@@ -40,6 +45,7 @@ KINDS = by_name(
     *(with_mailbox(SERVER), KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
     *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE, SUBNETPOOL, ADDRESS_SCOPE),
     *(QOS_POLICY, BANDWIDTH_LIMIT, RBAC_POLICY),
+    *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
     *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, with_configs(VALUE), LOCAL_FILE, *GUEST_KINDS),
 )
 

@@ -2,10 +2,11 @@
 
 import re
 
-from trueup.kinds.adoption import files, ports, servers, volumes
+from trueup.kinds.adoption import files, key_manager, ports, servers, volumes
 from trueup.kinds.adoption.hooks import DIES_WITH, AdoptionHooks, InlineMatcher
 from trueup.kinds.adoption.servers import REMADE_ALIKE, may_have_meant
 from trueup.kinds.collections import SUBNETPOOLS
+from trueup.kinds.dns import designate
 from trueup.model.cloud import Query
 from trueup.model.kind import Kind
 from trueup.model.marks import PREFIX, create_id_for
@@ -37,6 +38,8 @@ _HOOKS = {
         members=lambda scope, view: [pool["id"] for pool in view.list(SUBNETPOOLS, address_scope_id=scope["id"]) or []]
     ),
     "local_file": files.LOCAL_FILE,
+    **dict.fromkeys(("dns_zone", "dns_recordset"), AdoptionHooks(has_room=designate.has_room)),
+    **key_manager.HOOKS,
 }
 """The hooks of each kind for which the defaults will not do."""
 _DEFAULT_HOOKS = AdoptionHooks()

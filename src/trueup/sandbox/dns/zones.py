@@ -77,7 +77,7 @@ def create_zone(call: Call) -> Row:
     _check_type(zone, given)
     claim(cloud, "zones", len(cloud.zones.having("_project", call.project)) + 1)
     _check_name(call, zone["name"])
-    zone["email"] = zone["email"] or "hostmaster@example.com"
+    zone |= {"email": "hostmaster@example.com", "serial": 1} if zone["type"] == "SECONDARY" else {}
     authority = f"{NAME_SERVER} {zone['email'].replace('@', '.')}. {zone['serial']} 3500 600 86400 3600"
     for type, record in (("SOA", authority), ("NS", NAME_SERVER)):
         own = {"id": new_id(), "zone_id": zone["id"], "zone_name": zone["name"], "name": zone["name"], "type": type}

@@ -15,10 +15,13 @@ from trueup.model.diagnostics import did_you_mean
 from trueup.model.values import Json, Unknown, Value
 
 COLLECTIONS = {
+    "barbican.container": "secret_container",
+    "barbican.secret": "secret",
     "cinder.backup": "backup",
     "cinder.snapshot": "snapshot",
     "cinder.volume": "volume",
     "cinder.vtype": "volume_type",
+    "designate.zone": "dns_zone",
     "glance.image": "image",
     "neutron.address_scope": "address_scope",
     "neutron.network": "network",
@@ -40,9 +43,9 @@ _FORMATS = {
     "test_constr": Format("text", lambda text: True),
 }
 _UNCHECKED = re.compile(
-    r"(barbican|blazar|designate|ironic|keystone|magnum|manila|mistral|monasca|octavia|sahara|senlin|trove|zaqar)\..+"
+    r"(blazar|ironic|keystone|magnum|manila|mistral|monasca|octavia|sahara|senlin|trove|zaqar)\..+"
     r"|neutron\.(lb\..+|lbaas\..+|taas\..+|flow_classifier|port_pair|port_pair_group|segment)"
-    r"|cinder\.qos_specs|nova\.host"
+    r"|cinder\.qos_specs|designate\.domain|nova\.host"
 )
 _APPLIES_TO = {
     "range": ("number",),

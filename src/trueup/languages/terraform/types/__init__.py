@@ -4,7 +4,9 @@ from trueup.languages.terraform.types import (
     companions,
     compute,
     data_sources,
+    dns,
     instance,
+    key_manager,
     keys,
     networking,
     policies,
@@ -28,6 +30,8 @@ _FILES = (
     randoms,
     templates,
     keys,
+    dns,
+    key_manager,
 )
 TYPES = {name: type for file in _FILES for name, type in file.TYPES.items()}
 """Every type by its name. The name of a data source starts with `data.`."""

@@ -46,6 +46,16 @@ def live_list(key: str, **names: str) -> Getter:
     return lambda context: if_known(context.live(key, []), lambda items: [renamed(item, names) for item in items])
 
 
+def in_seconds(time: str | None) -> str:
+    """Return a time that a service shows in UTC as the provider does, which has the year 1 for none."""
+    return f"{(time or '0001-01-01T00:00:00')[:19]}Z"
+
+
+def live_time(key: str) -> Getter:
+    """Return a getter for a time in the API's body."""
+    return lambda context: if_known(context.live(key), in_seconds)
+
+
 def renamed(item: Json, names: dict[str, str]) -> Json:
     return {name: "" if item.get(key) is None else item[key] for name, key in names.items()}
 

@@ -2,9 +2,11 @@
 
 from trueup.languages.heat.types.cloud import (
     compute,
+    dns,
     ec2,
     floating_ips,
     images,
+    key_manager,
     networks,
     policies,
     pools,
@@ -17,5 +19,5 @@ from trueup.languages.heat.types.cloud import (
 from trueup.languages.heat.types.resource_type import ResourceType
 
 _NEUTRON = (floating_ips, networks, policies, pools, ports, routers, security_groups)
-_MODULES = (compute, ec2, images, *_NEUTRON, server, volumes)
+_MODULES = (compute, dns, ec2, images, key_manager, *_NEUTRON, server, volumes)
 TYPES: dict[str, ResourceType] = {name: type for module in _MODULES for name, type in module.TYPES.items()}

@@ -1,0 +1,1 @@
+"""The kinds of Designate: zones and record sets."""

@@ -1,0 +1,1 @@
+"""The kinds of Barbican: secrets, containers of secrets, and orders for keys."""
