@@ -4,6 +4,7 @@ import json
 import uuid
 from urllib.parse import quote
 
+import pytest
 from support.api import until
 
 from trueup.sandbox.qcow2 import empty_disk
@@ -92,7 +93,9 @@ def test_backup_without_a_service_is_accepted_and_then_fails(stage):
         "backups", volume_id=volume, name="doomed"
     )
     backup = backup["id"]
-    assert "Service not found" in stage.wait(f"/backups/{backup}", "error")["fail_reason"]
+    if (ended := stage.wait(f"/backups/{backup}", "error", "available"))["status"] == "available":
+        pytest.skip("the cloud has a backup service")
+    assert "Service not found" in ended["fail_reason"]
     stage.wait(f"/volumes/{volume}", "available")
     assert stage.status("DELETE", f"/backups/{backup}") == 404
     assert stage.api.reply("volume", "GET", "/os-services").status == 403

@@ -8,6 +8,7 @@ from os_service_types import ServiceTypes
 from support.postgresql import Server
 from support.services import services_of
 from support.stack import Stack
+from support.stage import Stage
 
 from trueup.cloud import TIMING
 from trueup.executor import PACING
@@ -82,6 +83,24 @@ def stack(request, tmp_path, api, monkeypatch, state_place):
     if under_test.exists:
         under_test.destroy()
     assert under_test.inventory() - before == under_test.left_behind
+
+
+@pytest.fixture
+def backed_up(request, api):
+    """A function that backs a volume up, and returns the backup's id. It skips the test if the cloud cannot."""
+    if not request.config.getoption("--cloud"):
+        request.getfixturevalue("sandbox").settings.backup_service = True
+    stage = Stage(api)
+
+    def back_up(volume):
+        id = stage.make("backups", volume_id=volume)["id"]
+        if stage.wait(f"/backups/{id}", "available", "error")["status"] == "error":
+            pytest.skip("needs a backup service")
+        stage.wait(f"/volumes/{volume}", "available")
+        return id
+
+    yield back_up
+    stage.clear()
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ SERVICES = {
     **dict.fromkeys(("images", "info"), "image"),
 }
 REMOVAL_ORDER = """
-    floatingips servers snapshots backups volumes routers ports networks security-groups subnetpools address-scopes
-    images os-keypairs os-server-groups
+    floatingips servers snapshots backups volumes routers trunks ports networks security-groups subnetpools
+    address-scopes images os-keypairs os-server-groups
 """
 
 

@@ -92,6 +92,8 @@ class CloudState:
     qos_policies: Table
     bandwidth_limit_rules: Table
     rbac_policies: Table
+    trunks: Table
+    port_forwardings: Table
     # Glance
     images: Table
     deleted_images: Table

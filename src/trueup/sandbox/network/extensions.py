@@ -10,7 +10,8 @@ ALIASES = """
     address-scope allowed-address-pairs availability_zone binding empty-string-filtering ext-gw-mode external-net
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
     network_availability_zone pagination port-security port-security-groups-filtering project-id quota_details quotas
-    dvr l3-ha qos qos-bw-limit-direction qos-default rbac-policies
+    dvr l3-ha qos qos-bw-limit-direction qos-default rbac-policies trunk trunk-details
+    floating-ip-port-forwarding floating-ip-port-forwarding-description expose-port-forwarding-in-fip
     revision-if-match router router_availability_zone security-group security-groups-normalized-cidr sorting
     standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
     stateful-security-group subnet-external-network subnet-service-types subnet_allocation tag-creation

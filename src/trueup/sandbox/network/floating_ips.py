@@ -10,13 +10,14 @@ from .qos import BINDING
 from .resources import NAMED, REQUIRED, Attribute, Resource, address, find, fixed, serve
 
 PORT_DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
+FORWARDING = ("id", "protocol", "external_port", "internal_port", "internal_port_id", "internal_ip_address")
 
 
 def _bad(message: str) -> Refusal:
     return Refusal(400, f"Bad floatingip request: {message}.", "BadRequest")
 
 
-def _router_between(cloud: CloudState, subnet_id: str, external_id: str) -> str | None:
+def router_between(cloud: CloudState, subnet_id: str, external_id: str) -> str | None:
     for port in cloud.ports.having("_routed", subnet_id):
         gateway = cloud.routers[port["_router"]]["external_gateway_info"]
         if gateway and gateway["network_id"] == external_id:
@@ -46,7 +47,7 @@ def _associate(call: Call, floating: Row, ip: str | None) -> None:
             f"assigning a floating IP"
         )
     subnet_id, ip = choices[0]["subnet_id"], choices[0]["ip_address"]
-    if not (router_id := _router_between(cloud, subnet_id, external)):
+    if not (router_id := router_between(cloud, subnet_id, external)):
         raise Refusal(
             404,
             f"External network {external} is not reachable from subnet {subnet_id}.  "
@@ -80,15 +81,29 @@ def _created(call: Call, floating: Row) -> None:
     _associate(call, floating, floating["fixed_ip_address"])
 
 
+def _check_not_forwarding(call: Call, floating: Row) -> None:
+    if call.cloud.port_forwardings.first("_floating", floating["id"]):
+        message = f"Floating IP {floating['id']} in use by Port Forwarding resources."
+        raise Refusal(409, message, "FipInUseByPortForwarding")
+
+
+def _deleting(call: Call, floating: Row) -> None:
+    _check_not_forwarding(call, floating)
+    remove_port(call.cloud, call.cloud.ports[floating["_own_port"]])
+
+
 def _updated(call: Call, floating: Row, before: Row) -> None:
     given = call.body["floatingip"]
+    if floating["port_id"]:
+        _check_not_forwarding(call, floating)
     if floating["port_id"] or "port_id" in given or "fixed_ip_address" in given:  # Any update binds it anew.
         _associate(call, floating, floating["fixed_ip_address"] if "fixed_ip_address" in given else None)
 
 
 def _computed(call: Call, floating: Row) -> Row:
     port = call.cloud.ports.get(floating["port_id"])
-    return {"port_details": port and pick(port, PORT_DETAILS)}
+    forwardings = [pick(each, FORWARDING) for each in call.cloud.port_forwardings.where("_floating", floating["id"])]
+    return {"port_details": port and pick(port, PORT_DETAILS), "port_forwardings": forwardings}
 
 
 FLOATING_IPS = Resource(
@@ -104,7 +119,7 @@ FLOATING_IPS = Resource(
     },
     created=_created,
     updated=_updated,
-    deleting=lambda call, floating: remove_port(call.cloud, call.cloud.ports[floating["_own_port"]]),
+    deleting=_deleting,
     computed=_computed,
     initial={"status": "DOWN", "router_id": None, "revision_number": 0},
     input_only=("subnet_id",),

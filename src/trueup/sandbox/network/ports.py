@@ -217,6 +217,10 @@ def _updated(call: Call, port: Row, before: Row) -> None:
         if any(each["fixed_ip_address"] not in named for each in call.cloud.floatingips.where("port_id", port["id"])):
             raise Refusal(400, "The port's fixed IP cannot change while a floating IP is bound to it.", "BadRequest")
         assign_addresses(call.cloud, port, port["fixed_ips"], before["fixed_ips"])
+        forwardings = call.cloud.port_forwardings.where("internal_port_id", port["id"])
+        remove_forwardings(
+            call.cloud, [each for each in forwardings if each["internal_ip_address"] not in port["_ips"]]
+        )
         if port["_router"] and any("." in ip for ip in {*port["_ips"]} ^ {*before["_ips"]}):
             raise Refusal(400, f"IP address change is not allowed for port {port['id']}.", "IPAddressChangeNotAllowed")
     if "extra_dhcp_opts" in changed:
@@ -242,10 +246,22 @@ def _deleting(call: Call, port: Row) -> None:
             f"Port {port['id']} cannot be deleted directly via the port API: has device owner {port['device_owner']}.",
             "ServicePortInUse",
         )
+    for field, role, type in (("_subports", "a subport", "SubPort"), ("port_id", "a parent port", "TrunkParent")):
+        if trunk := call.cloud.trunks.first(field, port["id"]):
+            raise Refusal(409, f"Port {port['id']} is currently {role} for trunk {trunk['id']}.", f"PortInUseAs{type}")
     _disassociate(call.cloud, port)
 
 
+def remove_forwardings(cloud: CloudState, forwardings: list[Row]) -> None:
+    """Remove port forwardings. A floating IP leaves its router with the last of its own."""
+    for forwarding in forwardings:
+        cloud.port_forwardings.remove(forwarding)
+        if not cloud.port_forwardings.first("_floating", forwarding["_floating"]):
+            cloud.floatingips.update(cloud.floatingips[forwarding["_floating"]], router_id=None)
+
+
 def _disassociate(cloud: CloudState, port: Row) -> None:
+    remove_forwardings(cloud, cloud.port_forwardings.where("internal_port_id", port["id"]))
     for floating in cloud.floatingips.where("port_id", port["id"]):
         revise(cloud, cloud.floatingips, floating, port_id=None, fixed_ip_address=None, router_id=None)
 
@@ -256,9 +272,13 @@ def remove_port(cloud: CloudState, port: Row) -> None:
 
 
 def _computed(call: Call, port: Row) -> Row:
-    """Return the empty binding that an operator is shown for a port that was given none."""
+    """Return the empty binding that an operator is shown for a port that was given none, and the port's trunk."""
     unbound: Row = {"binding:host_id": "", "binding:profile": {}}
-    return {key: value for key, value in unbound.items() if call.is_operator and key not in port}
+    shown = {key: value for key, value in unbound.items() if call.is_operator and key not in port}
+    if trunk := call.cloud.trunks.first("port_id", port["id"]):
+        macs = [each | {"mac_address": call.cloud.ports[each["port_id"]]["mac_address"]} for each in trunk["sub_ports"]]
+        shown["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": macs}
+    return shown
 
 
 def _listing(call: Call, selection: Selection) -> None:

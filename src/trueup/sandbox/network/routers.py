@@ -223,6 +223,14 @@ def add_interface(call: Call, router_id: str) -> Row:
     return _interface_view(router, port)
 
 
+def _translated_addresses(cloud: CloudState, router_id: str) -> list[str]:
+    """Return the fixed addresses that the router's floating IPs are bound or forward to."""
+    floating = cloud.floatingips.having("router_id", router_id)
+    forwardings = (each for row in floating for each in cloud.port_forwardings.having("_floating", row["id"]))
+    bound = [row["fixed_ip_address"] for row in floating if row["port_id"]]
+    return bound + [each["internal_ip_address"] for each in forwardings]
+
+
 @neutron("PUT", "/routers/*/remove_router_interface")
 def remove_interface(call: Call, router_id: str) -> Row:
     cloud, router = call.cloud, find_own(call, "router", router_id)
@@ -246,7 +254,7 @@ def remove_interface(call: Call, router_id: str) -> Row:
     for each in [subnet_id] if staying else ports[0]["_subnets"]:
         subnet = cloud.subnets[each]
         blocked = f"Router interface for subnet {each} on router {router_id} cannot be deleted"
-        if any(has_ip(subnet, row["fixed_ip_address"]) for row in cloud.floatingips.having("router_id", router_id)):
+        if any(has_ip(subnet, ip) for ip in _translated_addresses(cloud, router_id)):
             raise Refusal(
                 409, f"{blocked}, as it is required by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP"
             )

@@ -47,6 +47,7 @@ def create_backup(call: Call) -> Row:
         "has_dependent_backups": False,
         "data_timestamp": cloud.micro_stamp(),
         "_bootable": volume["bootable"],
+        "_labels": pick(volume, ("name", "description", "metadata")),
     }
     set_status(cloud, volume, "backing-up")
     cloud.schedule(finish_backup, backup["id"], watch=[volume["id"]])
@@ -120,7 +121,8 @@ def restore_backup(call: Call, backup_id: str) -> Row:
             call, {"name": given.get("name") or f"restore_backup_{backup_id}", "backup_id": backup_id}
         )
     set_status(call.cloud, volume, "restoring-backup")
-    call.cloud.schedule(finish_restoring, volume["id"], contents(backup))
+    change(call.cloud, call.cloud.backups, backup, status="restoring")
+    call.cloud.schedule(finish_restoring, volume["id"], contents(backup) | {"backup_id": backup_id}, watch=[backup_id])
     return {"restore": {"backup_id": backup_id, "volume_id": volume["id"], "volume_name": volume["name"]}}
 
 

@@ -171,9 +171,20 @@ def add_volume(call: Call, given: Row) -> tuple[Row, Row]:
     return cloud.volumes.add(volume), source
 
 
+def _end_restore(cloud: CloudState, volume: Row, source: Row) -> Row:
+    """Free the backup that a volume is made from, if any. Return the labels that it gives the volume."""
+    if not (backup := cloud.backups.get(source.get("backup_id"))):
+        return {}
+    change(cloud, cloud.backups, backup, status="available")
+    saved = backup.get("_labels", {})
+    takes_name = saved.get("name") and (volume["name"] or "restore_backup_").startswith("restore_backup_")
+    origin = {"src_backup_id": backup["id"]} if backup["volume_id"] != volume["id"] else {}
+    return (saved if takes_name else {}) | {"metadata": (saved.get("metadata") or volume["metadata"]) | origin}
+
+
 def fill(cloud: CloudState, volume: Row, source: Row) -> None:
     """Finish a create or restore: make the volume available, with the contents of `source`."""
-    fields = pick(source, ("bootable", "_image"))
+    fields = pick(source, ("bootable", "_image")) | _end_restore(cloud, volume, source)
     change(cloud, cloud.volumes, volume, status="available", size=rounded(cloud, volume["size"]), **fields)
 
 
@@ -187,6 +198,8 @@ def create_volume(call: Call) -> Row:
     volume, source = add_volume(call, given)
     extra = call.cloud.settings.extra_volume_status
     statuses = [*["downloading"] * ("downloads" in source), *([extra] if extra else [])]
+    if backup := call.cloud.backups.get(source.get("backup_id")):
+        change(call.cloud, call.cloud.backups, backup, status="restoring")
     call.cloud.schedule(advance_creation, volume["id"], statuses, source, delay=asked_delay(volume))
     return {"volume": _summary(call, volume)}
 
@@ -196,6 +209,7 @@ def advance_creation(cloud: CloudState, volume_id: str, statuses: list[str], sou
     """Move a new volume to the next of `statuses`, or after the last, to available."""
     volume = cloud.volumes[volume_id]
     if asks_to_fail(volume, "create"):
+        _end_restore(cloud, volume, source)
         set_status(cloud, volume, "error")
         add_message(cloud, volume, "008_012", "create volume from backend storage:Driver failed to create the volume.")
     elif volume["status"] == "downloading" and asks_to_fail(volume, "download"):
