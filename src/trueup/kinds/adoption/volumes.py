@@ -6,6 +6,7 @@ from collections.abc import Callable
 from trueup.kinds.adoption.hooks import AdoptionHooks, InlineMatcher, is_made_by_nova
 from trueup.kinds.collections import VOLUMES
 from trueup.kinds.compute.nova import is_first_device, listed_volumes
+from trueup.kinds.volume.backups import interim_mark
 from trueup.model.cloud_view import CloudView
 from trueup.model.marks import MARK_PROPERTY
 from trueup.model.objects import Object, Resource
@@ -108,7 +109,7 @@ def _is_made_from(fields: Json, volume: Json) -> bool:
 
 
 VOLUME = AdoptionHooks(
-    marks=lambda volume: [(volume.get("metadata") or {}).get(MARK_PROPERTY)],
+    marks=lambda volume: [interim_mark(volume) or (volume.get("metadata") or {}).get(MARK_PROPERTY)],
     may_be_copy=lambda volume, create_id: bool(_sources(volume)),
     is_made_from=_is_made_from,
     origins=_origins,

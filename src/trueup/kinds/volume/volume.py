@@ -1,8 +1,7 @@
 """The `volume` kind. Its ownership mark is in its metadata, and its snapshot before a delete is a Cinder backup."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
@@ -18,10 +17,10 @@ from trueup.kinds.common import (
     setting,
     stated,
     unless_gone,
-    wait_for,
 )
 from trueup.kinds.image.image import check_active, image_facts, smallest_disk
 from trueup.kinds.metadata import check_keys, entries_to_send
+from trueup.kinds.volume import backups
 from trueup.kinds.volume.cinder import (
     IN_TRANSFER,
     OPERATOR_HINT,
@@ -39,7 +38,14 @@ from trueup.model.cloud import Cloud, CloudError
 from trueup.model.field_types import integer, map_of
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind, StepError, Usage
-from trueup.model.marks import MARK_PROPERTY, ORIGIN_PROPERTIES, Mark, origin_properties, without_mark_properties
+from trueup.model.marks import (
+    MARK_PROPERTY,
+    ORIGIN_PROPERTIES,
+    Mark,
+    marked_text,
+    origin_properties,
+    without_mark_properties,
+)
 from trueup.model.objects import Change, Removal
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
@@ -94,6 +100,8 @@ def _is_read_only(live: Json) -> bool:
 
 def _present(body: Json, private: Json) -> Json:
     cleaned = [name for name in ("metadata", "volume_image_metadata") if body.get(name)]
+    if backups.interim_mark(body):
+        body = body | {"description": marked_text(body["description"], None)}
     return body | {name: without_mark_properties(body[name]) for name in cleaned}
 
 
@@ -117,6 +125,8 @@ async def _create(job: Job) -> str:
     fields = job.fields
     body = {_FIELDS[name].wire or name: value for name, value in fields.items() if name not in _NOT_IN_BODY}
     body["metadata"] = fields.get("metadata", {}) | job.mark.properties
+    if "backup" in fields:
+        body |= await backups.begin_restore(job)
     hints = stated(**{"OS-SCH-HNT:scheduler_hints": fields.get("scheduler_hints")})
 
     async def send(**placement: str) -> str:
@@ -133,19 +143,21 @@ async def _create(job: Job) -> str:
 
 
 async def _find(cloud: Cloud, record: Record, mark: Mark) -> list[Json]:
-    return await cloud.find(VOLUMES, {"metadata": json.dumps({MARK_PROPERTY: str(mark)})})
+    query = {"metadata": json.dumps({MARK_PROPERTY: str(mark)})}
+    return await cloud.find(VOLUMES, {} if "backup" in record.fields else query)  # No filter matches a description.
+
+
+def _among(keys: Iterable[str], live: Json) -> list[str]:
+    return [key for key in keys if key in live["metadata"]]
 
 
 async def _finish(job: Job) -> None:
     live = await wait_ready(job, job.id)
     if live["metadata"].get(MARK_PROPERTY) != str(job.mark):  # A restore brings back the backup's metadata.
-        await set_metadata(job, job.fields.get("metadata", {}) | job.mark.properties, [])
+        await set_metadata(job, job.fields.get("metadata", {}) | job.mark.properties, _among(ORIGIN_PROPERTIES, live))
         await job.fresh(VOLUMES, job.id)
-    # Into a volume with no name, it brings back the name and the description too.
-    stated_texts = {name: job.fields[name] for name in ("name", "description") if name in job.fields}
-    if "backup" in job.fields and not all(_STRIPPED.same(text, live[name]) for name, text in stated_texts.items()):
-        await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": stated_texts})
-        await job.fresh(VOLUMES, job.id)
+    if "backup" in job.fields:
+        await backups.end_restore(job, live)
     if job.fields.get("read_only") and not _is_read_only(live):
         await _act(job, "os-update_readonly_flag", readonly=True)
         await job.fresh(VOLUMES, job.id)
@@ -204,22 +216,14 @@ async def _delete(job: Job) -> None:
         await fail(job, live)
 
 
-async def _back_up(job: Job, name: str) -> None:
-    made = [backup for backup in await job.cloud.find(BACKUPS, {"name": name}) if not has_failed(backup)]
-    if not made:
-        await wait_ready(job, job.id)
-        made = [await job.cloud.create(BACKUPS, {"volume_id": job.id, "name": name})]
-    backup = await wait_for(job, BACKUPS, made[0]["id"], lambda each: each["status"] == "available" or has_failed(each))
-    if has_failed(backup):
-        raise StepError(f"the backup failed, so the volume was not deleted: {backup.get('fail_reason')}")
-    await job.fresh(VOLUMES, job.id)
-
-
 async def _set_mark(job: Job, mark: Mark | None) -> None:
     if live := await job.fresh(VOLUMES, job.id):
-        stale = [name for name in (ORIGIN_PROPERTIES if mark else job.mark.properties) if name in live["metadata"]]
+        stale = _among(ORIGIN_PROPERTIES if mark else job.mark.properties, live)
         with unless_gone():
             await set_metadata(job, mark.properties if mark else {}, stale)
+            if backups.interim_mark(live):
+                texts = {"description": marked_text(live["description"], mark)}
+                await job.cloud.call("volume", "PUT", f"/volumes/{job.id}", {"volume": texts})
 
 
 async def _set_origin(job: Job) -> None:
@@ -279,21 +283,6 @@ def _check_values(draft: Draft) -> Iterator[Finding]:
             yield Finding(f"{size} GB is more than the quota of {limit} GB for one volume", "size", code="quota")
 
 
-def _check_backup_service(draft: Draft) -> Iterator[Finding]:
-    """Report a cloud with no backup service.
-
-    Only an operator may list services. For a member, the way in which the project's last backup failed is the sign.
-    """
-    message = "it is to be backed up before it is deleted, and this cloud has no backup service"
-    if (services := draft.cloud_view.read("volume", "/os-services", binary="cinder-backup")) is not None:
-        if not any(each["state"] == "up" for each in services["services"]):
-            yield Finding(message)
-    elif last := max(draft.cloud_view.list(BACKUPS) or [], key=lambda backup: backup["created_at"], default=None):
-        if re.search(r"service.*not.*found", last.get("fail_reason") or "", re.IGNORECASE):
-            hint = f"Backup {last['id']} failed for that reason. If that has changed, make one by hand."
-            yield Finding(message, hint=hint)
-
-
 def _check_delete(draft: Draft) -> Iterator[Finding]:
     live = draft.live
     yield from check_snapshots(draft)
@@ -301,7 +290,7 @@ def _check_delete(draft: Draft) -> Iterator[Finding]:
         if not draft.is_deleted(server) and not draft.is_released(("attachment", server, live["id"])):
             yield Finding(f"it is attached to server {server}, and not by this stack", hint="Detach it first.")
     if draft.on_remove is Removal.SNAPSHOT:
-        yield from _check_backup_service(draft)
+        yield from backups.check_backup_service(draft)
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
@@ -319,7 +308,7 @@ def _check(draft: Draft) -> Iterator[Finding]:
         if isinstance(size, int) and size < smallest:
             yield Finding(f"{size} GB is too small for its {what}, which needs {smallest} GB", "size")
         if "backup" in draft.fields:
-            yield from needs_version(draft, "volume", (3, 47), "making a volume from a backup", "backup")
+            yield from backups.check_restore(draft)
     elif "size" in draft.changed and holders(draft.live):
         if draft.fields.get("online_resize") is False:
             hint = "Allow online resizing, or detach the volume first."
@@ -328,7 +317,7 @@ def _check(draft: Draft) -> Iterator[Finding]:
 
 
 def _is_unused(live: Json) -> bool:
-    is_restored = "src_backup_id" in live["metadata"]
+    is_restored = "src_backup_id" in live["metadata"] and not backups.interim_mark(live)
     return live["status"] not in ("in-use", "reserved", "attaching") and not holders(live) and not is_restored
 
 
@@ -346,7 +335,7 @@ VOLUME = Kind(
     finish=_finish,
     update=_update,
     delete=_delete,
-    snapshot=_back_up,
+    snapshot=backups.back_up,
     set_mark=_set_mark,
     set_origin=_set_origin,
     find=_find,
@@ -360,7 +349,7 @@ VOLUME = Kind(
     is_deleting=lambda live: live["status"] == "deleting",
     is_unused=_is_unused,
     inlinable=True,
-    lock=lambda fields, live: next(iter(holders(live)), None),
+    lock=lambda fields, live: next(iter(holders(live)), None) if live else fields.get("backup"),
     users=holders,
     usage=_usage,
     validate=_validate,
