@@ -34,6 +34,15 @@ def test_a_controllers_address_pair_is_reported_and_outlives_changes_to_ours(sta
         assert pairs(stack) == [THEIRS["ip_address"], *ours]
 
 
+def test_a_plan_shows_pairs_as_a_template_spells_them(stack):
+    stack.apply(configuration(stack, "10.63.0.250"))
+    add_pair(stack, THEIRS)
+    plan = stack.plan(configuration(stack, "10.63.0.251"))
+    ((change,),) = [step.changes for step in plan.work]
+    assert THEIRS in change.after and {key for pair in change.before + change.after for key in pair} == {"ip_address"}
+    assert plan.drift[0].message.endswith(f": ip_address={THEIRS['ip_address']}")
+
+
 def test_a_pair_for_our_address_with_another_mac_is_not_ours(stack):
     stack.apply(configuration(stack, "10.63.0.250"))
     add_pair(stack, theirs := {"ip_address": "10.63.0.250", "mac_address": "00:00:5e:00:01:07"})

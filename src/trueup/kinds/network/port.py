@@ -30,15 +30,18 @@ from trueup.model.objects import Change
 from trueup.model.relocation import VACATED
 from trueup.model.values import Json, Unknown, Value, leaves
 
-_PORT_MAC = "port_mac"
-"""Stands for `mac_address` in a live address pair that has the port's own MAC, as a pair that states none does."""
+
+class _OwnPair(dict[str, Value]):
+    """A live address pair that has the port's own MAC. It reads as a template spells such a pair: with no MAC."""
+
+    def __init__(self, ip_address: str, mac: str) -> None:
+        super().__init__(ip_address=ip_address)
+        self.mac = mac
 
 
 def _encode(body: Json) -> Json:
     if "fixed_ips" in body:
         body["fixed_ips"] = encode_fixed_ips(body["fixed_ips"])
-    if pairs := body.get("allowed_address_pairs"):
-        body["allowed_address_pairs"] = [{key: pair[key] for key in pair if key != _PORT_MAC} for pair in pairs]
     if "network_id" in body and body.get("allowed_address_pairs") == []:
         del body["allowed_address_pairs"]  # Even an empty list is refused on another project's network.
     if body.get("port_security_enabled") is False:
@@ -121,7 +124,7 @@ async def _prepare(job: Job, live: Json, values: Json) -> Json:
 def _read(live: Json) -> Json:
     own = canonical_mac(live["mac_address"])  # Neutron keeps a pair's MAC as it was spelt.
     pairs = [
-        {"ip_address": pair["ip_address"], _PORT_MAC: own} if canonical_mac(pair["mac_address"]) == own else pair
+        _OwnPair(pair["ip_address"], own) if canonical_mac(pair["mac_address"]) == own else pair
         for pair in live.get("allowed_address_pairs") or []
     ]
     return {"fixed_ips": decode_fixed_ips(live.get("fixed_ips")), "allowed_address_pairs": pairs}
@@ -131,7 +134,7 @@ def _same_pairs(wanted: Value, other: Value) -> bool:
     """Return whether two lists of address pairs match. A pair that states no MAC asks for the port's own."""
     asked = [pair if "mac_address" in pair else {"ip_address": pair["ip_address"], "is_own": True} for pair in wanted]
     have = [
-        {"mac_address": pair.get(_PORT_MAC, ""), "is_own": "mac_address" not in pair} | pair for pair in other or []
+        {"mac_address": getattr(pair, "mac", ""), "is_own": "mac_address" not in pair} | pair for pair in other or []
     ]
     return same_entries(asked, have)
 
