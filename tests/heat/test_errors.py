@@ -257,3 +257,9 @@ def test_types_are_described_from_their_schemas():
     assert "digits" in classes["class"]["allowed"]
     assert types["OS::Heat::ResourceGroup"]["properties"]["resource_def"]["required"]
     assert "first_address" in types["OS::Nova::Server"]["attributes"]
+
+
+def test_a_functions_fault_names_the_resource_that_it_is_in(offline):
+    value = {"str_replace_strict": {"template": "a", "params": {"b": "c"}}}
+    [error] = offline.write(hot(resources={"it": resource("Value", value=value)})).errors()
+    assert error.address == "it"

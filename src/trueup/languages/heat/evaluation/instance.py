@@ -99,7 +99,7 @@ class Instance:
         self.is_external = False
         self.removal = Removal.DELETE
         self.hooks = position.registry.listed(self.name, "hooks") if position.registry.resources else frozenset()
-        self._properties = Cell(self.run, self._evaluate_properties)
+        self._properties = Cell(self.run, self._evaluate_properties, address=self.address)
 
     def report(self, diagnostic: Diagnostic) -> None:
         self.run.report(diagnostic)

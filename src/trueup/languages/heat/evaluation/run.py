@@ -99,11 +99,15 @@ class Cell(Generic[T]):
     first and the others start again, so `compute` must be safe to repeat.
     """
 
-    __slots__ = ("_busy", "_compute", "_final", "_generation", "_run", "_value", "faulty", "soft_faults")
+    __slots__ = ("_busy", "_compute", "_final", "_generation", "_run", "_value", "address", "faulty", "soft_faults")
 
-    def __init__(self, run: HeatRun, compute: Callable[[], T], *, collects_faults: bool = False) -> None:
+    def __init__(
+        self, run: HeatRun, compute: Callable[[], T], *, address: str = "", collects_faults: bool = False
+    ) -> None:
         self._run, self._compute = run, compute
         self._generation, self._final, self._busy = -1, False, False
+        self.address = address
+        """The resource whose properties these are, if any. A function's fault in them names it."""
         self.faulty = False
         self.soft_faults: list[Diagnostic] | None = [] if collects_faults else None
         """The faults that are errors only if the value is used, as for an output. None if they are reported at once."""

@@ -68,7 +68,8 @@ class Scope:
     def fault(self, fault: Fault, span: Span, function: str = "") -> None:
         message = ": ".join(filter(None, [function, fault.message, fault.detail]))
         details = fault.details and (*fault.details, self.run.library.key_path(span).removesuffix(f".{function}"))
-        found = Diagnostic(message, span, fault.hint, address=self.address, code=fault.code, details=details)
+        address = (self.run.active and self.run.active[-1].address) or self.address
+        found = Diagnostic(message, span, fault.hint, address=address, code=fault.code, details=details)
         self.run.note_fault(found, fault.fatal)
 
     def file_text(self, name: str) -> str:
