@@ -25,3 +25,18 @@ def test_the_disks_come_back_if_cinder_refuses_the_change(sandbox, stack, is_inl
     assert (stack.disks("db"), stack.get("volumes", "later")["description"]) == (disks, "False")
     stack.apply()
     assert (stack.disks("db"), stack.get("volumes", "data")["metadata"]["readonly"]) == (disks, "True")
+
+
+def test_a_read_only_that_the_plan_cannot_know_detaches_only_if_it_changes(stack):
+    def template(text):
+        late = {"get_attr": ["source", "show", "metadata", "mode"]}
+        source = volume(metadata={"mode": text.split()[0], "text": text})
+        return {"source": source, "data": volume(read_only=late), "db": server(disks=[{"volume_id": ref("data")}])}
+
+    stack.apply(template("false"))
+    disks = stack.disks("db")
+    assert stack.plan(template("false again")).interrupted == ["db"]
+    stack.apply(template("false again"))
+    assert "detach_volume" not in stack.actions("db")
+    stack.apply(template("true"))
+    assert (stack.disks("db"), stack.get("volumes", "data")["metadata"]["readonly"]) == (disks, "True")

@@ -4,6 +4,9 @@ import pytest
 from support.crashes import killed_on
 from support.routed import PORT, block, fixed_ip, interface, port, router
 
+from trueup import stacks
+from trueup.sandbox import Fault
+
 NETWORK = "openstack_networking_network_v2.lan"
 APP_PORT = "openstack_compute_instance_v2.app/port1"
 FOUR = ('cidr = "10.63.0.0/24"',)
@@ -58,6 +61,32 @@ def test_a_port_that_has_given_up_its_address_must_get_another(stack):
     assert subnets_of(stack) == ["six"]
 
 
+def routed_app(stack, cidr, name):
+    after = "depends_on = [openstack_networking_router_interface_v2.lan, openstack_networking_secgroup_v2.g]"
+    others = router("edge") + interface("lan", "edge") + block("networking_secgroup_v2", "g", f'name = "{name}"')
+    return stack.terraform(network(lan=cidr) + others + app(after))
+
+
+@pytest.mark.parametrize("path", ["/security-groups/", "/add_router_interface"])
+def test_a_port_keeps_an_address_if_a_step_that_it_only_depends_on_is_refused(sandbox, stack, path):
+    stack.apply(routed_app(stack, FOUR, "old"))
+    (before,) = stack.get("ports", APP_PORT)["fixed_ips"]
+    sandbox.inject(Fault(method="PUT", path=path, status=403))
+    assert len(stack.attempt(routed_app(stack, WIDER, "new")).errors) == 1
+    assert [each["ip_address"] for each in stack.get("ports", APP_PORT)["fixed_ips"]] == [before["ip_address"]]
+    stack.apply()
+
+
+@pytest.mark.parametrize("method", ["DELETE", "POST"])
+def test_a_refused_subnet_leaves_a_server_unavailable_until_a_rollback_returns_its_address(sandbox, stack, method):
+    stack.apply(routed_app(stack, FOUR, "g"))
+    (before,) = stack.get("ports", APP_PORT)["fixed_ips"]
+    sandbox.inject(Fault(method=method, path="/subnets", status=403))
+    assert stack.attempt(routed_app(stack, WIDER, "g")).unavailable == [APP_PORT.partition("/")[0]]
+    assert stack.run(stacks.rollback).succeeded
+    assert [each["ip_address"] for each in stack.get("ports", APP_PORT)["fixed_ips"]] == [before["ip_address"]]
+
+
 def test_a_port_whose_addresses_are_ignored_keeps_their_number(stack):
     twice = port(fixed_ip(), fixed_ip(), "lifecycle { ignore_changes = [fixed_ip] }")
     for cidr in (FOUR, WIDER):
@@ -78,7 +107,12 @@ def test_a_range_that_is_too_small_for_its_ports_is_refused(stack):
 
 
 @pytest.mark.parametrize(
-    ("replaced", "message"), [("router_interface_v2.lan", "have no router"), ("subnet_v2.six", "lose the addresses")]
+    ("replaced", "message"),
+    [
+        ("router_interface_v2.lan", "have no router"),
+        ("router_v2.edge/gateway", "cannot reach the external network"),
+        ("subnet_v2.six", "lose the addresses"),
+    ],
 )
 def test_a_run_that_may_interrupt_nothing_cuts_no_server_off(stack, replaced, message):
     routing = router("edge") + interface("lan", "edge")

@@ -1,6 +1,7 @@
 """Evaluates each planned step again, with real values, just before it runs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec import structs
@@ -12,7 +13,7 @@ from trueup.model.objects import Change, Output
 from trueup.model.program import Program
 from trueup.model.records import BUNDLING_OBJECT, Record, ResourceRecord
 from trueup.model.relocation import VACATED
-from trueup.model.steps import Step
+from trueup.model.steps import FieldChange, Step
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, map_leaves, reveal
 from trueup.model.work import ShapeChangedError, Work
 from trueup.planner.actions import is_named_for_replacement
@@ -126,11 +127,17 @@ class ApplyEvaluator:
         self._context.diagnostics.clear()
         is_needed = True
         if barrier.check == "replacement":
-            is_needed = self._needs_replacing(self._context.entries[barrier.key])
+            entry = self._context.entries[barrier.key]
+            is_needed = self._needs_replacing(entry) if entry.is_new else self._changes_any(entry, barrier.changes)
         elif postcondition := self._program.resource(barrier.resource, self._context).postcondition:
             postcondition()
         self._raise_errors()
         return is_needed
+
+    def _changes_any(self, entry: Entry, planned: Sequence[FieldChange]) -> bool:
+        """Return whether an update still changes the field of one of these changes."""
+        self._evaluate(entry)
+        return not self._update(entry).changed.isdisjoint(change.field for change in planned)
 
     def _needs_replacing(self, entry: Entry) -> bool:
         self._evaluate(entry)

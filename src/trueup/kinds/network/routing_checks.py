@@ -52,6 +52,21 @@ def check_gateway_request(draft: Draft) -> Iterator[Finding]:
         yield from check_addresses(draft, draft.fields.get("fixed_ips"), "fixed_ips")
     yield from default_policy.for_operators(draft, "fixed_ips", unless=[])
     yield from default_policy.for_operators(draft, "enable_snat", unless=True)
+    if draft.action == "create" and draft.is_replacing:
+        yield from _warn_of_gateway_gap(draft)
+
+
+def _warn_of_gateway_gap(draft: Draft) -> Iterator[Finding]:
+    """Warn that the servers behind a router are cut off between the removal of its gateway and this create."""
+    for subnet in filter(None, _live_subnets(draft, draft.fields["router"]) or []):
+        if _has_servers(draft, subnet):
+            whose = f"the servers on {label(draft, 'subnet', subnet)}"
+            message = f"{whose} cannot reach the external network while the gateway is replaced"
+            yield Finding(message, severity="warning", code="interruption")
+
+
+def _has_servers(draft: Draft, subnet: Json) -> bool:
+    return any(port["device_owner"].startswith("compute:") for port in ports_on(draft, subnet))
 
 
 def check_router(draft: Draft) -> Iterator[Finding]:
@@ -109,7 +124,7 @@ def _warn_of_gap(draft: Draft, subnet: Json) -> Iterator[Finding]:
     """Warn that the servers on a subnet have no router between the removal of its interface and this create."""
     ports = ports_on(draft, subnet)
     if any(port["device_owner"].startswith(INTERFACE_OWNERS) and is_port_removed(draft, port) for port in ports):
-        if any(port["device_owner"].startswith("compute:") for port in ports):
+        if _has_servers(draft, subnet):
             message = f"the servers on {label(draft, 'subnet', subnet)} have no router while its interface is replaced"
             yield Finding(message, severity="warning", code="interruption")
 

@@ -25,6 +25,7 @@ PASSES = (
     links.queue_by_lock,
     safeguards.switch_over,
     safeguards.await_unknown_values,
+    safeguards.await_unknown_displacements,
     vacating.vacate_late,
     pauses.enclose_in_pauses,
     dependencies.await_consumed_objects,
@@ -33,6 +34,7 @@ PASSES = (
     vacating.keep_links_in_use,
     vacating.return_in_turn,
     links.plug_back_regardless,
+    vacating.return_regardless,
 )
 _REMOVED_FIRST = "it is removed first, because its new place is ready only after it has left the old one"
 

@@ -67,7 +67,7 @@ def _postcondition(graph: StepGraph, resource: Resource, own_steps: list[str]) -
     return barrier.id
 
 
-def _sources(graph: StepGraph, entry: Entry) -> Iterable[Entry]:
+def sources_of(graph: StepGraph, entry: Entry) -> Iterable[Entry]:
     """Return the entries with a step that this entry's fields name, or take an unknown value from."""
     fields = entry.wanted | entry.resolved.fields
     keys = {key for leaf in leaves(fields) if isinstance(leaf, Unknown) for key in leaf.sources}
@@ -79,7 +79,7 @@ def _sources(graph: StepGraph, entry: Entry) -> Iterable[Entry]:
 def follow_references(graph: StepGraph) -> None:
     """Make each create and update wait for the objects that its fields refer to. A new mark comes last."""
     for entry in graph.active:
-        for other in _sources(graph, entry):
+        for other in sources_of(graph, entry):
             graph.edge(step_id(entry), step_id(other))
         graph.edge(f"mark {entry.key}", step_id(entry))
 

@@ -61,6 +61,15 @@ class Graph:
         if old is None or strength > old.strength:
             self.before[node][after] = Edge(strength, not soft or bool(old and old.needs_success), bundled_link)
 
+    def run_regardless(self, node: str, others: Iterable[str]) -> None:
+        """Let `node` run even if these fail. The nodes that need it then wait for their success themselves."""
+        followers = [name for name, edges in self.before.items() if node in edges and edges[node].needs_success]
+        for other in others:
+            if (edge := self.before[node].get(other)) and edge.needs_success:
+                edge.needs_success = False
+                for follower in followers:
+                    self.edge(follower, other, Strength.PREFERRED)
+
     def ancestors(
         self,
         nodes: Iterable[str],

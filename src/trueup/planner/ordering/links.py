@@ -89,10 +89,7 @@ def plug_back_regardless(graph: StepGraph) -> None:
         if not changing_ends(graph.context, removed.kind, removed.record):
             continue
         new = step_id(successor)
-        followers = [id for id, edges in graph.before.items() if new in edges and edges[new].needs_success]
-        for id, edge in graph.before[new].items():
-            step = graph.steps.get(id)
-            if edge.needs_success and step and step.action in ("update", "gate") and not (step.pause or step.check):
-                edge.needs_success = False
-                for follower in followers:
-                    graph.edge(follower, id, Strength.PREFERRED)
+        earlier = [graph.steps[id] for id in graph.before[new] if id in graph.steps]
+        graph.run_regardless(
+            new, (step.id for step in earlier if step.action in ("update", "gate") and not (step.pause or step.check))
+        )

@@ -5,11 +5,12 @@ from functools import partial
 
 from trueup.model.steps import Step
 from trueup.model.values import Unknown, leaves
+from trueup.planner.actions import changing_ends
 from trueup.planner.entry import Entry, Removed, references
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import LATER, StepGraph
 from trueup.planner.steps import step_id
-from trueup.planner.unknowns import lookalike_links
+from trueup.planner.unknowns import lookalike_links, may_be_unchanged
 
 
 def keep_predecessors(graph: StepGraph) -> None:
@@ -63,12 +64,36 @@ def await_unknown_values(graph: StepGraph) -> None:
         graph.edge(step_id(entry), barrier)
         for each in old:
             graph.edge(each.step_id, barrier, Strength.DECLARED if entry.kind.link else Strength.NEEDED)
-        for id in sorted(graph.ancestors([each.step_id for each in old], through=partial(_only_removes, graph))):
-            if graph.steps[id].action != "gate":
-                graph.edge(id, barrier, Strength.DECLARED)
+        _hold_back_removals(graph, [each.step_id for each in old], barrier)
         for object in entry.resource.objects:
             if (sibling := graph.context.entries[object.key]).overlaps:
                 graph.edge(step_id(sibling), barrier, Strength.CAREFUL)
+
+
+def await_unknown_displacements(graph: StepGraph) -> None:
+    """Put behind a barrier the removal of the links that make way for an update which may change nothing."""
+    displaced: dict[str, list[Removed]] = defaultdict(list)
+    for removed in graph.removed:
+        for base in changing_ends(graph.context, removed.kind, removed.record) if removed.successor else ():
+            displaced[base.key].append(removed)
+    for key, links in displaced.items():
+        base = graph.context.entries[key]
+        fields = {field for each in links if each.kind.link for field in each.kind.link.rests_on.values()}
+        if not all(may_be_unchanged(base.wanted[field]) for field in fields & base.changed):
+            continue
+        barrier = _barrier_on_values(graph, base)
+        graph.steps[barrier].changes = [each for each in graph.steps[step_id(base)].changes if each.field in fields]
+        graph.edge(step_id(base), barrier)
+        for each in links:
+            graph.edge(each.step_id, barrier, Strength.DECLARED)
+        _hold_back_removals(graph, [each.step_id for each in links], barrier)
+
+
+def _hold_back_removals(graph: StepGraph, ids: list[str], barrier: str) -> None:
+    """Make the removals that make way for these steps wait for a barrier."""
+    for id in sorted(graph.ancestors(ids, through=partial(_only_removes, graph))):
+        if graph.steps[id].action != "gate":
+            graph.edge(id, barrier, Strength.DECLARED)
 
 
 def _only_removes(graph: StepGraph, id: str) -> bool:
@@ -77,7 +102,7 @@ def _only_removes(graph: StepGraph, id: str) -> bool:
 
 
 def _barrier_on_values(graph: StepGraph, entry: Entry) -> str:
-    """Add a barrier that checks whether the entry must be replaced, once its unknown values are known."""
+    """Add a barrier that checks whether the entry, or the links on it, must be replaced, once its values are known."""
     resource = entry.resource
     barrier = graph.add(
         Step(

@@ -12,6 +12,7 @@ from trueup.model.steps import Step
 from trueup.model.values import Unknown
 from trueup.planner.entry import references
 from trueup.planner.holdings import holdings
+from trueup.planner.ordering.dependencies import sources_of
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import StepGraph
 from trueup.planner.steps import interim_step_id, step_id
@@ -54,13 +55,14 @@ def keep_links_in_use(graph: StepGraph) -> None:
 
 
 def vacate_late(graph: StepGraph) -> None:
-    """Make each interim step, and the removals before it, wait for the creates that need nothing to be taken away."""
+    """Make each interim step, and the removals before it, wait for the steps that need nothing to be taken away."""
     if not graph.vacating:
         return
     entries = [graph.context.entries[key] for key in sorted(graph.vacating)]
     taking = {id for id, step in graph.steps.items() if step.action == "delete" or step.is_interim}
     needed = sorted(graph.ancestors(map(step_id, entries)) & graph.steps.keys())
-    early = [id for id in needed if graph.steps[id].action == "create" and taking.isdisjoint(graph.ancestors([id]))]
+    early = [id for id in needed if graph.steps[id].action in ("create", "update") and id not in taking]
+    early = [id for id in early if taking.isdisjoint(graph.ancestors([id]))]
     ready = graph.add(Step(id="ready to vacate", action="gate", key="", resource=""))
     for id in early:
         graph.edge(ready, id)
@@ -86,3 +88,12 @@ def return_in_turn(graph: StepGraph) -> None:
                 graph.edge(barrier, id, Strength.PREFERRED, soft=True)
             for id in later:
                 graph.edge(id, barrier, Strength.PREFERRED, soft=True)
+
+
+def return_regardless(graph: StepGraph) -> None:
+    """Give a vacated object its new value even if a resource fails that it only depends on, and takes no value from."""
+    for entry in (graph.context.entries[key] for key in sorted(graph.vacating)):
+        resource, needed = entry.resource, {step_id(each) for each in sources_of(graph, entry)}
+        declared = {f"start {resource.address}", *(graph.done.get(each, "") for each in resource.depends_on)} - needed
+        earlier = (graph.steps[id] for id in sorted(declared & graph.steps.keys()))
+        graph.run_regardless(step_id(entry), (step.id for step in earlier if not (step.pause or step.check)))
