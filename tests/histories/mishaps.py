@@ -120,7 +120,7 @@ class FailedBuild(Mishap):
         verdicts, usual = {}, cloud_state.asks_to_fail
 
         def asks_to_fail(row, operation):
-            if operation in ("extend", "delete"):  # Only an operator can mend those.
+            if operation in ("extend", "delete", "update"):  # Only an operator, or --replace, can mend those.
                 return False
             if fails := verdicts.setdefault((row["id"], operation), self.dice.random() < 0.35):
                 self.story = f"the cloud fails to {operation} {row['name']}"

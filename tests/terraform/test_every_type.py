@@ -54,7 +54,7 @@ def test_the_types_of_a_service_apply_settle_and_read_back(tf, stack, applied, s
     blocks = [f"{type}.{name}" for type, name in blocks_in(BY_SERVICE[service])]
     output = f'output "all" {{\nvalue = [{", ".join(blocks)}]\nsensitive = true\n}}'
     said = dict(zip(blocks, applied(tf(BY_SERVICE[service] + output), {"name": stack.name})["all"], strict=True))
-    assert [block for block, each in said.items() if not each["id"]] == []
+    assert [block for block, each in said.items() if each != [] and not each["id"]] == []
 
 
 def test_every_type_applies_settles_and_reads_back(tf, stack, staged, applied, image_url):

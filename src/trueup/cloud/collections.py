@@ -116,6 +116,8 @@ async def find(api: Api, collection: Collection, query: Query | None, until_ids:
     """Return the items on every page of a list. With `until_ids`, stop paging once all those ids have been seen."""
     if any(value in ([], ()) for value in (query or {}).values()):
         return []  # An empty list of values matches nothing, but would reach the cloud as no filter at all.
+    if collection.within and collection.parents[0] not in (query or {}):
+        return await _find_under_each(api, collection, await find(api, collection.within, None), query or {})
     query = {"limit": SERVICES[collection.service].page_size, **(query or {})}
     is_across = bool(collection.all_path) and query.keys().isdisjoint(collection.parents)
     parents, query = ({}, query) if is_across else split_parents(collection, query)
@@ -147,6 +149,16 @@ async def find(api: Api, collection: Collection, query: Query | None, until_ids:
         awaited = unseen
 
 
+async def _find_under_each(api: Api, collection: Collection, parents: list[Json], query: Query) -> list[Json]:
+    async def under(parent: Json) -> list[Json]:
+        try:
+            return await find(api, collection, {**query, collection.parents[0]: parent["id"]})
+        except NotFoundError:
+            return []
+
+    return [item for items in await asyncio.gather(*map(under, parents)) for item in items]
+
+
 async def _or_error(reading: Awaitable[T]) -> T | CloudError:
     try:
         return await reading
@@ -176,6 +188,8 @@ async def get_many(
         lists = [(collection.by_ids(chunk), chunk) for chunk in chunks]
     elif collection.by_stack:
         lists, by_stack = [(collection.by_stack(stack), [] if all_pages else ids)], True
+    elif collection.within:
+        lists = [({collection.parents[0]: parent}, []) for parent in dict.fromkeys(id.split("/")[0] for id in ids)]
     elif collection.small:
         lists = [(None, ids)]
 
@@ -183,6 +197,8 @@ async def get_many(
     for page in await asyncio.gather(*(_or_error(find(api, collection, *each)) for each in lists)):
         if not isinstance(page, CloudError):
             listed |= {str(item["id"]): item for item in page}
+        elif collection.within and isinstance(page, NotFoundError):
+            continue
         elif page.status not in (400, 403, 414):  # A cloud may forbid the filter or the list, yet show each item.
             raise page
     if not by_stack:

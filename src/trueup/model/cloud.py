@@ -59,6 +59,9 @@ class Collection(Struct, frozen=True, kw_only=True):
     """The JSON key around a list of items."""
     singular: str = ""
     """The JSON key around one item. Empty if the item is the whole body."""
+    within: "Collection | None" = None
+    """For a nested collection with one parent: the parent's collection. Items are then read with one list for each
+    parent, and a query that names no parent searches under every one."""
     list_path: str = ""
     """The path for lists, if it differs from `path`."""
     all_path: str = ""
@@ -99,6 +102,8 @@ class Collection(Struct, frozen=True, kw_only=True):
     """Whether a name prefers the project's own item. Set it where every project has an item of the same name, since an
     operator sees them all.
     """
+    status_field: str = "status"
+    """The member of an item that a wait reports."""
     task_field: str = ""
     """The member of an item that names what the service is doing to it, if its status does not tell."""
     pinned: bool = False
@@ -126,7 +131,7 @@ class Collection(Struct, frozen=True, kw_only=True):
         return f"{self.path_under(self.parents_of(id))}/{quote(id.split('/', len(self.parents))[-1], safe='')}"
 
 
-_OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota (exceeded|reached)|LimitExceeded|exceeds.*quota")
+_OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota (exceeded|reached|has been met)|LimitExceeded|exceeds.*quota")
 _CODES: dict[int, Code] = {0: "unreachable", 401: "login", 403: "forbidden"}
 _MAY_PASS = (404, 409, 412, 423, 429)
 """The refusals that another run may not meet: the object was busy, or is gone and will be planned for afresh."""

@@ -76,7 +76,8 @@ def locate(raw_path: str) -> Target:
     parts = [unquote(part) for part in raw_path.strip("/").split("/")]
     region = parts.pop(0) if parts[0] in REGIONS[1:] and parts[1:] else REGION
     service = parts.pop(0)
-    versioned = bool(parts) and f"/{parts[0]}" == PREFIXES.get(service)
+    is_alias = (service, parts[:1]) == ("load-balancer", ["v2.0"])  # Octavia also answers at Neutron's version.
+    versioned = is_alias or (bool(parts) and f"/{parts[0]}" == PREFIXES.get(service))
     parts = parts[versioned:]
     project = parts.pop(0) if parts and service in discovery.LOWEST and re.fullmatch("[0-9a-f]{32}", parts[0]) else None
     if parts and service == "network":

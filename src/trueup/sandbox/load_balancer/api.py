@@ -22,6 +22,7 @@ _PARENTS = {
 }
 """By resource: the attributes of a create request that name its parent."""
 _TAG_FILTERS = {"tags", "tags-any", "not-tags", "not-tags-any"}
+_FLAVOR = {"id": "5f1a7c0e-3b0d-4c55-9a57-0c7a0c7a0c7a", "name": "single", "description": "", "enabled": True}
 
 
 def _given(call: Call, resource: Resource) -> Row:
@@ -83,8 +84,10 @@ def create_balancer(call: Call) -> Row | Reply:
     cloud, given = call.cloud, _given(call, BALANCER)
     children = [schema.list_of(schema.mapping)(given.pop(name, [])) for name in ("pools", "listeners")]
     values = BALANCER.created(given)
-    if values["flavor_id"] or values["availability_zone"]:
-        raise invalid("Invalid flavor_id." if values["flavor_id"] else "Invalid availability zone.")
+    if values["flavor_id"] not in (None, _FLAVOR["id"]):
+        raise invalid("Invalid flavor_id.")
+    if values["availability_zone"]:
+        raise invalid("Invalid availability zone.")
     balancer = BALANCER.add(call, values | vip_for(call, values), None)
     if not balancer["vip_port_id"]:
         add_vip_port(cloud, balancer)
@@ -178,12 +181,14 @@ def set_members(call: Call, pool_id: str) -> None:
 
 @octavia("GET", "/lbaas/flavors")
 def list_flavors(call: Call) -> Row:
-    return {"flavors": [], "flavors_links": []}
+    return {"flavors": [_FLAVOR], "flavors_links": []}
 
 
 @octavia("GET", "/lbaas/flavors/*")
 def show_flavor(call: Call, flavor_id: str) -> Row:
-    raise Refusal(404, f"Flavor {flavor_id} not found.")
+    if flavor_id != _FLAVOR["id"]:
+        raise Refusal(404, f"Flavor {flavor_id} not found.")
+    return {"flavor": _FLAVOR}
 
 
 @octavia("GET", "/lbaas/quotas/*")

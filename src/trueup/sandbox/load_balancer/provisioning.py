@@ -13,8 +13,8 @@ _OWN_PROJECT = "0c7a" * 8
 
 
 def _faults(balancer: Row) -> Row:
-    """Return the balancer's tags in the form of metadata, in which other objects ask for faults."""
-    return {"metadata": dict(tag.split("=", 1) for tag in balancer["tags"] if "=" in tag)}
+    """Return the balancer with its tags as metadata too, in which other objects ask for faults."""
+    return balancer | {"metadata": dict(tag.split("=", 1) for tag in balancer["tags"] if "=" in tag)}
 
 
 def vip_for(call: Call, values: Row) -> Row:
