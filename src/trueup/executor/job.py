@@ -12,6 +12,7 @@ from trueup.kinds.object_ids import with_id
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.documents import Documents
+from trueup.model.job import Part
 from trueup.model.kind import StepTimeoutError
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.program import StackInfo
@@ -63,6 +64,11 @@ class RunningJob:
         self.record, self.fields, self.changed = work.record, work.fields, work.changed
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
+        parts = (each for each in work.record.bundled_links if each.create_id in work.parts)
+        self.parts = [
+            Part(each.kind, each.key, work.parts[each.create_id], each.mark(run.stack_mark)) for each in parts
+        ]
+        self.is_replacing = step.replacing
         self.is_bundled, self.is_forced, self.make = bool(step.bundled_into), work.is_forced, work.make
         self.stated_by_others, self.grace = work.stated_by_others, PACING.grace
         self.may_lose_data = bool(step.loses_data)
@@ -155,7 +161,7 @@ class RunningJob:
 
 def _status(collection: Collection, body: Json | None, pending: str) -> str:
     """Return an object's status in words, as in "server is ACTIVE, in task powering-off"."""
-    status, task = (body or {}).get("status", "gone"), (body or {}).get(collection.task_field)
+    status, task = (body or {}).get(collection.status_field, "gone"), (body or {}).get(collection.task_field)
     clauses = (
         f"{collection.name.replace('_', ' ')} is {status}",
         task and f"in task {task}",

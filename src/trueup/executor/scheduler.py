@@ -140,11 +140,28 @@ class _Scheduler:
             return None
         if step.pause and self.run.pause:
             return await self.run.pause(step)
-        bundled_links = [each for each in self.bundled_links[step.id] if self._can_bundle(each, step)]
+        bundled_links = self._bundled_into(step)
         if not step.lock:
             return await perform(self.run, step, bundled_links)
         async with self.locks[step.lock]:
             return await perform(self.run, step, bundled_links)
+
+    def _bundled_into(self, step: Step) -> list[Step]:
+        """Return the steps whose work this create's call may do. A part waits for nothing but what that call makes."""
+        together = {step.id: step}
+
+        def is_met(id: str) -> bool:
+            other = self.run.steps[id]
+            is_plain_gate = other.action == "gate" and not (other.check or other.pause)
+            return id in self.succeeded or id in together or (is_plain_gate and is_free(other))
+
+        def is_free(other: Step) -> bool:
+            return all(map(is_met, (*other.after, *other.follows)))
+
+        for each in self.bundled_links[step.id]:
+            if self._can_bundle(each, step) if KINDS[each.kind].link else is_free(each):
+                together[each.id] = each
+        return [*together.values()][1:]
 
     def _can_bundle(self, bundled_link: Step, bundled_into: Step) -> bool:
         """Return whether the link's dependencies have succeeded, so that the server's create can make it."""

@@ -1,7 +1,7 @@
 """`Job`: a running step, as the operations of a kind see it."""
 
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.documents import Documents
@@ -9,6 +9,16 @@ from trueup.model.marks import Mark
 from trueup.model.program import StackInfo
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
+
+
+class Part(NamedTuple):
+    """A new object that its topmost ancestor's create call may make. See `Kind.part_of`."""
+
+    kind: str
+    key: str
+    fields: Json
+    """Its values. A reference to an object that the same call makes is an Unknown id. Others may be Unknown too."""
+    mark: Mark
 
 
 class Job(Protocol):
@@ -29,8 +39,13 @@ class Job(Protocol):
     """The ownership mark, which the create call must put on the object if the kind has `set_mark`."""
     bundled_links: list[tuple[str, Json]]
     """In a create, the kind's name and the fields of each link that the same call is to make."""
+    parts: list[Part]
+    """In a create, the parts that wait for nothing else, each after those that it refers to."""
     is_bundled: bool
-    """Whether the step is of a link that another object's call has made or removed, so that it need only be checked."""
+    """Whether the step is of a link that another object's call has made or removed, so that it need only be checked.
+    For a part's create: whether such a call may have made it."""
+    is_replacing: bool
+    """Whether the step is half of a replacement."""
     is_forced: bool
     """Whether the user named the object with --repair, which lets a link take what another object holds."""
     may_lose_data: bool

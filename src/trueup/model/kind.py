@@ -190,6 +190,10 @@ class Kind(Struct, frozen=True, kw_only=True):
     """The field whose value is the object's id, if any. The plan then knows the id before the object exists."""
     runs_guests: bool = False
     """Whether it is a server: the planner counts its outages, and hands its inline objects over to its successor."""
+    part_of: tuple[str, ...] = ()
+    """The fields of which one names its parent, as a listener names its load balancer. The topmost ancestor's create
+    call may make it too (see `Job.parts`), and that ancestor's delete call removes it. Its own operation still runs
+    afterwards, with `Job.is_bundled` set. The kind needs `find`, and the cloud must show the parent."""
     inlinable: bool = False
     """Whether it can be declared inside a server, so that `trueup move` may give it such a key."""
 

@@ -69,7 +69,8 @@ class Record(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tru
     is_borrowed: bool = False
     """The object is a link that was there before the template declared it, so someone else may rely on it."""
     bundled_links: list["Record"] = field(name="riders", default_factory=list)
-    """The links that the open create makes too. They refer to the object as `BUNDLING_OBJECT`."""
+    """The links that the open create makes too, which refer to the object as `BUNDLING_OBJECT`, and the parts that it
+    may make, with only their known fields."""
 
     @property
     def object_id(self) -> ObjectId:

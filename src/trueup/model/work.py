@@ -23,6 +23,8 @@ class Work(Struct, kw_only=True):
     fields: Json = {}
     """As `Job.fields`. The same goes for `changed`, `is_forced`, `make` and `stated_by_others`."""
     changed: frozenset[str] = frozenset()
+    parts: dict[str, Json] = {}
+    """For a create: the values of each part among `record.bundled_links`, by its create id."""
     is_forced: bool = False
     leaves_origin: bool = True
     """For a release: whether to write on the object which stack it came from."""

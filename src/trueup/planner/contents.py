@@ -11,8 +11,8 @@ def lost_contents(context: PlanContext, removed: list[Removed]) -> dict[ObjectId
     """Describe, for each deleted object, those of its `Kind.contents` that the plan does not itself delete."""
     deleted, losses = {each.record.object_id: each for each in removed if not each.is_released}, {}
     for id, each in deleted.items():
-        kind = each.kind
-        if kind.contents and not (kind.is_deleting and kind.is_deleting(each.live)):
+        kind, is_spare = each.kind, each.record.is_duplicate and each.is_empty
+        if kind.contents and not is_spare and not (kind.is_deleting and kind.is_deleting(each.live)):
             contents = kind.contents(each.live, context.cloud_view)
             if names := sorted(name for inner, name in contents.items() if inner not in deleted):
                 more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""

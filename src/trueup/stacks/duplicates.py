@@ -108,7 +108,10 @@ async def confirm_create(
     duplicates = _duplicates_among(found, structs.replace(sent, id=own.id), recorded)
     if own.id and not duplicates and time.time() > own.intended_at + WINDOW_SECONDS:
         own = structs.replace(own, resent=False)
-    return [own, *(structs.replace(link, intent="create") for link in links), *duplicates]
+    bundled = [structs.replace(link, intent="create") for link in links]
+    parts = await asyncio.gather(*(confirm_create(cloud, mark, r, recorded, ()) for r in bundled if is_unconfirmed(r)))
+    # A duplicate's parts go with it, so they need no records.
+    return [own, *(each for each in bundled if not is_unconfirmed(each)), *(each[0] for each in parts), *duplicates]
 
 
 def _lookup_record(record: Record, cloud_view: CloudCache) -> Record:
