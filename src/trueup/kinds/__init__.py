@@ -41,12 +41,16 @@ def by_name(*kinds: Kind) -> dict[str, Kind]:
     return dict(zip(names, kinds, strict=True))
 
 
-KINDS = by_name(
+BASIC_KINDS = by_name(
     *(with_mailbox(SERVER), KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
     *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE, SUBNETPOOL, ADDRESS_SCOPE),
     *(QOS_POLICY, BANDWIDTH_LIMIT, RBAC_POLICY),
-    *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
     *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, with_configs(VALUE), LOCAL_FILE, *GUEST_KINDS),
+)
+"""The kinds that any stack is searched for. Only a stack that uses another kind makes calls for it."""
+KINDS = by_name(
+    *BASIC_KINDS.values(),
+    *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
 )
 
 STACK_DOCUMENTS: tuple[type[Document], ...] = (*GUEST_DOCUMENTS, PendingBoot)

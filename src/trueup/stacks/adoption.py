@@ -12,7 +12,7 @@ from contextlib import suppress
 from msgspec import Struct, structs
 
 from trueup import languages
-from trueup.kinds import KINDS
+from trueup.kinds import BASIC_KINDS, KINDS
 from trueup.kinds.adoption import has_inherited_mark
 from trueup.model.addresses import is_within, moved
 from trueup.model.claims import Claim, Claims, ForeignStack
@@ -27,7 +27,7 @@ from trueup.stacks.checkouts import relocated
 from trueup.stacks.encryption import check_state_key
 from trueup.stacks.foreign_state import ADOPTED, IMPORTED, RECOVERED
 from trueup.stacks.former_owners import unretired_warnings
-from trueup.stacks.marked_objects import MarkedObject, find_marked, refuse_lost_state, visibly_marked
+from trueup.stacks.marked_objects import MarkedObject, find_marked, kinds_to_search, refuse_lost_state, visibly_marked
 from trueup.stacks.observer import Observer
 from trueup.stacks.plans import StackContext, open_stack, owners_in
 from trueup.stacks.recorder import stored_outputs
@@ -170,7 +170,9 @@ async def import_object(
     with opened(session, create=True) as store, store.lock(name):
         async with open_stack(session, store, name, inputs_for(store, name, source or TemplateSource())) as context:
             if store.stack(name) is None:  # An apply checks for a lost state only while the stack is new.
-                refuse_lost_state(name, _without_copies(await visibly_marked(context.cloud, name)), store.label)
+                refuse_lost_state(
+                    name, _without_copies(await visibly_marked(context.cloud, name, BASIC_KINDS)), store.label
+                )
             claims = _claims(ForeignStack(), {address: id} | (ids or {}))
             claims.scope = "named"
             return await _adopt(context, claims, ForeignStack(), f"{IMPORTED} {address}", confirm)
@@ -307,7 +309,8 @@ async def _adopt(
         raise TrueupError(*context.notes)
     plan_warnings = [structs.replace(each, severity="warning") for each in errors_in(result.plan.diagnostics)]
     if marked is None:
-        marked = await visibly_marked(context.cloud, stack.name) if claims.scope == "stack" else []
+        kinds = kinds_to_search({record.kind for record in after}) if claims.scope == "stack" else ()
+        marked = await visibly_marked(context.cloud, stack.name, sorted(kinds))
     if not (stack.former_owner and stack.former_owner.is_retired):
         stack.former_owner = foreign_stack.owner or stack.former_owner
     recorded, gone = {record.object_id for record in after}, {record.create_id for record in result.forgotten}

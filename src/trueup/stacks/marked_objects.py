@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from trueup.kinds import KINDS
+from trueup.kinds import BASIC_KINDS, KINDS
 from trueup.kinds.adoption import marked_filter, marks_on
 from trueup.model.cloud import Cloud, CloudError
 from trueup.model.diagnostics import TrueupError
@@ -59,6 +59,16 @@ def marked_among(kind: Kind, bodies: Iterable[Json], stack: str) -> list[MarkedO
     return [MarkedObject(kind, body, m) for body in staying for m in marks_on(kind, body)[:1] if m.startswith(prefix)]
 
 
+def kinds_to_search(used: set[str]) -> set[str]:
+    """Return the kinds that a stack which uses these may have: the basic ones, and all of each further service."""
+
+    def service(kind: Kind) -> str:
+        return kind.collection.service if kind.collection else ""
+
+    further = {service(KINDS[name]) for name in used} - set(map(service, BASIC_KINDS.values()))
+    return {*BASIC_KINDS, *used, *(name for name, kind in KINDS.items() if service(kind) in further)}
+
+
 async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) -> list[MarkedObject]:
     """Return the objects of these kinds that have the stack's mark. It makes one list call for each kind."""
 
@@ -69,7 +79,8 @@ async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) ->
         try:
             return marked_among(kind, await cloud.find(kind.collection, query), stack)
         except CloudError as error:
-            if kind.collection.is_optional and error.is_refusal and error.status == 404:
+            is_lacking = kind.collection.is_optional and error.status == 404
+            if error.is_refusal and (is_lacking or (kind.name not in BASIC_KINDS and error.status in (401, 403))):
                 return []
             raise
 

@@ -8,7 +8,6 @@ from msgspec import structs
 from trueup.kinds import KINDS, adoption
 from trueup.kinds.ownership import Verdict, touched_by, verdict_on
 from trueup.model.addresses import moved, other_spelling
-from trueup.model.cloud import Cloud
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.generated_secrets import secret_loss
 from trueup.model.marks import Mark, stack_mark
@@ -17,12 +16,16 @@ from trueup.model.remedies import Hint, Run
 from trueup.model.steps import Drift, Plan
 from trueup.model.values import reveal
 from trueup.planner import PlannedObject, PlanResult
-from trueup.stacks.marked_objects import MarkedObject, marked_among, refuse_lost_state, summary_of, visibly_marked
+from trueup.stacks.marked_objects import (
+    MarkedObject,
+    kinds_to_search,
+    marked_among,
+    refuse_lost_state,
+    summary_of,
+    visibly_marked,
+)
 from trueup.stacks.observer import Observer
 from trueup.state import Store
-
-_ALWAYS_SEARCHED = ("compute", "volume", "network", "image")
-"""Any other service gets no call from a stack that has nothing in it."""
 
 
 def _mark_prefix(stack: str, key: str) -> str:
@@ -52,18 +55,18 @@ def _is_copy(marked: MarkedObject, entry: PlannedObject | None) -> bool:
     return adoption.is_copy(marked.kind, marked.body, reveal(entry.object.fields))
 
 
-async def _list_marked(cloud: Cloud, observer: Observer, result: PlanResult, *, search_all: bool) -> list[MarkedObject]:
+async def _list_marked(
+    observer: Observer, result: PlanResult, records: list[Record], *, search_all: bool
+) -> list[MarkedObject]:
     """Return the objects with the stack's mark. To save calls, only the kinds that the plan creates are listed.
 
-    With `search_all`, or if the plan defers a resource, so are all kinds of the services that the stack may be using.
+    With `search_all`, or if the plan defers a resource, so are all kinds that the stack may have.
     """
     plan = result.plan
     kinds = {step.kind for step in plan.work if step.action == "create"}
     if search_all or plan.deferred:
-        own = [*(entry.kind for entry in result.objects.values()), *(KINDS[step.kind] for step in plan.work)]
-        services = {*_ALWAYS_SEARCHED, *(kind.collection.service for kind in own if kind.collection)}
-        kinds |= {name for name, kind in KINDS.items() if kind.collection and kind.collection.service in services}
-    found = await visibly_marked(cloud, plan.stack, sorted(kinds - observer.listed))
+        kinds = kinds_to_search({each.kind.name for each in result.objects.values()} | {each.kind for each in records})
+    found = await visibly_marked(observer.cloud, plan.stack, sorted(kinds - observer.listed))
     return list({each.id: each for each in [*found, *cached_marked(observer, plan.stack)]}.values())
 
 
@@ -137,7 +140,7 @@ async def compare_marks(
     plan, is_new, is_destroy = result.plan, store.stack(stack.name) is None, result.program is None
     if is_new and is_destroy:  # The service is repeating a finished delete, or deleting a stack that it refused.
         return plan
-    found = await _list_marked(observer.cloud, observer, result, search_all=search_all or is_new or is_destroy)
+    found = await _list_marked(observer, result, records, search_all=search_all or is_new or is_destroy)
     by_id = {record.id: record for record in records if KINDS[record.kind].set_mark}
     found = [each for each in found if each.id not in by_id or _has_moved(each, by_id[each.id], stack.name)]
     if not found:
