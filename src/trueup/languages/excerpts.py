@@ -6,7 +6,8 @@ It works on the text alone, because a template that cannot be parsed has not dec
 import re
 from collections.abc import Sequence
 
-_SECRET_NAME = r"""[\w-]*(?:pass(?:word|wd|phrase)?|secret|token|private_key(?:_\w+)?|api_key|sensitive_content)["']?"""
+_SECRET_WORDS = r"pass(?:word|wd|_?phrase)?|secret|token|private_key(?:_\w+)?|api_key|sensitive_content|payload"
+_SECRET_NAME = rf"""[\w-]*(?:{_SECRET_WORDS})["']?"""
 _LITERAL = r"""(?![\s\[{]|(?:var|local|module|data|each)\.|\w+\.\w+\.\w|"\$\{)."""
 _SECRET_SETTING = re.compile(rf"(?i)(?<![\w-]){_SECRET_NAME}(?:\s*[=:]\s*{_LITERAL}|\s+[\"'])")
 _SECRET_HEADING = re.compile(rf"(?i){_SECRET_NAME}\s*[:{{]")

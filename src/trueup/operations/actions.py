@@ -78,7 +78,7 @@ async def _converge(task: Task) -> str:
     approval.on_round, approval.on_event, approval.pause = tracker.on_round, on_event, tracker.pause
     approval.max_unavailable = max_unavailable(stack.tags) or 1
     approval.guard = lambda result: _losses(task, result)
-    options = Options(is_rollback=operation.action == "ROLLBACK")
+    options = Options(is_rollback=operation.action == "ROLLBACK", keep_contents=True)
     if operation.action == "UPDATE":
         options = options_for(store, stack, allows_data_loss=allows_data_loss(stack, operation))
     try:

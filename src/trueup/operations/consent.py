@@ -71,7 +71,7 @@ class _ImpliedConsent:
     def consents_to(self, removed: PlannedRemoval) -> bool:
         """Return whether the request itself is consent to lose what this object holds."""
         record, kind = removed.record, removed.kind
-        if self.is_in_emptied_stack(removed):
+        if self.is_in_emptied_stack(removed) or kind.contents:
             return False
         if removed.is_replaced or (record.retired and not kind.collection):
             return kind.name == _PASSWORD_KIND  # Editing a password's recipe is how a new one is asked for.
@@ -93,7 +93,9 @@ def losses_of_update(result: PlanResult) -> dict[str, str]:
     steps = {step.id: step for step in plan.steps}
     # No request implies consent to erase an object that stays, or to touch one that may be someone else's.
     losses = {s.key: s.loses_data for s in plan.steps if s.loses_data and (s.action != "delete" or s.is_unmarked)}
-    for removed in (each for each in result.removed if not each.is_released and not each.is_empty):
+    for removed in (
+        each for each in result.removed if not each.is_released and (each.kind.contents or not each.is_empty)
+    ):
         key = removed.record.key
         # A deletion that waits for a later round has no step yet.
         loss = steps[removed.step_id].loses_data if removed.step_id in steps else plan.at_risk.get(key, "")

@@ -27,6 +27,7 @@ from trueup.operations.limits import Limits
 from trueup.planner import Evaluation, evaluate_offline
 
 _RESERVED_NAMES = (SENT_TEMPLATE, SENT_ENVIRONMENT)
+_PAYLOADS = ("payload", "pass_phrase")
 _NO_STACK = StackInfo("stack", "00000000-0000-0000-0000-000000000000", UNKNOWN, UNKNOWN, UNKNOWN)
 _DOWNLOAD_SECONDS = 30
 _MAX_DOWNLOADS = 100
@@ -225,7 +226,25 @@ def summary(inputs: Inputs, name: str, id: str, project: str) -> Summary:
     evaluation = evaluate_offline(None, StackInfo(name, id, project, UNKNOWN))
     scope = HeatProgram(Files(inputs), validating=True).begin(evaluation.eval_context)
     with scope.run.meter:
-        return Summary(scope.template.description, scope.shown_parameters())
+        description, parameters = scope.template.description, scope.shown_parameters()
+    return Summary(description, without_payloads(parameters, inputs))
+
+
+def without_payloads(shown: Json, inputs: Inputs) -> Json:
+    """Return a template or parameters with the payloads of secrets masked, even where nothing calls them hidden."""
+    if not any(b"OS::Barbican::" in (content or b"") for content in inputs.files.values()):
+        return shown  # Finding the payloads takes an evaluation.
+    conceal = survey(Files(inputs))[1].conceal
+
+    def masked(value: Value, key: object = "") -> Value:
+        if isinstance(value, dict):
+            return {name: masked(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [masked(each) for each in value]
+        is_scalar = isinstance(value, str | int)
+        return MASK if is_scalar and (key in _PAYLOADS or conceal(str(value)) != str(value)) else value
+
+    return dict(masked(shown))
 
 
 def submitted(inputs: Inputs) -> Submitted:

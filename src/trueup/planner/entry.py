@@ -36,6 +36,8 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
     """Release volumes that leave the stack, and do not delete them."""
     keep_member_data: bool = False
     """Release, and do not delete, the declared volumes of the members that a group gives up."""
+    keep_contents: bool = False
+    """Release, and do not delete, an object that holds what is not the stack's to delete. `keep_data` implies this."""
     no_interrupt: bool = False
     is_rollback: bool = False
     """If set, a field that cannot go back, such as a volume's size, stays as it is and is no error."""

@@ -130,7 +130,8 @@ def removals(context: PlanContext, released: list[str]) -> Removals:
                 removed.is_released = True
             elif not removed.is_empty and shrinking and _is_kept_member_data(context, removed, shrinking):
                 removed.is_released, removed.reason = True, "its group is scaled down"
-    holding = lost_contents(context, result.removed) if context.options.keep_data else {}
+    is_keeping = context.options.keep_data or context.options.keep_contents
+    holding = lost_contents(context, result.removed) if is_keeping else {}
     for each in result.removed if holding else ():
         each.is_released |= each.record.object_id in holding
     _release_what_is_needed(context, result.removed)

@@ -15,7 +15,7 @@ from trueup.heat_api.service.inspection import read_stack, read_template
 from trueup.heat_api.service.stack_queries import FoundStack
 from trueup.model.records import StoredOutput
 from trueup.model.values import Json
-from trueup.operations.submissions import without_hidden_defaults
+from trueup.operations.submissions import submitted, without_hidden_defaults, without_payloads
 
 routes = web.RouteTableDef()
 _Values = tuple[Json, dict[str, StoredOutput]]
@@ -127,12 +127,12 @@ async def show_output(request: web.Request) -> web.Response:
 @routes.get(STACK + "/{part:template|environment|files}")
 async def show_submitted(request: web.Request) -> web.Response:
     stack, part = stack_of(request), request.match_info["part"]
-    submitted = stack_queries.submitted_to(request.app[DOCUMENTS], stack.root)
-    body = getattr(submitted, part)
+    sent = submitted(inputs := stack_queries.inputs_of(request.app[DOCUMENTS], stack.root))
+    body = getattr(sent, part)
     if stack.nested and part == "template":
         body = plain(await read_template(requester_of(request), stack.root, stack.address), with_secrets=False)
     if part == "template" and not may_see_secrets(request):
-        body = without_hidden_defaults(body, submitted.environment["encrypted_param_names"])
+        body = without_payloads(without_hidden_defaults(body, sent.environment["encrypted_param_names"]), inputs)
     if stack.nested and part == "environment":
         parameters, _ = await _values(request, stack)
         body["parameters"] = {

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from trueup.heat_api.refusals import ApiError, not_found
 from trueup.model.documents import Documents
+from trueup.model.inputs import Inputs
 from trueup.model.records import StoredOutput
 from trueup.operations.context import Service
 from trueup.operations.records import ApiEvent, ApiResource, ApiStack, Submission, name_key, resource_id
-from trueup.operations.submissions import Submitted, submitted
 
 
 class FoundStack(Struct, frozen=True):
@@ -118,10 +118,10 @@ def events_of(documents: Documents, stack: FoundStack, depth: int) -> list[ApiEv
     return [event for event in events if event.stack_id == stack.id or stack.id in event.lineage[:depth]]
 
 
-def submitted_to(documents: Documents, root: ApiStack) -> Submitted:
+def inputs_of(documents: Documents, root: ApiStack) -> Inputs:
     """Return a stack's template, environment and files. Raise ApiError if the stack has been deleted."""
     if submission := documents.get(Submission, root.id):
-        return submitted(submission.inputs)
+        return submission.inputs
     raise not_found("Stack", root.name)
 
 

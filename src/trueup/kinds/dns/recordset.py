@@ -69,7 +69,7 @@ def _check_neighbours(draft: Draft, listed: list[Json]) -> Iterator[Finding]:
         if _has_same_name(fields, other) and other["type"] == fields["type"]:
             yield Finding(f"record set {other['id']} has this name and type", "name", "Import it, or delete it.")
         elif _clashes(fields, other | {"zone": other["zone_id"]}) and not draft.peer(other["id"]):
-            yield Finding(f"{_ALONE}, and the zone has a {other['type']} record set of this name", "name")
+            yield Finding(f"{_ALONE}, and the zone has this name with the type {other['type']}", "name")
     for other in draft.outlook.having(RECORDSETS.name, "name", fields["name"]):
         if is_known(other["type"]) and other["type"] != fields["type"] and _clashes(fields, other):
             yield Finding(f"{_ALONE}, and {draft.outlook.key_of(other['id'])} has the same", "name")

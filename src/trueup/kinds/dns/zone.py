@@ -73,12 +73,17 @@ def _check(draft: Draft) -> Iterator[Finding]:
 
 def _made_by_users(recordsets: list[Json]) -> list[Json]:
     """Return the record sets without the SOA and NS sets that Designate makes for each zone."""
-    return [each for each in recordsets if each["type"] not in ("SOA", "NS") or each["name"] != each["zone_name"]]
+    staying = (each for each in recordsets if not is_deleting(each))
+    return [each for each in staying if each["type"] not in ("SOA", "NS") or each["name"] != each["zone_name"]]
+
+
+def _has_own_contents(live: Json | None) -> bool:
+    """Return whether a delete could lose record sets. Those of a secondary zone are only copies."""
+    return not live or (live["type"] == "PRIMARY" and not is_deleting(live))
 
 
 def _contents(live: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
-    """Return the record sets in a zone. Those of a secondary zone are only copies."""
-    listed = cloud_view.list(RECORDSETS, zone_id=live["id"]) if live["type"] == "PRIMARY" else []
+    listed = cloud_view.list(RECORDSETS, zone_id=live["id"]) if _has_own_contents(live) else []
     return {
         ObjectId(RECORDSETS.name, each["id"]): f"{each['name']} {each['type']}" for each in _made_by_users(listed or [])
     }
@@ -87,7 +92,8 @@ def _contents(live: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
 async def _refuse_new_contents(job: Job) -> None:
     """Raise if the zone has a record set that the plan did not see, and whose loss therefore has no consent."""
     with unless_gone():
-        listed = [] if job.fields.get("masters") else await job.cloud.find(RECORDSETS, {"zone_id": job.id})
+        is_at_risk = _has_own_contents(job.cached(ZONES, job.id))
+        listed = await job.cloud.find(RECORDSETS, {"zone_id": job.id}) if is_at_risk else []
         if new := [each for each in _made_by_users(listed) if not job.cached(RECORDSETS, each["id"])]:
             message = f"someone has added the record set {new[0]['name']} {new[0]['type']} since the plan was made"
             raise StepError(message, hint="The zone was not deleted. A new plan asks for consent to lose that.")

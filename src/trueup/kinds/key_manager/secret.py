@@ -49,7 +49,7 @@ def _is_text(fields: Json) -> bool:
     return isinstance(type := fields.get("payload_content_type"), str) and media_type(type) == TEXT_TYPE
 
 
-def _content(fields: Json) -> bytes:
+def content_of(fields: Json) -> bytes:
     """Return the payload's bytes. Raise ValueError if it is not in the encoding that the fields state."""
     is_encoded = fields.get("payload_content_encoding") == "base64" and not _is_text(fields)
     return base64.b64decode(fields["payload"]) if is_encoded else str(fields["payload"]).encode()
@@ -60,7 +60,7 @@ def _validate(fields: Json) -> Iterator[Finding]:
         yield Finding("a payload needs a payload_content_type, such as text/plain", "payload")
     if isinstance(fields.get("payload"), str) and is_known(fields):
         try:
-            if not _content(fields):
+            if not content_of(fields):
                 yield Finding("its payload is empty", "payload")
         except ValueError:
             yield Finding("its payload is not in Base64", "payload")
@@ -114,8 +114,8 @@ async def _finish(job: Job) -> None:
     await _set_access(job, live)
     if "payload" in job.fields and is_empty(live):
         headers = {"Content-Type": media_type(job.fields["payload_content_type"])}
-        await job.cloud.call(SERVICE, "PUT", path, _content(job.fields), headers=headers)
-    elif "payload" in job.fields and (await job.cloud.get(PAYLOADS, job.id) or {}).get("payload") != _content(
+        await job.cloud.call(SERVICE, "PUT", path, content_of(job.fields), headers=headers)
+    elif "payload" in job.fields and (await job.cloud.get(PAYLOADS, job.id) or {}).get("payload") != content_of(
         job.fields
     ):
         raise StepError(f"someone else has given secret {job.id} a payload", hint="Replace it, or forget it.")

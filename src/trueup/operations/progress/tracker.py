@@ -97,8 +97,9 @@ class Tracker:
             if event.phase == "started":
                 self._statuses.begin(lineage)
             elif event.phase == "done":
-                if lineage and event.action == "release" and KINDS[event.kind].irreplaceable:
-                    kept = f"The {KINDS[event.kind].noun} {event.physical_id} of {event.key} is kept, outside the stack"
+                kind = KINDS.get(event.kind)
+                if lineage and event.action == "release" and kind and (kind.irreplaceable or kind.contents):
+                    kept = f"The {kind.noun} {event.physical_id} of {event.key} is kept, outside the stack"
                     # The outermost resource's events are the root stack's.
                     self._statuses.note_event(lineage[-1], kept)
                 self._step_ended(lineage)

@@ -39,6 +39,8 @@ class Property(Struct, frozen=True, kw_only=True):
     """Whether an existing resource cannot take a change to this property, though no `field` says so."""
     null_is_empty: bool = False
     """Whether a null stands for the type's empty value, as it does in Heat for a property with no default."""
+    secret: bool = False
+    """Whether the value is a secret wherever it comes from."""
     unsupported: Hint = ""
     """For a property that Heat has and trueup lacks: the hint of the error that any value but the default gets."""
     properties: "Mapping[str, Property] | None" = None
@@ -62,6 +64,7 @@ class PropertyOptions(TypedDict, total=False):
     field: str
     fixed: bool
     null_is_empty: bool
+    secret: bool
     unsupported: Hint
 
 
@@ -234,7 +237,7 @@ def check(schema: Schema, values: Mapping[str, Value], source: PropertySource, p
 
 
 def _check_value(prop: Property, value: Value, source: PropertySource, path: Path) -> Value:
-    bare, secret = unwrap(value)
+    bare, secret = unwrap(value := hidden(value) if prop.secret else value)
     if isinstance(bare, Unknown):
         return bare
     hide: Callable[[Value], Value] = hidden if secret else lambda item: item

@@ -6,7 +6,7 @@ from trueup.kinds.key_manager.barbican import ACL_FIELDS, TEXT_TYPE
 from trueup.kinds.key_manager.container import CONTAINER
 from trueup.kinds.key_manager.order import ORDER
 from trueup.kinds.key_manager.secret import SECRET
-from trueup.languages.heat.operands import hidden, on_plain_values
+from trueup.languages.heat.operands import on_plain_values
 from trueup.languages.heat.types.cloud.common import converted, filled, from_properties, has_shape, present
 from trueup.languages.heat.types.cloud.overlay import overlay
 from trueup.languages.heat.types.resource_type import Attribute, Context, ResourceType, live
@@ -27,7 +27,7 @@ def _secret(context: Context) -> list[Object]:
     """Lower a secret. As through Heat, a payload is text by default, and loses the white space around it."""
     fields: Json = {}
     if (payload := filled(context.properties["payload"])) is not None:
-        fields["payload"] = hidden(on_plain_values(str.strip)(payload))
+        fields["payload"] = on_plain_values(str.strip)(payload)
         fields["payload_content_type"] = context.properties["payload_content_type"] or TEXT_TYPE
     return [from_properties(context, SECRET.name, fields)]
 
@@ -37,8 +37,7 @@ def _order(context: Context) -> list[Object]:
         context.error(
             "an order of type certificate is not supported", context.properties.span("type"), _NO_CERTIFICATES
         )
-    phrase = filled(context.properties["pass_phrase"])
-    return [from_properties(context, ORDER.name, {"passphrase": phrase and hidden(phrase)})]
+    return [from_properties(context, ORDER.name)]
 
 
 def _generic(context: Context) -> list[Object]:

@@ -60,7 +60,7 @@ def schema_of(
         elif name not in without:
             default = field.default if isinstance(field.default, int | str) and field.default != "" else None
             is_required = field.required and name != "name" and default is None
-            options = {"field": name, "default": default, "required": is_required}
+            options = {"field": name, "default": default, "required": is_required, "secret": field.secret}
             other = differences.get(spelling := names.get(name, name), {})
             prop = other if isinstance(other, Property) else property_of(field.type, **{**options, **other})
             schema[spelling] = structs.replace(prop, null_is_empty=True) if _is_emptied_by_null(field, prop) else prop
