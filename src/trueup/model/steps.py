@@ -61,7 +61,7 @@ class Step(Struct, kw_only=True):
     follows: list[str] = []
     """Steps that must end first, whether or not they succeed."""
     bundled_into: str = ""
-    """For a link: the step whose call does its work too. The link's own step then checks and completes it."""
+    """For a link or a part: the step whose call does its work too. Its own step then checks and completes it."""
     lock: str = ""
     """Steps with the same lock run one at a time."""
     outage: str = ""

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
+from trueup.kinds import KINDS
 from trueup.kinds.duplicates import is_resend
 from trueup.model.diagnostics import Diagnostic, TrueupError, errors_in
 from trueup.model.marks import new_create_id
@@ -110,7 +111,10 @@ class ApplyEvaluator:
         if entry.is_new and not step.loses_data and (loss := overwritten_by(self._context, entry)):
             hint = "Nothing was done to it. The next plan shows this, and asks for consent."
             raise TrueupError(f"it would overwrite {loss}", hint=hint, code="step")
-        work.record.bundled_links = [*filter(None, map(self._bundled_link, bundled_links))]
+        bundled = (
+            self._bundled_link(each) if KINDS[each.kind].link else self._part(each, work) for each in bundled_links
+        )
+        work.record.bundled_links = [*filter(None, bundled)]
         return work
 
     def triggered_by(self, step: Step, work: Work) -> dict[str, str]:
@@ -235,6 +239,20 @@ class ApplyEvaluator:
         record = self._creation(entry).record
         record.fields = record.fields | {entry.kind.link.bundled_into: BUNDLING_OBJECT}
         return record if is_known(record.fields) else None
+
+    def _part(self, step: Step, whole: Work) -> Record | None:
+        """Return the record of a part that its ancestor's create may make, and add its values to that work.
+
+        Return None for a faulty part, whose own step then reports the fault.
+        """
+        entry = self._context.entries[step.key]
+        self._evaluate(entry)
+        if errors_in(self._context.diagnostics):
+            self._context.diagnostics.clear()
+            return None
+        work = self._creation(entry)
+        whole.parts[work.record.create_id] = work.fields
+        return structs.replace(work.record, fields={k: v for k, v in work.record.fields.items() if is_known(v)})
 
     def _interim(self, entry: Entry) -> Work:
         """Give up a part of the relocatable field's value. The record remembers the whole until the update has run."""

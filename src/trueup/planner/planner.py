@@ -31,6 +31,7 @@ from trueup.planner.handover import decide_handover
 from trueup.planner.joint_lists import JointLists, Statements
 from trueup.planner.labels import labels_of
 from trueup.planner.ordering import order_steps
+from trueup.planner.parts import bundle_deletes
 from trueup.planner.record_index import move_what_fits
 from trueup.planner.relocations import find_relocations
 from trueup.planner.removals import Removals, removals
@@ -130,6 +131,7 @@ class Planner:
         )
         user_objects.plan_copies(context)
         user_objects.release_others_objects(context, leaving.removed)
+        bundle_deletes(leaving.removed)
         lasting_values.keep_lasting_links(context, leaving)
         note_displaced_links(context, leaving.removed)
         relocations = find_relocations(context, leaving)

@@ -20,6 +20,7 @@ PASSES = (
     dependencies.free_exclusive_holdings,
     # The order of the rest matters, since most of them read the edges that are there already.
     links.bundle_links,
+    links.bundle_parts,
     links.serialize_shared_attachments,
     safeguards.keep_predecessors,
     links.queue_by_lock,

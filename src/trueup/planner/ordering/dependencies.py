@@ -97,8 +97,8 @@ def reverse_old_dependencies(graph: StepGraph) -> None:
     """Remove resources in the reverse of the dependency order that the last apply recorded."""
     own = defaultdict(list)
     for removed in graph.removed:
-        if not removed.bundled_into:
-            own[removed.record.resource].append(removed.step_id)
+        if removed.kind.part_of or not removed.bundled_into:  # A part goes with its topmost ancestor's delete.
+            own[removed.record.resource].append((removed.bundled_into or removed).step_id)
     blockers: dict[str, dict[str, None]] = defaultdict(dict)
     for address, resource in reversed([*graph.context.tree.recorded.items()]) if own else ():
         for id in own[address]:

@@ -1,4 +1,4 @@
-"""The ordering passes for the links of servers: volume attachments and NICs."""
+"""The ordering passes for the links of servers, such as volume attachments and NICs, and for parts."""
 
 from collections import defaultdict
 from itertools import pairwise
@@ -9,6 +9,7 @@ from trueup.model.steps import Step
 from trueup.planner.actions import changing_ends
 from trueup.planner.ordering.graph import Strength
 from trueup.planner.ordering.step_graph import StepGraph
+from trueup.planner.parts import new_whole
 from trueup.planner.steps import step_id
 
 
@@ -26,6 +27,19 @@ def bundle_links(graph: StepGraph) -> None:
                 graph.edge(step_id(server), other)
             elif other != graph.done.get(server.resource.address):
                 graph.edge(step_id(server), other, Strength.BUNDLING, soft=True, bundled_link=link)
+
+
+def bundle_parts(graph: StepGraph) -> None:
+    """Let a new object's create call make its parts. It waits for none of their dependencies, but only for the records
+    of its predecessor's parts to go.
+    """
+    for entry in graph.active if not graph.watched else ():
+        if whole := new_whole(graph.context, entry):
+            graph.steps[step_id(entry)].bundled_into = step_id(whole)
+    for removed in graph.removed:
+        heir = removed.bundled_into and removed.bundled_into.successor
+        if removed.kind.part_of and heir and heir.delete_first:
+            graph.edge(step_id(heir), removed.step_id, Strength.PREFERRED)
 
 
 def serialize_shared_attachments(graph: StepGraph) -> None:

@@ -1,0 +1,24 @@
+"""Parts: objects that their topmost ancestor's create and delete calls make and remove too. See `Kind.part_of`."""
+
+from trueup.kinds.object_ids import referent
+from trueup.planner.context import PlanContext
+from trueup.planner.entry import Entry, Removed
+
+
+def new_whole(context: PlanContext, part: Entry) -> Entry | None:
+    """Return the new ancestor whose create call may make this object, if no other record has its key by then."""
+    whole = part if part.is_new and (part.record is None or part.delete_first) else None
+    while whole and whole.kind.part_of:
+        fields = whole.resolved.fields
+        whole = next((context.entry_of(fields[name]) for name in whole.kind.part_of if name in fields), None)
+    return whole if whole and whole is not part and whole.is_new else None
+
+
+def bundle_deletes(removed: list[Removed]) -> None:
+    """Leave the deletes of parts to that of their topmost ancestor, if the plan deletes all between them."""
+    deleted = {each.record.object_id: each for each in removed if not each.is_released}
+    for part in (each for each in deleted.values() if each.kind.part_of):
+        whole: Removed | None = part
+        while whole and whole.kind.part_of:
+            whole = deleted.get(referent(whole.kind.name, whole.kind.live_fields(whole.live), whole.kind.part_of[0]))
+        part.bundled_into = whole
