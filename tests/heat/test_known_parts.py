@@ -54,7 +54,7 @@ def test_an_empty_default_is_a_placeholder(offline):
 
 
 def test_an_unsupported_type_is_an_error_only_if_it_has_an_instance(offline):
-    pool = {"type": "OS::Octavia::Pool"}
+    pool = {"type": "OS::Trove::Instance"}
     group = resource("ResourceGroup", count={"get_param": "n"}, resource_def=pool)
     single = pool | {"condition": {"not": {"equals": [{"get_param": "n"}, 0]}}}
     for each in (group, single):

@@ -20,6 +20,7 @@ DELIBERATE = {
     "network": ["/outputs/stated/4: ['<subnet STACK-subnet-*>'], not []"],
     "provider_network": ["/outputs/provider/1: ['<subnet STACK-subnet-*>'], not []"],
     "policies": ["/outputs/rules/0: 2000, not None", "/outputs/rules/1: 'bandwidth_limit', not None"],
+    "octavia": ["/outputs/policy/0: [{'id': '<l7_rule /static>'}], not []"],
     "server_networks": ["/outputs/port_holder: '<server STACK-server-*>', not ''"],
     # Binding a floating IP must not change what the first of a server's addresses is.
     "server_floating_ip": [f"/outputs/order/0: {FIXED}, not {FLOATING}", f"/outputs/order/1: {FLOATING}, not {FIXED}"],
@@ -53,4 +54,5 @@ def test_the_templates_use_every_type_that_heat_can_make():
     resources = [
         each for document in documents for each in (document.get("resources") or document["Resources"]).values()
     ]
-    assert TYPES.keys() - {each.get("type") or each["Type"] for each in resources} == {"OS::Glance::Image"}
+    made_by_heat = {name for name in TYPES if "::LBaaS::" not in name}  # Heat keeps those as placeholders.
+    assert made_by_heat - {each.get("type") or each["Type"] for each in resources} == {"OS::Glance::Image"}

@@ -106,7 +106,7 @@ def added(api, stack, before, now):
         if kind == "keypair":
             return stack in body["name"]
         owner = body.get("project_id", body.get("owner", api.project_id))
-        is_automatic = body.get("name") == "default" or body.get("device_owner") in ("network:dhcp",)
+        is_automatic = body.get("name") == "default" or body.get("device_owner") in ("network:dhcp", "Octavia")
         return owner == api.project_id and not is_automatic
 
     return [id for id, (kind, body) in now.items() if id not in before and is_ours(kind, body)]
@@ -177,6 +177,8 @@ class Labels:
         name = body.get("name") or ""
         if kind == "rbac_policy":
             return f"{body['action']} for {body['target_tenant']} to {self.label(body['object_id'])}"
+        if body.get("device_owner") == "Octavia":
+            return "VIP port"
         if kind == "floating_ip":
             return "floating IP " + (f"on {self.label(body['port_id'])}" if body["port_id"] else "that is free")
         if kind == "port" and body["device_id"] in self.objects and self._is_inline(name, body["device_id"]):

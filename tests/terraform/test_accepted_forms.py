@@ -70,7 +70,7 @@ def test_a_power_state_may_be_in_capitals(tf, stack):
 @pytest.mark.parametrize(
     "block",
     [
-        'resource "openstack_lb_pool_v2" "a" {\nREPEAT\n}\noutput "ids" { value = openstack_lb_pool_v2.a[*].id }',
+        'resource "openstack_fw_rule_v2" "a" {\nREPEAT\n}\noutput "ids" { value = openstack_fw_rule_v2.a[*].id }',
         'resource "terraform_data" "a" {\nREPEAT\nprovisioner "local-exec" {}\n}',
         'module "m" {\nREPEAT\nsource = "./m"\n}',
     ],
@@ -86,9 +86,9 @@ def test_what_is_unsupported_is_an_error_only_if_it_has_an_instance(tf, block):
 
 
 def test_validate_warns_of_an_unsupported_type_whose_count_it_does_not_know(tf):
-    main = 'variable "n" { DEFAULT }\nresource "openstack_lb_pool_v2" "a" { count = var.n }'
-    assert tf.problems(main.replace("DEFAULT", ""))[0].startswith("warning 2: the type openstack_lb_pool_v2")
-    assert tf.problems(main.replace("DEFAULT", "default = 1"))[0].startswith("error 2: the type openstack_lb_pool_v2")
+    main = 'variable "n" { DEFAULT }\nresource "openstack_fw_rule_v2" "a" { count = var.n }'
+    assert tf.problems(main.replace("DEFAULT", ""))[0].startswith("warning 2: the type openstack_fw_rule_v2")
+    assert tf.problems(main.replace("DEFAULT", "default = 1"))[0].startswith("error 2: the type openstack_fw_rule_v2")
 
 
 def test_a_template_file_is_checked_before_its_variables_are_known(tf):

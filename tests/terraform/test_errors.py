@@ -26,8 +26,8 @@ SERVER = 'resource "openstack_compute_instance_v2" "s" {\nname = "s"\nflavor_nam
         ),
         ('resource "aws_instance" "a" {}', "error 1: aws_instance belongs to the provider 'aws'"),
         (
-            'resource "openstack_lb_pool_v2" "a" {}',
-            "error 1: the type openstack_lb_pool_v2 is not supported `trueup types`",
+            'resource "openstack_fw_rule_v2" "a" {}',
+            "error 1: the type openstack_fw_rule_v2 is not supported `trueup types`",
         ),
         ('resource "openstack_networking_netwrk_v2" "a" {}', "Did you mean 'openstack_networking_network_v2'?"),
         ('module "m" {\nsource = "org/name/openstack"\n}', "error 2: this module is not in a local folder"),

@@ -14,6 +14,7 @@ from trueup.kinds.image.image import IMAGE
 from trueup.kinds.key_manager.container import CONTAINER as SECRET_CONTAINER
 from trueup.kinds.key_manager.order import ORDER
 from trueup.kinds.key_manager.secret import SECRET
+from trueup.kinds.load_balancer.balancer import OCTAVIA_KINDS, FormerVip
 from trueup.kinds.local.local_file import LOCAL_FILE
 from trueup.kinds.local.value import VALUE
 from trueup.kinds.network.address_scope import ADDRESS_SCOPE
@@ -45,6 +46,7 @@ BASIC_KINDS = by_name(
     *(with_mailbox(SERVER), KEYPAIR, SERVER_GROUP, VOLUME, ATTACHMENT, IMAGE),
     *(NETWORK, SUBNET, PORT, PORT_GROUPS, NIC, ROUTER, GATEWAY, ROUTER_INTERFACE, ROUTE, SUBNETPOOL, ADDRESS_SCOPE),
     *(QOS_POLICY, BANDWIDTH_LIMIT, RBAC_POLICY),
+    *OCTAVIA_KINDS,
     *(FLOATING_IP, BINDING, SECURITY_GROUP, RULE, with_configs(VALUE), LOCAL_FILE, *GUEST_KINDS),
 )
 """The kinds that any stack is searched for. Only a stack that uses another kind makes calls for it."""
@@ -53,5 +55,5 @@ KINDS = by_name(
     *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
 )
 
-STACK_DOCUMENTS: tuple[type[Document], ...] = (*GUEST_DOCUMENTS, PendingBoot)
+STACK_DOCUMENTS: tuple[type[Document], ...] = (*GUEST_DOCUMENTS, PendingBoot, FormerVip)
 """The types of document that a stack's steps store."""

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from trueup.kinds.dns import collections as dns
 from trueup.kinds.key_manager import collections as key_manager
+from trueup.kinds.load_balancer import collections as load_balancer
 from trueup.model.cloud import Collection, Query, Service
 from trueup.model.marks import STACK_PROPERTY
 from trueup.model.values import Json
@@ -114,7 +115,7 @@ QOS_POLICIES = neutron("qos_policy", "policy", "/qos")
 BANDWIDTH_LIMIT_RULES = neutron("qos_bandwidth_limit_rule", "bandwidth_limit_rule", "/qos/policies/{qos_policy_id}")
 RBAC_POLICIES = neutron("rbac_policy")
 
-_DEFINED = (globals(), vars(dns), vars(key_manager))
+_DEFINED = (globals(), vars(dns), vars(load_balancer), vars(key_manager))
 COLLECTIONS = {each.name: each for names in _DEFINED for each in list(names.values()) if isinstance(each, Collection)}
 """Every collection above and in the services' own files, by name.
 Some are used only through this map, as the `refers` of a field.

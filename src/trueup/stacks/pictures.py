@@ -17,6 +17,7 @@ Fate = Literal["unchanged", "create", "update", "replace", "reconnect", "delete"
 """What a plan does to a node or an edge. `outside` is for an object that the stack uses and does not own."""
 
 _FACTS = ("name", "flavor", "size", "type", "image", "cidr", "address", "policy", "path", "destination", "nexthop")
+_BALANCER_FACTS = ("vip_address", "protocol_port", "lb_algorithm", "weight", "action")
 _RULE_FACTS = ("direction", "protocol", "port_min", "port_max", "remote_prefix")
 _DRAWN_ONLY_IF_OWNED = ("image", "keypair")
 """Every server names an image and a key pair, so edges to those of others would hide the rest of the picture."""
@@ -200,7 +201,7 @@ class _PictureBuilder:
 
     def _facts(self, item: _Item) -> Json:
         facts = {}
-        for name in (*_FACTS, *_RULE_FACTS):
+        for name in (*_FACTS, *_RULE_FACTS, *_BALANCER_FACTS):
             if (value := item.fields.get(name)) is None:
                 continue
             field = KINDS[item.node.kind].fields[name]

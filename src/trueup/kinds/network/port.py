@@ -258,6 +258,7 @@ PORT = rest_kind(
     is_unused=lambda live: not live.get("device_id"),
     inlinable=True,
     validate=port_checks.validate,
+    blocked_reason=port_checks.hidden_group,
     check=_check,
     released_addresses=_released_addresses,
 )

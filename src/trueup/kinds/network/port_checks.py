@@ -63,6 +63,15 @@ def check_addresses(draft: Draft, entries: Value, field: str) -> Iterator[Findin
             yield Finding(f"{address} is not a host address of {where}", field, hint)
 
 
+def hidden_group(draft: Draft) -> str:
+    """Return why the port's security groups cannot change: it keeps one that Neutron lets no member name."""
+    if draft.action == "update" and "security_groups" in draft.changed and "security_groups" in draft.applied:
+        for id in draft.live["security_groups"]:
+            if id not in draft.applied["security_groups"] and draft.cloud_view.get(SECURITY_GROUPS, id) is None:
+                return f"it has another project's security group, {id}, as a load balancer's VIP port does"
+    return ""
+
+
 def _reserved_addresses(draft: Draft, addresses: list[str]) -> Iterator[Finding]:
     """Report the addresses that a router is to have, or that only Neutron may choose."""
     for subnet in subnets_on(draft, draft.fields["network"]) or []:

@@ -12,6 +12,8 @@ from trueup.model.kind import Draft
 from trueup.model.values import Json, Unknown, Value
 
 INTERFACE_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
+_OCTAVIA_PORTS = ("octavia-lb-vrrp-", "octavia-lb-member-")
+"""The names of the ports that Octavia plugs into a balancer's appliances start with these."""
 
 
 def is_id(value: Value) -> bool:
@@ -99,8 +101,13 @@ def is_interface_removed(draft: Draft, port: Json, subnet: str) -> bool:
 def is_port_removed(draft: Draft, port: Json) -> bool:
     """Return whether a live port goes in this plan, or is one that Neutron removes by itself."""
     owner, device = port["device_owner"], port["device_id"]
-    if draft.is_deleted(port["id"]) or draft.is_deleted(device):
+    if draft.is_deleted(port["id"]) or draft.is_deleted(device.removeprefix("lb-")):
         return True
+    # Nothing tells a member whose these are. A balancer that stays still shows by its VIP port.
+    if port["name"].startswith(_OCTAVIA_PORTS) and port.get("project_id") != draft.cloud_view.project_id:
+        return True
+    if port["name"].startswith("ovn-lb-"):
+        return draft.is_deleted(port["name"].removeprefix("ovn-lb-vip-")) or port["name"].startswith("ovn-lb-hm-")
     if draft.recorded(device).get("auto_network") and not draft.outlook.of(device).get("auto_network"):
         return True
     if owner.startswith(INTERFACE_OWNERS):

@@ -24,6 +24,9 @@ COLLECTIONS = {
     "designate.zone": "dns_zone",
     "glance.image": "image",
     "neutron.address_scope": "address_scope",
+    "neutron.lbaas.listener": "lb_listener",
+    "neutron.lbaas.loadbalancer": "load_balancer",
+    "neutron.lbaas.pool": "lb_pool",
     "neutron.network": "network",
     "neutron.port": "port",
     "neutron.qos_policy": "qos_policy",
@@ -35,6 +38,11 @@ COLLECTIONS = {
     "nova.keypair": "keypair",
     "nova.network": "network",
     "nova.server": "server",
+    "octavia.flavor": "lb_flavor",
+    "octavia.l7policy": "l7_policy",
+    "octavia.listener": "lb_listener",
+    "octavia.loadbalancer": "load_balancer",
+    "octavia.pool": "lb_pool",
 }
 """The custom constraints that need a lookup in the cloud, each with the collection to search."""
 _FORMATS = {
@@ -43,8 +51,9 @@ _FORMATS = {
     "test_constr": Format("text", lambda text: True),
 }
 _UNCHECKED = re.compile(
-    r"(blazar|ironic|keystone|magnum|manila|mistral|monasca|octavia|sahara|senlin|trove|zaqar)\..+"
-    r"|neutron\.(lb\..+|lbaas\..+|taas\..+|flow_classifier|port_pair|port_pair_group|segment)"
+    r"(blazar|ironic|keystone|magnum|manila|mistral|monasca|sahara|senlin|trove|zaqar)\..+"
+    r"|octavia\.(availabilityzone|availabilityzoneprofile|flavorprofile)"
+    r"|neutron\.(lb\..+|lbaas\.provider|taas\..+|flow_classifier|port_pair|port_pair_group|segment)"
     r"|cinder\.qos_specs|designate\.domain|nova\.host"
 )
 _APPLIES_TO = {

@@ -11,6 +11,7 @@ import msgspec
 
 from trueup.languages.terraform.evaluation.expansion import index_text
 from trueup.languages.terraform.types import TYPES
+from trueup.languages.terraform.types.load_balancers import member_part
 from trueup.model.addresses import part_key
 from trueup.model.claims import Claim, ForeignStack
 from trueup.model.diagnostics import AdoptionError, Diagnostic, Span, TrueupError
@@ -178,5 +179,7 @@ def _add(claims: dict[str, Claim], address: str, type: str, attributes: Json) ->
         claim.ids.append(id)
     if type == "openstack_compute_keypair_v2" and attributes.get("private_key"):
         claim.private.setdefault("private_key", attributes["private_key"])
+    for member in attributes.get("member") or () if type == "openstack_lb_members_v2" else ():
+        claims.setdefault(part_key(address, member_part(member)), Claim()).ids.append(f"{id}/{member['id']}")
     if type == "openstack_compute_interface_attach_v2" and "/" in id:
         claims.setdefault(part_key(address, "port"), Claim()).ids.append(id.rpartition("/")[2])

@@ -8,6 +8,7 @@ from trueup.languages.terraform.types import (
     instance,
     key_manager,
     keys,
+    load_balancers,
     networking,
     policies,
     pools,
@@ -30,6 +31,7 @@ _FILES = (
     randoms,
     templates,
     keys,
+    load_balancers,
     dns,
     key_manager,
 )

@@ -7,6 +7,7 @@ from trueup.languages.heat.types.cloud import (
     floating_ips,
     images,
     key_manager,
+    load_balancers,
     networks,
     policies,
     pools,
@@ -19,5 +20,5 @@ from trueup.languages.heat.types.cloud import (
 from trueup.languages.heat.types.resource_type import ResourceType
 
 _NEUTRON = (floating_ips, networks, policies, pools, ports, routers, security_groups)
-_MODULES = (compute, dns, ec2, images, key_manager, *_NEUTRON, server, volumes)
+_MODULES = (compute, dns, ec2, images, key_manager, load_balancers, *_NEUTRON, server, volumes)
 TYPES: dict[str, ResourceType] = {name: type for module in _MODULES for name, type in module.TYPES.items()}

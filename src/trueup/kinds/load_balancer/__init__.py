@@ -1,0 +1,1 @@
+"""The kinds of Octavia: load balancers and their children."""
