@@ -32,7 +32,7 @@ class Client:
         self._identity = identity
         self._session = new_session(identity.reply_timeout)
         self._apis: dict[Service, Api] = {}
-        self._pollers: dict[tuple[Service, str, str], Poller] = {}
+        self._pollers: dict[tuple[str, str], Poller] = {}
         self._batches: dict[tuple[str, str], Batch] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -109,7 +109,7 @@ class Client:
         return found
 
     async def poll(self, collection: Collection, id: str, stack: str, waited: float) -> Json | None:
-        key = (collection.service, collection.path, stack)
+        key = (collection.name, stack)
         if key not in self._pollers:
             self._pollers[key] = Poller(self._api(collection.service), collection, stack)
             self._track(self._pollers[key].task)

@@ -53,12 +53,23 @@ class FailedAttempt(Struct):
     retry_after: float | None = None
 
 
+async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """Keep aiohttp from repeating a write by itself, which would hide that the first attempt may have worked."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        if request.method in ("GET", "HEAD") or isinstance(error, _NEVER_SENT):
+            raise
+        raise aiohttp.ClientConnectionError(root_cause(error)) from None
+
+
 def new_session(reply_timeout: float, keep_alive: bool = True) -> aiohttp.ClientSession:
     """Return an aiohttp session with trueup's user agent and timeouts, and with no cookies or connection limit."""
     reuse: dict[str, Any] = {"keepalive_timeout": TIMING.keep_alive} if keep_alive else {"force_close": True}
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, **reuse),
         headers={"User-Agent": USER_AGENT},
+        middlewares=[_only_once],
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=["Content-Type"],  # Nova refuses aiohttp's default type on a PUT without a body.
         timeout=aiohttp.ClientTimeout(sock_connect=TIMING.connect_timeout, sock_read=reply_timeout),
