@@ -157,6 +157,8 @@ def test_a_lost_reply_leaves_one_object_and_then_none(sandbox, life):
     def count():
         stated = on_wire(life.kind, life.stated({}))
         collection = life.kind.collection
+        if collection and collection.read:  # Its list is only the start of reading it.
+            return len(life.stack.inventory())
         return len(life.view.list(collection, **{key: stated[key] for key in collection.parents})) if collection else 0
 
     life.apply(None)

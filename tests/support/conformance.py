@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -14,7 +14,7 @@ from trueup.kinds.guests import GUEST_KINDS
 from trueup.languages.heat.types.callers import caller
 from trueup.languages.heat.types.resource_type import ResourceType
 from trueup.languages.heat.types.schema import map_of, string
-from trueup.model.cloud import Collection
+from trueup.model.cloud import Collection, NotFoundError
 
 TYPE_NAME = "Test::Object"
 
@@ -67,8 +67,11 @@ class _RawService:
 
     async def request(self, method, path, headers=None):
         reply = self.api.reply(self.service, method, path, headers=headers)
+        if reply.status == 404:
+            raise NotFoundError(path)
         assert reply.status < 300, reply
-        return SimpleNamespace(status=reply.status, headers=reply.headers, json=reply.body)
+        shown = {name: value.encode("latin-1").decode() for name, value in reply.headers.items()}
+        return SimpleNamespace(status=reply.status, headers=shown, json=reply.body)
 
 
 class _RawView:
@@ -78,11 +81,13 @@ class _RawView:
         self.api, self.project_id = api, api.project_id
 
     def get(self, collection: Collection, id):
+        if collection.read:
+            with suppress(NotFoundError):
+                return asyncio.run(collection.read(_RawService(self.api, collection.service), {"id": id}))
+            return None
         reply = self.api.reply(collection.service, "GET", collection.item_path(id))
         assert reply.status in (200, 404), reply
         body = reply.body.get(collection.singular, reply.body) if reply.status == 200 else None
-        if body and collection.read:
-            return asyncio.run(collection.read(_RawService(self.api, collection.service), {"id": id}))
         return body and body | collection.parents_of(id)
 
     def list(self, collection, **filters):

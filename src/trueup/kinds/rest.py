@@ -34,6 +34,8 @@ async def put(job: Job, collection: Collection, live: Json, changes: Json) -> Js
     verb = collection.update_verb or SERVICES[collection.service].update_verb
     request = {key: changes} if key else changes
     reply = await job.cloud.call(collection.service, verb, collection.item_path(id), request, headers=guard)
+    if collection.read:  # The reply is not the whole item.
+        return await current(job, collection, id)
     return job.cache(collection, (reply[key] if key else reply) | collection.parents_of(id) | {"id": id})
 
 
@@ -53,13 +55,15 @@ async def _mark_description(job: Job, collection: Collection, live: Json, change
     """Update an object with this mark, or with none, in the description that `changes` has.
 
     A description without room stays whole, and a tag takes the mark. The object is never without one in between.
+    If it has no tags, it does without the mark, and its kind needs `is_ours`.
     """
     old = [tag for tag in live.get("tags", []) if is_mark_tag(tag)]
-    new = [str(mark)] if mark and is_crowded(changes["description"]) else []
+    has_room = not is_crowded(changes["description"])
+    new = [str(mark)] if mark and not has_room and "tags" in live else []
     if new:
         await set_tags(job, collection, old, new)
         live = await current(job, collection, job.id)
-    text = marked_text(changes["description"], None if new else mark)
+    text = marked_text(changes["description"], mark if has_room else None)
     await put(job, collection, live, changes | {"description": text})
     if old and not new:
         await set_tags(job, collection, old, [])
@@ -187,7 +191,7 @@ def rest_kind(
 
     def check_with_mark(draft: Draft) -> Iterator[Finding]:
         text = draft.fields.get("description") if "description" in draft.changed else None
-        if marked_in == "description" and isinstance(text, str) and is_crowded(text):
+        if marked_in == "description" and "is_ours" not in hooks and isinstance(text, str) and is_crowded(text):
             yield CROWDED_NOTE
         yield from check(draft)
 

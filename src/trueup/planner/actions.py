@@ -238,7 +238,8 @@ def _check_not_taken(context: PlanContext, entry: Entry) -> None:
     found = entry.kind.live_fields(entry.live)
     for name, wanted in entry.resolved.fields.items():
         if entry.kind.fields[name].contested and found.get(name) not in (None, wanted):
-            message = f"someone else has set its {name.replace('_', ' ')} to {found[name]}"
+            theirs = "another secret" if name in entry.resolved.secret else found[name]
+            message = f"someone else has set its {name.replace('_', ' ')} to {theirs}"
             context.add_diagnostic(entry, message, name, repairing("{} takes it from them.", entry.key))
 
 

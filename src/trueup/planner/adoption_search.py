@@ -58,9 +58,13 @@ class AdoptionSearch:
         bodies = [self.context.cloud_view.get(kind.collection, id) for id in ids]
         return [body for body in bodies if body and not (kind.is_deleting and kind.is_deleting(body))]
 
-    def _marked(self, kind: Kind, object: Object) -> list[Json]:
+    def _marked(self, kind: Kind, resource: Resource, object: Object) -> list[Json]:
         """Return the objects with this object's mark, without clones and backups that have a copy of it."""
-        ids = (self.claims.marked or {}).get(str(Mark(self.stack_mark, object.key, "")), [])
+        prefix = str(Mark(self.stack_mark, object.key, ""))
+        if id_from := adoption.adoption_hooks(kind).id_from:
+            named = self._bodies(kind, [id_from(self._resolved(resource, object))])
+            return [body for body in named if adoption.mark_on(kind, body).startswith(prefix)]
+        ids = (self.claims.marked or {}).get(prefix, [])
         return [body for body in self._bodies(kind, ids) if not adoption.is_copy(kind, body, reveal(object.fields))]
 
     def _main(self, resource: Resource, object: Object, *, quiet: bool = False) -> Json | None:
@@ -71,7 +75,7 @@ class AdoptionSearch:
             bodies = self._bodies(kind, claim.ids)
         elif self.claims.marked is not None:
             has_mark = kind.set_mark and adoption.adoption_hooks(kind).has_room(reveal(object.fields))
-            bodies = self._marked(kind, object) if has_mark else self._unmarked(resource, object)
+            bodies = self._marked(kind, resource, object) if has_mark else self._unmarked(resource, object)
         else:
             return None
         sound = [body for body in bodies if not (kind.has_create_failed and kind.has_create_failed(body))]
@@ -178,7 +182,7 @@ class AdoptionSearch:
 
     def _match(self, resource: Resource, kind: Kind, parts: list[Object], server: Json | None) -> dict[str, Json]:
         """Pair a resource's inline objects with the server's, by the kind's tests from strictest to loosest."""
-        marked = {part.key: bodies[0] for part in parts if len(bodies := self._marked(kind, part)) == 1}
+        marked = {part.key: bodies[0] for part in parts if len(bodies := self._marked(kind, resource, part)) == 1}
         if server is None:
             return marked
         pool, fits = self.candidates(resource, kind, server), adoption.PARTS[kind.name].fits

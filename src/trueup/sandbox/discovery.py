@@ -13,7 +13,9 @@ OWN_HEADERS = {"compute": "X-OpenStack-Nova-API-Version", "share": "X-OpenStack-
 
 def _highest(call: Call) -> str:
     settings = call.cloud.settings
-    return {"compute": settings.compute_version, "volume": settings.volume_version, "share": "2.55"}[call.service]
+    return {"compute": settings.compute_version, "volume": settings.volume_version, "share": settings.share_version}[
+        call.service
+    ]
 
 
 def asked_version(service: str, standard: str | None, legacy: str | None) -> str | None:

@@ -29,6 +29,7 @@ class Settings:
     """Cinder's availability zones. The first is its default."""
     compute_version: str = "2.104"
     volume_version: str = "3.71"
+    share_version: str = "2.88"
     auto_confirm_resize: bool = False
     """Whether Nova confirms a resize by itself."""
     web_download: bool = True

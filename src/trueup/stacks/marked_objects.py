@@ -73,7 +73,10 @@ async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) ->
     """Return the objects of these kinds that have the stack's mark. It makes one list call for each kind."""
 
     async def of_kind(kind: Kind) -> list[MarkedObject]:
-        if not (kind.set_mark and kind.collection and cloud.offers(kind.collection.service)):
+        if (
+            not (kind.set_mark and kind.collection and cloud.offers(kind.collection.service))
+            or kind.collection.view_path
+        ):
             return []
         query = marked_filter(kind, stack_mark(stack), cloud.project_id)
         try:

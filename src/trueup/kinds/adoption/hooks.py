@@ -69,6 +69,10 @@ class AdoptionHooks(Struct, frozen=True, kw_only=True):
     """`(stated fields)`: return whether such an object has room for its kind's mark. If not, `recover` goes by the
     fields that the kind is `identified_by`.
     """
+    id_from: Callable[[Json], str] | None = None
+    """`(stated fields)`: return the id that the object would have, or "". For a collection that has no list, so that
+    `recover` cannot search it for marks.
+    """
     may_be_copy: Callable[[Json, str], bool] = lambda body, create_id: False
     """`(body, create id in its mark)`: return whether the object may have got the mark from an object that it is a copy
     of. Called before a mark is taken as showing which create made the object.

@@ -8,7 +8,7 @@ from ..cloud_state import CloudState, new_id, step
 from ..errors import Refusal
 from ..routes import Call
 from ..table import Row
-from .common import checked_metadata, manila, view
+from .common import checked_metadata, manila, request_for, view
 
 _PATTERNS = {"user": r'(?![.\s]+$)[^"/\[\]:;|=,+*?<>]{4,255}', "cert": ".{1,64}", "cephx": r"[ -\-/-~]+"}
 
@@ -71,3 +71,16 @@ def _share_rule_settled(cloud: CloudState, id: str) -> None:
 def list_rules(call: Call) -> Row:
     share = call.find(call.cloud.shares, call.param("share_id"), "Share", 400)
     return {"access_list": [view(call, row) for row in call.cloud.share_rules.where("share_id", share["id"])]}
+
+
+@manila("PUT", "/share-access-rules/*")
+def update_rule(call: Call, id: str) -> Row:
+    call.min_version(88)
+    row, level = (
+        call.find(call.cloud.share_rules, id, "Share access rule"),
+        request_for(call, "update_access").get("access_level"),
+    )
+    if level not in ("rw", "ro") or row["state"] != "active":
+        raise Refusal(400, "Invalid share access level, or the rule is not active.")
+    call.cloud.schedule(_share_rule_settled, id)
+    return {"access": view(call, call.cloud.share_rules.update(row, access_level=level, state="queued_to_update"))}

@@ -189,3 +189,10 @@ def show_snapshot(call: Call, id: str) -> Row:
 @manila("DELETE", "/snapshots/*", 202)
 def delete_snapshot(call: Call, id: str) -> None:
     call.cloud.share_snapshots.remove(call.find(call.cloud.share_snapshots, id, "Snapshot"))
+
+
+@manila("GET", "/messages")
+def list_messages(call: Call) -> Row:
+    row = call.visible(call.cloud.shares, call.param("resource_id"))
+    has_failed = row is not None and "error" in row["status"]
+    return {"messages": [{"user_message": "allocate host: No storage could be allocated for this share."}] * has_failed}
