@@ -70,7 +70,7 @@ def test_a_record_from_another_location_is_refused_and_not_taken_for_gone(stack)
         id = store.stack(stack.name).id
         (record,) = store.records(id)
         store.write(id, [structs.replace(record, location=Location("https://cloud", "south", "p"))], [])
-        with pytest.raises(TrueupError, match="data is in another location"):
+        with pytest.raises(TrueupError, match="no public endpoints in the region 'south'"):
             stack.destroy()
         assert stack.writes == [] and store.records(id)[0].location.region == "south"
         store.write(id, [record], [])

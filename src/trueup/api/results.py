@@ -60,9 +60,12 @@ class Step:
     """A description of the data that the step destroys, if any."""
     releases_address: str | None = None
     """The public address that the project gives up. Several are joined by commas."""
+    location: str | None = None
+    """The object's region, with its project and cloud if those differ too. None for the stack's own location."""
 
     def __str__(self) -> str:
         notes = [
+            self.location and f"in {self.location}",
             self.interrupts and f"interrupts {self.interrupts}",
             self.releases_address and f"gives up public address {self.releases_address}",
             self.loses_data and f"LOSES {self.loses_data}",
@@ -190,6 +193,7 @@ def _of_steps(found: Iterable[steps.Step]) -> tuple[Step, ...]:
             interrupts=step.interrupts or None,
             loses_data=step.loses_data or None,
             releases_address=step.releases_address or None,
+            location=step.location_name or None,
         )
         for step in found
     )

@@ -32,6 +32,6 @@ async def connect(login: Login) -> AsyncIterator["Client"]:
 
         client = Client(identity)
         try:
-            yield client
+            yield client.in_region(settings.other_region)
         finally:
             await client.close()

@@ -58,6 +58,8 @@ class Settings(Struct):
     """The `project_id` or `project_name` that is stated beside an application credential, which has its own project."""
     by_service: dict[str, Json] = {}
     """A cache of `region`'s settings by service type. Copies share it, since the lookups cost more than a login."""
+    other_region: str = ""
+    """The region that a template asks for, if the cloud's entry is for others."""
 
 
 def resolve(login: Login) -> Settings:
@@ -91,12 +93,13 @@ def _resolve(login: Login) -> Settings:
     else:
         config = load_config()
         name = _choose_cloud(config, name)
-    region = config.get_one(
-        name,
-        validate=False,
-        auth={key: value for key, value in stated.items() if not _CONNECTION.fullmatch(key)},
-        **{key: value for key, value in stated.items() if _CONNECTION.fullmatch(key)},
-    )
+    try:
+        region, other_region = _merged(config, name, stated), ""
+    except ConfigException:  # The SDK allows only the regions that clouds.yaml lists, and the provider allows any.
+        if "region_name" not in template:
+            raise
+        other_region = str(stated.pop("region_name"))
+        region = _merged(config, name, stated)
     options = _flatten(region.config)
     for pair in _NAME_AND_ID:
         for given, other in (pair, pair[::-1]):
@@ -109,7 +112,23 @@ def _resolve(login: Login) -> Settings:
         scope = {name: options.pop(name) for name in _SCOPE if name in options}
     plugin = _load_plugin(options, may_ask=not login.isolated)
     expected: Json = {name: str(scope[name]) for name in ("project_id", "project_name") if name in scope}
-    return Settings(region, plugin, str(options.get("auth_url") or options.get("endpoint", "")), login, expected)
+    return Settings(
+        region,
+        plugin,
+        str(options.get("auth_url") or options.get("endpoint", "")),
+        login,
+        expected,
+        other_region=other_region,
+    )
+
+
+def _merged(config: OpenStackConfig, name: str | None, stated: Json) -> CloudRegion:
+    return config.get_one(
+        name,
+        validate=False,
+        auth={key: value for key, value in stated.items() if not _CONNECTION.fullmatch(key)},
+        **{key: value for key, value in stated.items() if _CONNECTION.fullmatch(key)},
+    )
 
 
 def _os_variables() -> Json:

@@ -8,12 +8,13 @@ from msgspec import Struct, field, structs
 
 from trueup.executor.journal import Journal, event_of
 from trueup.executor.pacing import PACING
-from trueup.kinds.object_ids import with_id
+from trueup.kinds.object_ids import id_in, with_id
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.documents import Documents
 from trueup.model.job import Part
 from trueup.model.kind import StepTimeoutError
+from trueup.model.locations import Location
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.program import StackInfo
 from trueup.model.steps import Step
@@ -24,7 +25,8 @@ from trueup.model.work import StepEvaluator, Work
 class RunContext(Struct, kw_only=True):
     """What all the steps of one run share."""
 
-    cloud: Cloud
+    reach: Callable[[Location | None], Awaitable[Cloud]]
+    """Returns the client for a location, and logs in if that has yet to be done."""
     stack: StackInfo
     documents: Documents
     journal: Journal
@@ -58,9 +60,11 @@ class RunContext(Struct, kw_only=True):
 class RunningJob:
     """Implements `model.job.Job`, which documents its members."""
 
-    def __init__(self, run: RunContext, step: Step, work: Work) -> None:
+    def __init__(self, run: RunContext, step: Step, work: Work, cloud: Cloud) -> None:
         self.run, self.step = run, step
-        self.cloud, self.stack, self.documents = run.cloud, run.stack, run.documents
+        self.cloud, self.stack, self.documents = cloud, run.stack, run.documents
+        self.cloud_view = run.cloud_view.at(work.record.location)
+        self._locations = dict.fromkeys([work.record.location, *run.cloud_view.views])
         self.record, self.fields, self.changed = work.record, work.fields, work.changed
         self.mark = structs.replace(work.record, marked_as="").mark(run.stack_mark)
         self.bundled_links = [(link.kind, link.fields) for link in work.record.bundled_links]
@@ -89,14 +93,17 @@ class RunningJob:
         self.note(private=self.record.private | values)
 
     def applied(self, kind: str, id: str) -> Json | None:
-        record = self.run.journal.by_id.get(ObjectId(kind, id))
+        record = self.run.journal.by_id.get(id_in(kind, id, self.record.location))
         return record.fields if record else None
 
     def is_deleted(self, id: str) -> bool:
-        return bool(with_id(self.run.deletions, id))
+        return bool(with_id(self.run.deletions, id, self._locations))
 
     def is_discarded(self, id: str) -> bool:
-        step, record = with_id(self.run.deletions, id), with_id(self.run.journal.by_id, id)
+        step, record = (
+            with_id(self.run.deletions, id, self._locations),
+            with_id(self.run.journal.by_id, id, self._locations),
+        )
         if step is None or record is None or record.on_remove is Removal.SNAPSHOT:
             return False
         awaited = (self.run.steps[each] for each in self._needed_by(step) - self._needed_by(self.step))
@@ -113,11 +120,11 @@ class RunningJob:
         return found
 
     def cache(self, collection: Collection, body: Json) -> Json:
-        self.run.cloud_view.bodies[collection.name, body["id"]] = body
+        self.cloud_view.bodies[collection.name, body["id"]] = body
         return body
 
     def cached(self, collection: Collection, id: str) -> Json | None:
-        return self.run.cloud_view.bodies.get((collection.name, id))
+        return self.cloud_view.bodies.get((collection.name, id))
 
     def check_deadline(self, waiting_for: str) -> None:
         if time.monotonic() > self._deadline:
@@ -141,7 +148,7 @@ class RunningJob:
         until, last = time.time() + PACING.patience if is_brief else 0, ""
         while True:
             body = await self.cloud.poll(collection, id, self.run.stack_mark, time.monotonic() - started)
-            self.run.cloud_view.bodies[collection.name, id] = body
+            self.cloud_view.bodies[collection.name, id] = body
             if done(body):
                 return body
             if inspect and body and time.monotonic() > inspected + self.grace:

@@ -187,7 +187,8 @@ class _Scheduler:
     def _fail(self, step: Step, error: TrueupError) -> None:
         conceal = self.run.evaluator.conceal
         for each in error.diagnostics:
-            lead = "" if step.check else f"cannot {step.action} the {KINDS[step.kind].noun}: "
+            where = f" in {step.location_name}" if step.location_name else ""
+            lead = "" if step.check else f"cannot {step.action} the {KINDS[step.kind].noun}{where}: "
             message = conceal(lead + each.message)
             self.result.errors.append(
                 structs.replace(each, message=message, span=each.span or step.span, address=step.key)
@@ -231,5 +232,7 @@ async def execute(run: RunContext, steps: list[Step], max_unavailable: int | Non
     At most `max_unavailable` servers are interrupted at a time. None means no limit.
     """
     run.steps = {step.id: step for step in steps}
-    run.deletions = {ObjectId(step.kind, step.physical_id): step for step in steps if step.action == "delete"}
+    run.deletions = {
+        ObjectId(step.kind, step.physical_id, step.location): step for step in steps if step.action == "delete"
+    }
     return await _Scheduler(run, steps, max_unavailable, stop).run_all()

@@ -141,7 +141,7 @@ async def _delete(job: RunningJob, kind: Kind, work: Work) -> None:
         job.fields = job.fields | job.record.intended
         await _with_retries(lambda: kind.delete(job))
     if kind.collection:
-        job.run.cloud_view.bodies[kind.collection.name, job.id] = None
+        job.cloud_view.bodies[kind.collection.name, job.id] = None
 
 
 async def _mark(job: RunningJob, kind: Kind, work: Work) -> None:
@@ -192,7 +192,7 @@ async def perform(run: RunContext, step: Step, bundled_links: list[Step]) -> Non
     work = await run.evaluator.prepare(step, bundled_links)
     if work.outcome is None and (stored := run.journal.records.get(work.record.create_id)):
         work.record = structs.replace(work.record, retired=stored.retired)
-    job = RunningJob(run, step, work)
+    job = RunningJob(run, step, work, await run.reach(work.record.location))
     await _run_if_ours(job, KINDS[step.kind], work)
     if work.outcome is None:
         run.journal.write(drop=[job.record.create_id], event=event_of(step, "done", id=job.id))

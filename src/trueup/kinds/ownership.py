@@ -55,5 +55,5 @@ def touched_by(record: Record, record_of: Callable[[ObjectId], Record | None]) -
     kind = KINDS[record.kind]
     if not kind.link:
         return [record] if kind.collection and record.id else []
-    ends = (referent(record.kind, record.fields, end) for end in kind.link.ends)
+    ends = (referent(record, end) for end in kind.link.ends)
     return [found for end in ends if isinstance(end.id, str) and (found := record_of(end))]

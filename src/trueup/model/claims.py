@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.objects import ObjectId
 from trueup.model.records import FormerOwner
 from trueup.model.values import Json
 
@@ -30,8 +31,8 @@ class Claims(Struct, kw_only=True):
     """`plan` adopts the named objects and plans their changes. `named` only adopts them. `stack` adopts all it can."""
     marked: dict[str, list[str]] | None = None
     """When the state is lost: the ids that carry the stack's mark, by the mark without its create id."""
-    owners: dict[tuple[str, str], str] = {}
-    """By kind and id, the stack that has an object already. This covers the kinds with no room for a mark."""
+    owners: dict[ObjectId, str] = {}
+    """The stack that has an object already. This covers the kinds with no room for a mark."""
     drawn: Json = {}
     """By key, the value that was generated in place of a lost one, so that every pass sees the same."""
 

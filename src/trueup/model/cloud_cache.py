@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from trueup.model.cloud import Collection, Microversion, Service
 from trueup.model.diagnostics import Diagnostic
-from trueup.model.values import Json, Value, is_known
+from trueup.model.locations import Destination, Location
+from trueup.model.values import UNKNOWN, Json, Value, is_known
 
 
 class Question(Struct, frozen=True):
@@ -23,6 +24,7 @@ class Question(Struct, frozen=True):
     text: str = ""
     """An id, a name or a path."""
     query: str = "{}"
+    location: Location | None = None
 
 
 class Denied(Struct, frozen=True):
@@ -32,16 +34,44 @@ class Denied(Struct, frozen=True):
 
 
 class CloudCache:
-    """Implements `model.cloud_view.CloudView`."""
+    """Implements `model.cloud_view.CloudView` for one location. `at` gives the cache of another."""
 
     def __init__(self, project_id: Value, user_id: str = "") -> None:
         self.project_id, self.user_id = project_id, user_id
+        self.location: Location | None = None
+        self.is_cut_off = False
+        """Whether the location cannot be read. It then takes no question, and what it lacks may well exist."""
         self.bodies: dict[tuple[str, str], Json | None] = {}
         self.answers: dict[Question, Value] = {}
-        self.open: dict[Question, None] = {}
+        self._groups: dict[tuple[str, str], dict[str, Sequence[Json]]] = {}
+        # The caches of all locations share the rest.
+        self.views: dict[Location | None, CloudCache] = {None: self}
+        self.open: dict[Question | Destination, None] = {}
         self.denied: dict[Question, Denied] = {}
         """The refusals that checks ran into."""
-        self._groups: dict[tuple[str, str], dict[str, Sequence[Json]]] = {}
+        self.reached: dict[Destination, Location | Diagnostic | None] = {Destination(): None}
+        """Where each destination has led, or why it leads nowhere."""
+
+    def at(self, location: Location | None) -> "CloudCache":
+        if location not in self.views:
+            assert location
+            view = self.views[location] = CloudCache(location.project_id if location.auth_url else UNKNOWN)
+            view.location, view.views, view.open = location, self.views, self.open
+            view.denied, view.reached = self.denied, self.reached
+        return self.views[location]
+
+    def locate(self, destination: Destination) -> "CloudCache":
+        """Return the cache of the location that a destination leads to.
+
+        Until that is known, and if the login fails, this is a placeholder whose location has no `auth_url`.
+        """
+        if destination not in self.reached:
+            self.open[destination] = None
+        elif not isinstance(location := self.reached[destination], Diagnostic):
+            return self.at(location)
+        placeholder = self.at(Location("", destination.region, destination.secret or destination.login))
+        placeholder.is_cut_off = destination in self.reached
+        return placeholder
 
     def clear(self) -> None:
         """Forget every body and answer, so that each is asked for again."""
@@ -52,9 +82,9 @@ class CloudCache:
         """Return the answer to a question, which may be Denied. If there is none yet, note the question and return
         None.
         """
-        if not is_known(query):
+        if self.is_cut_off or not is_known(query):
             return None
-        question = Question(form, subject, text, json.dumps(query, sort_keys=True) if query else "{}")
+        question = Question(form, subject, text, json.dumps(query, sort_keys=True) if query else "{}", self.location)
         if question not in self.answers:
             self.open[question] = None
         return self.answers.get(question)

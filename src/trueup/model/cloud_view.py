@@ -9,7 +9,7 @@ from trueup.model.values import Json, Value
 
 
 class CloudView(Protocol):
-    """The cloud as a plan sees it. A kind's planning hooks read the cloud only through this.
+    """The cloud as a plan sees it, in one location. A kind's planning hooks read the cloud only through this.
 
     No method sends a request. A question that has no answer yet is noted and returns None; the engine then fetches the
     answers and plans again. None also stands for an object that is gone, a read that the cloud refused, or an argument
@@ -18,7 +18,7 @@ class CloudView(Protocol):
 
     @property
     def project_id(self) -> Value:
-        """Return the id of the stack's project, which is Unknown when there is no login."""
+        """Return the id of the project, which is Unknown when there is no login."""
 
     @property
     def user_id(self) -> str:

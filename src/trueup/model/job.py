@@ -25,8 +25,9 @@ class Job(Protocol):
     """A running step: what the executor gives to `Kind.create` and the kind's other operations."""
 
     cloud: Cloud
-    """The client for calls to the cloud."""
+    """The client for the object's location."""
     stack: StackInfo
+    """Its project and region are the stack's own, which need not be the object's."""
     documents: Documents
     """The state's store of documents, for data that other processes or later runs must find."""
     record: Record

@@ -15,6 +15,7 @@ from trueup.model.cloud_view import CloudView
 from trueup.model.diagnostics import Code, Severity, TrueupError
 from trueup.model.fields import Field
 from trueup.model.job import Job as Job
+from trueup.model.locations import Location
 from trueup.model.marks import Mark
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.outlook import Outlook
@@ -41,6 +42,11 @@ class StepTimeoutError(StepError):
     """A step has given up waiting."""
 
     code = "timeout"
+
+
+def located(key: OrderKey, location: Location | None) -> OrderKey:
+    """Return a key that differs from the same key in any other location."""
+    return (*key, location) if location else key
 
 
 class Finding(Struct, frozen=True):
@@ -194,6 +200,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     """The fields of which one names its parent, as a listener names its load balancer. The topmost ancestor's create
     call may make it too (see `Job.parts`), and that ancestor's delete call removes it. Its own operation still runs
     afterwards, with `Job.is_bundled` set. The kind needs `find`, and the cloud must show the parent."""
+    reads_cloud: bool = False
+    """Whether it calls the cloud although it has neither a collection nor a link, and so needs a location."""
     inlinable: bool = False
     """Whether it can be declared inside a server, so that `trueup move` may give it such a key."""
 
@@ -345,6 +353,11 @@ class Kind(Struct, frozen=True, kw_only=True):
     """`(fields)`: return the quota that such an object uses. Called for creates and updates, to check that it fits."""
 
     @property
+    def is_located(self) -> bool:
+        """Return whether its objects have a location. Those that live only in the state have none."""
+        return bool(self.collection or self.link or self.reads_cloud)
+
+    @property
     def noun(self) -> str:
         """Return the kind's name as messages spell it."""
         return self.name.replace("_", " ")
@@ -363,8 +376,8 @@ class Kind(Struct, frozen=True, kw_only=True):
         """Return those of the fields that the kind is `identified_by`."""
         return {name: fields[name] for name in self.identified_by if name in fields}
 
-    def identity(self, fields: Json) -> OrderKey:
+    def identity(self, fields: Json, location: Location | None = None) -> OrderKey:
         """Return the key by which a link with these fields is matched: the kind's name, then its ends."""
         assert self.link
         ends = self.link.identity(fields) if self.link.identity else tuple(fields.get(end) for end in self.link.ends)
-        return (self.name, *ends)
+        return located((self.name, *ends), location)

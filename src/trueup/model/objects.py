@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.locations import Location
 from trueup.model.values import Json, Value
 
 
@@ -28,14 +29,6 @@ class Removal(StrEnum):
     SNAPSHOT = "snapshot"
 
 
-class Location(Struct, frozen=True, forbid_unknown_fields=True):
-    """A cloud, a region of it and a project: where a stack or an object is."""
-
-    auth_url: str
-    region: str
-    project_id: str
-
-
 class ObjectId(NamedTuple):
     """What tells one object from every other. Every index of a stack's objects has it as its key."""
 
@@ -54,8 +47,6 @@ class Object(Struct, kw_only=True):
     kind: str
     fields: Json
     """What the template states, under the kind's field names. None counts as not stated."""
-    location: Location | None = None
-    """Where the object is to be. None stands for the stack's own location, and the planner refuses any other."""
     initial: Json = {}
     """Values for unstated fields, such as a generated name. They are sent at creation, and never compared."""
     span: Span | None = None
@@ -107,6 +98,10 @@ class Resource(Struct, kw_only=True):
     """Addresses of resources yielded earlier, by reference or by declaration."""
     parent: str = ""
     span: Span | None = None
+    location: Location | None = None
+    """Where its objects are to be, as `EvalContext.location` gives it."""
+    is_lookup: bool = False
+    """Its attributes are read from the cloud, although it has no object there."""
     physical_id: Value = None
     """The id to show for the resource. By default, it is the id of the main object."""
     deferred: bool = False

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from trueup.model.claims import Claim
 from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.locations import Destination, Location
 from trueup.model.objects import Output, Resource
 from trueup.model.records import Record
 from trueup.model.values import Json, Unknown, Value
@@ -50,7 +51,14 @@ class EvalContext(Protocol):
 
     @property
     def stack(self) -> StackInfo:
-        """The stack that the program is evaluated for."""
+        """The stack that the program is evaluated for, with the project and the region of `location`."""
+
+    @property
+    def location(self) -> Location | None:
+        """Where this context looks up objects and names. Give it to each `Resource` that is evaluated with it."""
+
+    def reach(self, destination: Destination, span: Span | None, address: str) -> "EvalContext":
+        """Return the context of another location, which may cost a login. An error is reported at `span`."""
 
     @property
     def is_applying(self) -> bool:
@@ -94,7 +102,7 @@ class EvalContext(Protocol):
         """
 
     def recorded(self, address: str) -> list[Record]:
-        """Return a resource's records from before this run. Another resource's id in them is an Unknown id."""
+        """Return a resource's records in this location from before this run. Another resource's id is an Unknown id."""
 
     def with_secrets_marked(self, address: str, value: Value, *, is_lookup: bool = False) -> Value:
         """Return an attribute of a resource, with a Secret around each part that repeats a secret.
@@ -121,6 +129,10 @@ class Directives(Struct, kw_only=True):
     """By address, the objects to adopt where the state has none."""
     login: Json = {}
     """Cloud settings, under the names that clouds.yaml uses, plus `cloud`."""
+    logins: dict[str, Json] = {}
+    """By name, the settings of the template's other logins. Each is made only if a `Destination` names it."""
+    regions: list[str] = []
+    """The regions that resources state for the main login. The first is the stack's, if that login has none."""
     missing_for_login: list[Diagnostic] = []
     """An error for each value that the login needs and lacks. These stop even a command that only logs in."""
     ephemeral: list[str] = []

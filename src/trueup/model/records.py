@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field, structs
 
+from trueup.model.locations import Destination
+from trueup.model.locations import Location as Location
 from trueup.model.marks import Mark
-from trueup.model.objects import Location as Location
 from trueup.model.objects import ObjectId, Removal
 from trueup.model.values import Json, Value
 
@@ -169,6 +170,14 @@ class StackRecord(Struct, kw_only=True, forbid_unknown_fields=True):
     copies: list[str] = []
     """The ids of unmanaged objects that have a copy of a mark. Nothing else shows that once the original is gone."""
     former_owner: FormerOwner | None = None
+    destinations: list[tuple[Location, Destination]] = []
+    """How each of the stack's other locations was last reached."""
+
+    def relative(self, location: Location) -> Location | None:
+        """Return a location as this stack's records have it: None for its own, or else under its first URL."""
+        if self.location.is_same(location):
+            return None
+        return next((known for known, _ in self.destinations if known.is_same(location)), location)
 
 
 class Revision(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.locations import Location
 from trueup.model.objects import Change, Output
 from trueup.model.remedies import Hint, Repeat
 from trueup.model.values import Value
@@ -43,6 +44,10 @@ class Step(Struct, kw_only=True):
     ends: list[FieldChange] = []
     """For a link's update or replacement: the fields that say what it joins, and that do not change."""
     span: Span | None = None
+    location: Location | None = None
+    """Where the step's object is, if that is not the stack's own location."""
+    location_name: str = ""
+    """That location in words."""
     physical_id: str = ""
     replacing: bool = False
     """The step is one half of a replacement. The other half has the same key."""
@@ -101,6 +106,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     diagnostics: Sequence[Diagnostic] = ()
     deferred: Sequence[str] = ()
     """Resources that wait for a later round."""
+    outages: Sequence[Diagnostic] = ()
+    """An error for each location that cannot be read. What is there is deferred, and the run fails at its end."""
     later: Sequence[Step] = ()
     """Steps that are known already, and that wait for a later round."""
     down: Mapping[str, str] = {}

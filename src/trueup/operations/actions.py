@@ -117,7 +117,10 @@ async def _check(task: Task) -> str:
     submission = task.store.documents.get(Submission, task.stack.id)
     assert submission
     async with open_stack(task.session, task.store, task.stack.name, submission.inputs, id=task.stack.id) as context:
-        entries = (await draft_round(context, Options())).result.objects.values()
+        result = (await draft_round(context, Options())).result
+    if result.plan.outages:
+        return "; ".join(each.message for each in result.plan.outages)
+    entries = result.objects.values()
     not_created = [address for address, each in task.tracker.resources.items() if not (each.is_made or each.stack_name)]
     problems = {entry.address: problem for entry in entries if (problem := _health_problem(entry))}
     task.tracker.report(dict.fromkeys(not_created, "it has not been created") | problems)

@@ -113,7 +113,7 @@ def losses_of_rollback(result: PlanResult, older: list[str]) -> dict[str, str]:
     """
     old = set(older)
     made = {id for id, record in result.records_by_id.items() if record.create_id not in old}
-    others = (step for step in result.plan.steps if ObjectId(step.kind, step.physical_id) not in made)
+    others = (step for step in result.plan.steps if ObjectId(step.kind, step.physical_id, step.location) not in made)
     return {step.key: step.loses_data for step in others if step.loses_data}
 
 

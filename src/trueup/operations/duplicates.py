@@ -4,7 +4,6 @@ The engine removes such a duplicate on the stack's next run. The service does so
 run.
 """
 
-import asyncio
 import logging
 import time
 from contextlib import closing
@@ -12,12 +11,11 @@ from typing import ClassVar
 
 from trueup.kinds import KINDS
 from trueup.model.documents import Document
-from trueup.model.marks import stack_mark
 from trueup.model.records import Record
 from trueup.operations.records import ApiStack
 from trueup.planner import Options
 from trueup.stacks import Approval, Session
-from trueup.stacks.duplicates import WINDOW_SECONDS, find_duplicates, is_unconfirmed
+from trueup.stacks.duplicates import WINDOW_SECONDS, duplicates_of, is_unconfirmed
 from trueup.stacks.plans import open_stack, plan_round
 from trueup.stacks.rounds import run_rounds
 from trueup.state import Store
@@ -77,9 +75,8 @@ async def remove(session: Session, store: Store, stack: ApiStack, unconfirmed: l
     before = ids()
     with closing(store.scratch()) as scratch:
         async with open_stack(session, scratch, stack.name, None, id=stack.id) as context:
-            found = await asyncio.gather(
-                *(find_duplicates(context.cloud, stack_mark(stack.name), record) for record in unconfirmed)
-            )
+            context.stack.destinations = stored.destinations if (stored := store.stack(stack.name)) else []
+            found = await duplicates_of(context.clouds, stack.name, unconfirmed)
             after = ids()
             duplicates = [
                 duplicate

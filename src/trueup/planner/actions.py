@@ -4,7 +4,7 @@ from msgspec import structs
 
 from trueup.kinds import KINDS
 from trueup.model.addresses import is_covered, names_exactly
-from trueup.model.kind import Draft, Kind
+from trueup.model.kind import Kind
 from trueup.model.objects import Change, Object, Resource
 from trueup.model.records import ASSUMED, CREATE_FAILED, Record
 from trueup.model.remedies import Hint, repairing, replacing
@@ -12,22 +12,22 @@ from trueup.model.steps import Drift, FieldChange
 from trueup.model.values import Unknown, id_of, is_known
 from trueup.planner.borrowed_links import is_borrowed
 from trueup.planner.context import PlanContext, live_of
-from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_applied, last_applied
+from trueup.planner.diff import compare, compare_for_step, is_disruptive, keep_applied
+from trueup.planner.drafts import draft_of
 from trueup.planner.entry import Entry, Options, references
 from trueup.planner.joint_lists import joint_fields
 from trueup.planner.lost_objects import held_among, held_needs, way_to_remake
-from trueup.planner.outlook import EntryOutlook
 from trueup.planner.references import resolve, validate
-from trueup.planner.steps import step_id
 from trueup.planner.unknowns import is_tentative, may_be_unchanged
 
 
 def decide(context: PlanContext, resource: Resource, object: Object, record: Record | None = None) -> Entry:
     """Return the entry for an object. Give `record` to decide it again, with a predecessor that takes its key back."""
     entry = Entry(object=object, kind=KINDS[object.kind], resource=resource, id=id_of(object.key), record=record)
+    context = context.at(entry.location)
     entry.is_forced = is_covered(object.key, context.options.repair)
     if resource.address in context.deferred:
-        entry.action, entry.resolved = "defer", resolve(context, entry, context.record_index.pins)
+        entry.action, entry.resolved = "defer", resolve(context, entry, context.record_index.pins[entry.location])
         validate(context, entry)
     elif entry.kind.link:
         _decide_link(context, entry)
@@ -52,7 +52,7 @@ def _is_replacement_requested(context: PlanContext, entry: Entry) -> bool:
 
 
 def _resolve(context: PlanContext, entry: Entry, record: Record | None) -> None:
-    entry.resolved = resolve(context, entry, record.pins if record else {})
+    entry.resolved = resolve(context, entry, record.pins if record and record.location == entry.location else {})
     validate(context, entry)
 
 
@@ -79,14 +79,14 @@ def _decide_object(context: PlanContext, entry: Entry) -> None:
     if record is None and context.adopter:
         record = entry.record = context.adopter.take(entry)
         if record and context.adopter.only_adopts:
-            entry.live = live_of(kind, record.fields, record.id, context.cloud_view)
+            entry.live = context.body_of(record)
             return None
     if old := _wanted_predecessor(context, entry, record):
         record = entry.record = context.record_index.reinstate(old, record)
     _resolve(context, entry, record)
     if record is None:
         return _plan_create(context, entry, "it is new")
-    live = entry.live = live_of(kind, record.fields, record.id, context.cloud_view)
+    live = entry.live = context.body_of(record)
     is_asked = _is_replacement_requested(context, entry)
     if live is None:
         return _decide_missing(context, entry, record, is_asked)
@@ -104,6 +104,9 @@ def _decide_object(context: PlanContext, entry: Entry) -> None:
             return _decide_missing(context, entry, record, is_asked)
         entry.delete_first = True
         return _plan_create(context, entry, "it is being deleted", replacing=True)
+    if record.location != entry.location:
+        old_place, new_place = map(context.location_name, (record.location, entry.location))
+        return _plan_create(context, entry, f"it cannot move from {old_place} to {new_place}", replacing=True)
     if entry.key in context.displaced:
         entry.delete_first = True
         return _plan_create(context, entry, context.displaced[entry.key], replacing=True)
@@ -136,8 +139,8 @@ def _wanted_predecessor(context: PlanContext, entry: Entry, record: Record | Non
 
 def can_be_updated(context: PlanContext, entry: Entry, record: Record) -> bool:
     """Return whether the recorded object can become what the entry asks for, without being replaced."""
-    live = live_of(entry.kind, record.fields, record.id, context.cloud_view)
-    if live is None or _why_triggered(context, entry, record):
+    live = context.body_of(record)
+    if live is None or record.location != entry.location or _why_triggered(context, entry, record):
         return False
     diagnostics = dict(context.diagnostics)
     trial = structs.replace(entry, resolved=resolve(context, entry, record.pins))
@@ -167,11 +170,11 @@ def _decide_missing(context: PlanContext, entry: Entry, record: Record, is_asked
 def _decide_link(context: PlanContext, entry: Entry) -> None:
     kind = entry.kind
     assert kind.link
-    entry.resolved = resolve(context, entry, context.record_index.pins)
+    entry.resolved = resolve(context, entry, context.record_index.pins[entry.location])
     validate(context, entry)
     fields = entry.resolved.fields
     ends = [fields.get(end) for end in kind.link.ends]
-    identity = kind.identity(fields)
+    identity = kind.identity(fields, context.location)
     if all(not isinstance(end, Unknown) or end.id_of for end in ends):
         if (first := context.links.get(identity)) and _is_same_link(context, first, entry):
             entry.alias_of = first
@@ -209,8 +212,8 @@ def why_in_the_way(context: PlanContext, entry: Entry, record: Record) -> str:
 
 def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entry]:
     """Return the objects at this link's ends whose update has to wait until the link is removed."""
-    link, bases = kind.link, []
-    if link and link.rests_on and (live := live_of(kind, record.fields, record.id, context.cloud_view)):
+    link, bases, context = kind.link, [], context.at(record.location)
+    if link and link.rests_on and (live := context.body_of(record)):
         ends = kind.live_fields(live) | record.fields
         for end, field in link.rests_on.items():
             base = context.entry_of(ends.get(end))
@@ -226,7 +229,7 @@ def _is_same_link(context: PlanContext, first: Entry, second: Entry) -> bool:
     """Return whether a second declaration with the same ends asks for the same thing, and needs no record."""
     kind, fields = second.kind, second.resolved.fields
     if joint_fields(kind.name):
-        has_record = context.record_index.has_link(kind.identity(fields), second.key)
+        has_record = context.record_index.has_link(kind.identity(fields, context.location), second.key)
         return is_known(fields) and fields == first.resolved.fields and not has_record
     return all(first.resolved.fields.get(name) == fields.get(name) for name, f in kind.fields.items() if f.contested)
 
@@ -243,31 +246,10 @@ def _check_not_taken(context: PlanContext, entry: Entry) -> None:
             context.add_diagnostic(entry, message, name, repairing("{} takes it from them.", entry.key))
 
 
-def draft_of(context: PlanContext, entry: Entry, changed: frozenset[str]) -> Draft:
-    """Return the entry's step as a kind's checks see it, as if the rest of the plan deleted nothing."""
-    is_new = entry.action != "update" and (entry.is_new or entry.live is None)
-    return Draft(
-        action="create" if is_new else "update",
-        fields=entry.object.initial | entry.wanted | entry.resolved.fields,
-        changed=changed,
-        live={} if is_new else entry.live or {},
-        on_remove=entry.object.on_remove,
-        cloud_view=context.cloud_view,
-        peer=context.peer,
-        recorded=context.old_peer,
-        outlook=EntryOutlook(context),
-        made_before=lambda kind: context.made_before(step_id(entry), kind),
-        unfinished=context.unfinished,
-        listener=context.stack.listener,
-        applied=last_applied(entry, entry.record) if entry.record and not is_new else {},
-        is_replacing=entry.action == "replace",
-    )
-
-
 def _blocked_reason(context: PlanContext, entry: Entry, changed: frozenset[str]) -> str:
     """Return why drift in these fields cannot be repaired, or "". No fields stand for a whole link."""
     needed = {name: value for name, value in entry.resolved.fields.items() if name in changed or not changed}
-    if held := held_among(context, entry.kind, needed):
+    if held := held_among(context, entry, needed):
         return f"{held[0].key} {held[0].reason}"
     return entry.kind.blocked_reason(draft_of(context, entry, changed)) if entry.kind.blocked_reason else ""
 
@@ -372,8 +354,8 @@ def _forces_replacement(context: PlanContext, entry: Entry, record: Record, chan
     """
     if change.effect is Change.REPLACE or change.field == entry.kind.relocatable:
         return change.effect is Change.REPLACE
-    successors = (context.entry_of(id) for _, id in references(entry.kind, {change.field: change.after}))
-    old_ids = {id for _, id in references(entry.kind, {change.field: change.before})}
+    successors = (context.entry_of(id) for _, id in references(entry, {change.field: change.after}))
+    old_ids = {id for _, id in references(entry, {change.field: change.before})}
     return any(
         other and other.delete_first and other.record and other.record.object_id in old_ids for other in successors
     )
@@ -383,7 +365,7 @@ def _stands_on_one_that_goes_first(context: PlanContext, entry: Entry, record: R
     """Return whether the old object refers to one that is deleted before its successor exists."""
     bases = (
         context.entries.get(old.key)
-        for _, id in references(entry.kind, record.fields)
+        for _, id in references(record, record.fields)
         if (old := context.record_index.by_id.get(id))
     )
     return any(base and base.delete_first and not isinstance(base.id, str) for base in bases)

@@ -41,9 +41,15 @@ def _removal(entry: Entry, sign: OrderKey, reason: str, foreign_links: Container
     name, fields, live = found
     key, address = part_key(entry.resource.address, f"added-{live['id'][:8]}"), entry.resource.address
     record = Record(
-        create_id=create_id_for(live["id"]), key=key, resource=address, kind=name, id=live["id"], fields=fields
+        create_id=create_id_for(live["id"]),
+        key=key,
+        resource=address,
+        kind=name,
+        id=live["id"],
+        fields=fields,
+        location=entry.location,
     )
-    if KINDS[name].identity(fields) in foreign_links:
+    if KINDS[name].identity(fields, entry.location) in foreign_links:
         return None
     return Removed(record=record, kind=KINDS[name], live=live, reason=reason, is_unmanaged=True)
 

@@ -67,7 +67,7 @@ class Adopter:
             self.search.remark(entry.object, f"the cloud has no such {entry.kind.noun} between these objects")
         if entry.live is None or not (claim or self.claims.scope == "stack" or self._is_on_what_is_taken(entry)):
             return None
-        joined = (self.context.entry_of(id) for _, id in references(entry.kind, entry.resolved.fields))
+        joined = (self.context.entry_of(id) for _, id in references(entry, entry.resolved.fields))
         entry.is_borrowed &= self.claims.marked is not None and not any(joined)
         if entry.is_borrowed:
             message = f"nothing shows that the stack made this {entry.kind.noun}, so it stays when it leaves the stack"
@@ -90,8 +90,16 @@ class Adopter:
 
     def _blank(self, entry: Entry, id: str) -> Record:
         """Return an empty record. Its create id is the same in every pass, so that saved plans compare equal."""
-        create_id = create_id_for(id if entry.kind.set_mark else f"{self.context.stack.id} {entry.key} {id}")
-        return Record(create_id=create_id, key=entry.key, resource=entry.resource.address, kind=entry.kind.name, id=id)
+        is_unique = entry.kind.set_mark and not (entry.kind.id_field and entry.location)
+        create_id = create_id_for(id if is_unique else f"{self.context.stack.id} {entry.key} {id}")
+        return Record(
+            create_id=create_id,
+            key=entry.key,
+            resource=entry.resource.address,
+            kind=entry.kind.name,
+            id=id,
+            location=entry.location,
+        )
 
     def _from_state(self, entry: Entry) -> Json | None:
         """Return a body for an object that lives only in the state.
@@ -122,8 +130,10 @@ class Adopter:
     def _is_free(self, entry: Entry, live: Json) -> bool:
         """Return whether no stack has this object yet, and report an error if one does."""
         kind, id, mark = entry.kind, live["id"], adoption.mark_on(entry.kind, live)
-        own = self.context.by_id.get(key := ObjectId(kind.name, id)) or self.context.record_index.by_id.get(key)
-        if (owner := self.claims.owners.get((kind.name, id))) or (mark and not mark.startswith(self.search.stack_mark)):
+        own = self.context.by_id.get(
+            key := ObjectId(kind.name, id, entry.location)
+        ) or self.context.record_index.by_id.get(key)
+        if (owner := self.claims.owners.get(key)) or (mark and not mark.startswith(self.search.stack_mark)):
             whose = f"the trueup stack {owner}" if owner else "another trueup stack"
             forget = Run("Take it out of that stack first, with {}.", "forget", (owner or "STACK", "ADDRESS"))
             hint = forget if owner else (forget, "If that stack does not have it, remove its mark.")
@@ -152,8 +162,8 @@ class Adopter:
     def _stands_for(self, entry: Entry, collection: str, text: str, actual: Value) -> bool:
         if isinstance(text, Pinnable) or text == actual:
             return True
-        today = self.context.named(collection, text)
-        if not isinstance(today, list) or ObjectId(collection, text) in self.context.by_id:
+        today = self.context.at(entry.location).named(collection, text)
+        if not isinstance(today, list) or ObjectId(collection, text, entry.location) in self.context.by_id:
             return False
         if not adoption.may_have_meant(collection, text, actual, today):
             return False
@@ -200,7 +210,11 @@ class Adopter:
         if hooks.settle:
             parts = self.search.candidates
             hooks.settle(
-                record, stated, live, self.context.cloud_view, lambda name: parts(entry.resource, KINDS[name], live)
+                record,
+                stated,
+                live,
+                self.context.cloud_view.at(entry.location),
+                lambda name: parts(entry.resource, KINDS[name], live),
             )
         found = adoption.origins(kind, live)
         assumed = [

@@ -53,26 +53,30 @@ class AdoptionSearch:
             self._parts[resource.address] = self._find_parts(resource)
         return self._parts[resource.address].get(object.key)
 
-    def _bodies(self, kind: Kind, ids: list[str]) -> list[Json]:
+    def _bodies(self, resource: Resource, kind: Kind, ids: list[str]) -> list[Json]:
         assert kind.collection
-        bodies = [self.context.cloud_view.get(kind.collection, id) for id in ids]
+        bodies = [self.context.cloud_view.at(resource.location).get(kind.collection, id) for id in ids]
         return [body for body in bodies if body and not (kind.is_deleting and kind.is_deleting(body))]
 
     def _marked(self, kind: Kind, resource: Resource, object: Object) -> list[Json]:
         """Return the objects with this object's mark, without clones and backups that have a copy of it."""
         prefix = str(Mark(self.stack_mark, object.key, ""))
         if id_from := adoption.adoption_hooks(kind).id_from:
-            named = self._bodies(kind, [id_from(self._resolved(resource, object))])
+            named = self._bodies(resource, kind, [id_from(self._resolved(resource, object))])
             return [body for body in named if adoption.mark_on(kind, body).startswith(prefix)]
         ids = (self.claims.marked or {}).get(prefix, [])
-        return [body for body in self._bodies(kind, ids) if not adoption.is_copy(kind, body, reveal(object.fields))]
+        return [
+            body
+            for body in self._bodies(resource, kind, ids)
+            if not adoption.is_copy(kind, body, reveal(object.fields))
+        ]
 
     def _main(self, resource: Resource, object: Object, *, quiet: bool = False) -> Json | None:
         """Return the object that a claim or a mark names. With `quiet`, report nothing."""
         kind, claim = KINDS[object.kind], self.claim(object.key)
         if claim:
             claim.ids = [self._whole_id(resource, object, id) for id in claim.ids]
-            bodies = self._bodies(kind, claim.ids)
+            bodies = self._bodies(resource, kind, claim.ids)
         elif self.claims.marked is not None:
             has_mark = kind.set_mark and adoption.adoption_hooks(kind).has_room(reveal(object.fields))
             bodies = self._marked(kind, resource, object) if has_mark else self._unmarked(resource, object)
@@ -116,7 +120,7 @@ class AdoptionSearch:
         object with the values that a template states, so the user is asked unless a member has the stack's mark, the
         name is generated, or the object's content proves it.
         """
-        kind, cloud_view = KINDS[object.kind], self.context.cloud_view
+        kind, cloud_view = KINDS[object.kind], self.context.cloud_view.at(resource.location)
         assert kind.collection
         stated, hooks = self._resolved(resource, object), adoption.adoption_hooks(kind)
         wanted = on_wire(kind, kind.identifying(stated))
@@ -162,7 +166,7 @@ class AdoptionSearch:
         links = (each for each in resource.objects if KINDS[each.kind].link)
         named = {text for each in links if isinstance(text := reveal(each.fields.get(kind.name)), str)}
         found = []
-        for body in adoption.PARTS[kind.name].listed(server, self.context.cloud_view):
+        for body in adoption.PARTS[kind.name].listed(server, self.context.cloud_view.at(resource.location)):
             if body["id"] in self.claimed or self.context.entry_of(body["id"]) or named & {body["id"], body["name"]}:
                 continue
             if mark := adoption.mark_on(kind, body):

@@ -18,7 +18,7 @@ from trueup.model.steps import FieldChange, Step
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, map_leaves, reveal
 from trueup.model.work import ShapeChangedError, Work
 from trueup.planner.actions import is_named_for_replacement
-from trueup.planner.context import PlanContext, live_of
+from trueup.planner.context import PlanContext
 from trueup.planner.diff import compare, compare_for_step, keep_applied, last_applied, unstated_defaults
 from trueup.planner.entry import Entry
 from trueup.planner.notes import down_reason
@@ -146,8 +146,12 @@ class ApplyEvaluator:
     def _needs_replacing(self, entry: Entry) -> bool:
         self._evaluate(entry)
         if entry.kind.link:
-            old = {each.kind.identity(each.record.fields) for each in self._removals.removed if each.kind is entry.kind}
-            return entry.kind.identity(entry.resolved.fields) not in old
+            old = {
+                each.kind.identity(each.record.fields, each.location)
+                for each in self._removals.removed
+                if each.kind is entry.kind
+            }
+            return entry.kind.identity(entry.resolved.fields, entry.location) not in old
         assert entry.record and entry.live
         as_kept = structs.replace(entry, resolved=resolve(self._context, entry, entry.record.pins))
         differing = {
@@ -166,7 +170,7 @@ class ApplyEvaluator:
     def is_down(self, key: str) -> bool:
         """Return whether a server is down against the template's wish, as this run last saw it."""
         entry = self._context.entries[key]
-        live = live_of(entry.kind, {}, entry.record.id, self._context.cloud_view) if entry.record else None
+        live = self._context.body_of(entry.record) if entry.record else None
         return bool(down_reason(entry, live))
 
     def _raise_errors(self) -> None:
@@ -203,11 +207,20 @@ class ApplyEvaluator:
     def _creation(self, entry: Entry) -> Work:
         old = entry.record
         is_resumed = bool(
-            old and entry.action == "create" and (entry.kind.link or is_resend(old, entry.resolved.fields))
+            old
+            and old.location == entry.location
+            and entry.action == "create"
+            and (entry.kind.link or is_resend(old, entry.resolved.fields))
         )
         entry.create_id = entry.create_id or (old.create_id if old and is_resumed else new_create_id())
         entry.wanted = entry.recorded = entry.resolved.fields
-        blank = Record(create_id=entry.create_id, key=entry.key, resource=entry.resource.address, kind=entry.kind.name)
+        blank = Record(
+            create_id=entry.create_id,
+            key=entry.key,
+            resource=entry.resource.address,
+            kind=entry.kind.name,
+            location=entry.location,
+        )
         if old and is_resumed:
             blank = structs.replace(old, id="", resent=not entry.kind.link, marked_as="", bundled_links=[])
         elif old and entry.action == "create":

@@ -4,7 +4,7 @@ A link has no mark, so nobody can tell who made it, and someone else may rely on
 """
 
 from trueup.kinds import KINDS
-from trueup.kinds.object_ids import referent
+from trueup.model.locations import Location
 from trueup.model.objects import ObjectId
 from trueup.model.records import Record
 from trueup.model.values import Json, leaves
@@ -33,11 +33,11 @@ def is_borrowed(context: PlanContext, entry: Entry) -> bool:
     return not any(field.contested or field.joint_on for field in differing)
 
 
-def anchor_of(kind: str, fields: Json) -> ObjectId:
+def anchor_of(kind: str, fields: Json, location: Location | None) -> ObjectId:
     """Return the object that a link is on: a rule's group, an attachment's server, a route's router."""
     link = KINDS[kind].link
     assert link
-    return referent(kind, fields, link.ends[0])
+    return ObjectId(str(KINDS[kind].fields[link.ends[0]].refers), fields.get(link.ends[0]), location)
 
 
 def is_left_in_place(context: PlanContext, record: Record) -> bool:
@@ -45,5 +45,5 @@ def is_left_in_place(context: PlanContext, record: Record) -> bool:
 
     On one of the stack's own objects, a borrowed link goes when the template drops it: that closes a port, say.
     """
-    is_on_own_object = anchor_of(record.kind, record.fields) in context.record_index.by_id
+    is_on_own_object = anchor_of(record.kind, record.fields, record.location) in context.record_index.by_id
     return record.is_borrowed and not (is_on_own_object and context.resources)

@@ -13,8 +13,10 @@ def lost_contents(context: PlanContext, removed: list[Removed]) -> dict[ObjectId
     for id, each in deleted.items():
         kind, is_spare = each.kind, each.record.is_duplicate and each.is_empty
         if kind.contents and not is_spare and not (kind.is_deleting and kind.is_deleting(each.live)):
-            contents = kind.contents(each.live, context.cloud_view)
-            if names := sorted(name for inner, name in contents.items() if inner not in deleted):
+            contents = kind.contents(each.live, context.cloud_view.at(each.location))
+            if names := sorted(
+                name for inner, name in contents.items() if context.at(each.location).here(inner) not in deleted
+            ):
                 more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
                 losses[id] = f"what it holds that is not the stack's to delete: {', '.join(names[:_MOST_NAMED])}{more}"
     return losses

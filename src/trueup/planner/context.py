@@ -1,17 +1,18 @@
 """The planner's working state during one pass. It also answers the program's questions."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
-from typing import Protocol
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 from msgspec import structs
 
 from trueup.kinds import KINDS
-from trueup.kinds.object_ids import STATE_KINDS, referent, with_id
+from trueup.kinds.object_ids import STATE_KINDS, id_in, referent, with_id
 from trueup.model.claims import Claims
 from trueup.model.cloud_cache import CloudCache, Denied
-from trueup.model.diagnostics import Code, Diagnostic, Severity, Span
+from trueup.model.diagnostics import Code, Diagnostic, Severity, Span, errors_in
 from trueup.model.kind import Finding, Kind, OrderKey
+from trueup.model.locations import Destination, Location
 from trueup.model.objects import ObjectId, Output, Resource
 from trueup.model.program import StackInfo, View
 from trueup.model.records import Record, ResourceRecord
@@ -26,8 +27,9 @@ from trueup.planner.record_index import RecordIndex
 from trueup.planner.resource_tree import ResourceTree
 from trueup.planner.secrets import Secrets
 
-Names = dict[tuple[str, str], dict[str, Value]]
-"""By kind and name: the key and id of each of the stack's own objects that has it."""
+T = TypeVar("T")
+Names = dict[tuple[Location | None, str, str], dict[str, Value]]
+"""By location, kind and name: the key and id of each of the stack's own objects that has it."""
 
 
 def live_of(kind: Kind, fields: Json, id: str, cloud_view: CloudCache) -> Json | None:
@@ -60,7 +62,11 @@ class PlanContext:
     """Implements `model.program.EvalContext`, which documents the methods that a program calls.
 
     After the last pass it belongs to the `ApplyEvaluator`, which sets `is_applying` and updates entries as steps end.
+
+    There is one context for each location, which `at` gives. They share every attribute but those in `__slots__`.
     """
+
+    __slots__ = ("__dict__", "cloud_view", "stack")
 
     def __init__(
         self,
@@ -96,6 +102,50 @@ class PlanContext:
         self.names_used: Names = {}
         self._expected_names = expected_names
         self._claims: dict[tuple[str, str], list[str]] = {}
+        self._contexts: dict[Location | None, PlanContext] = {None: self}
+        for record in records:
+            self.at(record.location)
+
+    @property
+    def location(self) -> Location | None:
+        return self.cloud_view.location
+
+    def at(self, location: Location | None) -> "PlanContext":
+        """Return the context whose cloud view, names, project and region are those of this location."""
+        if location not in self._contexts:
+            assert location
+            other = self._contexts[location] = PlanContext.__new__(PlanContext)
+            other.__dict__, other.cloud_view = self.__dict__, self.cloud_view.at(location)
+            other.stack = structs.replace(
+                self.stack, project_id=other.cloud_view.project_id, region=location.region or UNKNOWN
+            )
+        return self._contexts[location]
+
+    def reach(self, destination: Destination, span: Span | None, address: str) -> "PlanContext":
+        error = self.cloud_view.reached.get(destination)
+        if (
+            isinstance(error, Diagnostic)
+            and errors_in([error])
+            and all(each.message != error.message for each in self.diagnostics)
+        ):
+            self.report(structs.replace(error, span=span, address=address))
+        return self.at(self.cloud_view.locate(destination).location)
+
+    def location_name(self, location: Location | None) -> str:
+        own = self.at(None).stack
+        return location.seen_from(own.project_id) if location else str(own.region)
+
+    def body_of(self, record: Record) -> Json | None:
+        """Return the cloud's body for a recorded object or link, as `live_of` does."""
+        return live_of(KINDS[record.kind], record.fields, record.id, self.cloud_view.at(record.location))
+
+    def here(self, reference: Value) -> Value:
+        """Return what a kind or a language means by a reference. The ObjectIds that they make have no location."""
+        return id_in(reference.kind, reference.id, self.location) if isinstance(reference, ObjectId) else reference
+
+    def with_id(self, index: Mapping[ObjectId, T], reference: Value) -> T | None:
+        """Return what the index has for an ObjectId, or for a bare id in any location, this one first."""
+        return with_id(index, reference, dict.fromkeys([self.location, *self._contexts]))
 
     def add(self, entry: Entry) -> None:
         """Index an entry that has been decided, so that later objects can refer to it."""
@@ -106,23 +156,24 @@ class PlanContext:
         if entry.kind.link:
             return
         if isinstance(entry.id, str):
-            self.by_id[ObjectId(entry.kind.name, entry.id, entry.object.location)] = entry
+            self.by_id[ObjectId(entry.kind.name, entry.id, entry.location)] = entry
         if collection := entry.kind.collection:
             kept_name = None if entry.is_new else (entry.live or {}).get(collection.name_field)
             name = entry.resolved.fields.get("name") or kept_name or entry.object.initial.get("name")
             if isinstance(name, str):
-                self.names[collection.name, name][entry.key] = entry.id
+                self.names[entry.location, collection.name, name][entry.key] = entry.id
 
     def own_named(self, kind: str, name: str) -> dict[str, Value]:
-        """Return the id, by key, of each of the stack's own objects that has this name.
+        """Return the id, by key, of each of the stack's own objects that has this name in this location.
 
         A name may refer to an object that comes later, so the answer is the last pass's. `names_settled` then checks
         it.
         """
+        named = self.location, kind, name
         if self.is_applying:
-            return {key: self.entries[key].id for key in self.names.get((kind, name), {})}
-        found = self._expected_names.get((kind, name)) or dict(self.names.get((kind, name), {}))
-        self.names_used.setdefault((kind, name), found)
+            return {key: self.entries[key].id for key in self.names.get(named, {})}
+        found = self._expected_names.get(named) or dict(self.names.get(named, {}))
+        self.names_used.setdefault(named, found)
         return found
 
     @property
@@ -135,16 +186,16 @@ class PlanContext:
         id = reference.id if isinstance(reference, ObjectId) else reference
         if isinstance(id, Unknown):
             return self.entries.get(id.id_of or "")
-        return with_id(self.by_id, reference) if isinstance(id, str) else None
+        return self.with_id(self.by_id, reference) if isinstance(id, str) else None
 
     def peer(self, reference: Value) -> Json:
         """Return the stated fields of the template's object with this id, or {} for an unmanaged object."""
-        entry = self.entry_of(reference)
+        entry = self.entry_of(self.here(reference))
         return entry.resolved.fields if entry else {}
 
     def old_peer(self, id: Value) -> Json:
         """Return the last applied fields of the stack's object with this id, or {} if it has no record."""
-        record = with_id(self.record_index.by_id, id)
+        record = self.with_id(self.record_index.by_id, self.here(id))
         return record.fields if record else {}
 
     def made_before(self, step_id: str, kind: str) -> list[str]:
@@ -161,7 +212,7 @@ class PlanContext:
 
     def unfinished(self, id: Value) -> Json:
         """Return the values that an unfinished update set out to give the object with this id."""
-        record = with_id(self.record_index.by_id, id)
+        record = self.with_id(self.record_index.by_id, self.here(id))
         return record.intended if record else {}
 
     def add_diagnostic(
@@ -226,7 +277,7 @@ class PlanContext:
     def _body(self, entry: Entry) -> Json | None:
         if not self.is_applying or not entry.record:
             return entry.live
-        return live_of(entry.kind, entry.record.fields, entry.record.id, self.cloud_view) or entry.live
+        return self.body_of(entry.record) or entry.live
 
     def _found_fields(self, entry: Entry) -> Json:
         body = self._body(entry)
@@ -236,7 +287,7 @@ class PlanContext:
         """Return the body that templates see. Each part that a pending step will change is Unknown."""
         if entry.record is None or entry.action == "defer" or (entry.is_new and not entry.is_done):
             return Unknown(frozenset([entry.key]))
-        is_unread = self.is_applying and not live_of(entry.kind, entry.record.fields, entry.record.id, self.cloud_view)
+        is_unread = self.is_applying and not self.body_of(entry.record)
         if is_unread and self.cloud_view.open:  # A program may keep what it takes for known.
             return Unknown(frozenset([entry.key]))
         if (body := self._body(entry)) is None:
@@ -256,8 +307,10 @@ class PlanContext:
         return shown | coming
 
     def owner(self, reference: Value) -> View | None:
-        id = reference.value if isinstance(reference, Secret) else reference
-        entry = self.entry_of(id) or (with_id(self.by_id, id, STATE_KINDS) if isinstance(id, str) else None)
+        id = self.here(reference.value if isinstance(reference, Secret) else reference)
+        entry = self.entry_of(id) or (
+            with_id(self.by_id, id, self._contexts, STATE_KINDS) if isinstance(id, str) else None
+        )
         return self.view(entry.key) if entry else None
 
     def current_id(self, unknown: Unknown) -> Value:
@@ -313,11 +366,12 @@ class PlanContext:
             return id_of(old.key) if old and is_other else reference.id
 
         def with_successors(record: Record) -> Record:
-            fields = {name: followed(referent(record.kind, record.fields, name)) for name in record.fields}
+            fields = {name: followed(referent(record, name)) for name in record.fields}
             hidden = {name: Secret(fields[name]) for name in record.secret if name in fields}
             return structs.replace(record, fields=fields | hidden)
 
-        return [with_successors(record) for record in self.record_index.with_links(address)]
+        records = self.record_index.with_links(address)
+        return [with_successors(r) for r in records if r.location == self.location or not KINDS[r.kind].is_located]
 
     def memory(self, address: str) -> Json:
         return resource.memory if (resource := self.tree.recorded.get(address)) else {}

@@ -102,6 +102,7 @@ def _is_remade(context: PlanContext, wanted: ObjectId, applied: Value) -> bool:
 
 def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> Comparison:
     """Compare each field that the template states or once stated. Any other field is not ours, and is left alone."""
+    context = context.at(entry.location)
     kind, stated, ignored = entry.kind, entry.resolved.fields, entry.object.ignored
     applied, found = last_applied(entry, record), kind.live_fields(live)
     obscured = kind.obscured(live, record) if kind.obscured else {}
@@ -167,7 +168,9 @@ def compare(context: PlanContext, entry: Entry, record: Record, live: Json) -> C
         if field.is_met and name not in applied and is_known(wanted) and field.is_met(wanted, live, context.cloud_view):
             continue
         effect = entry.object.policies.get(name, field.change)
-        is_remade = bool(field.refers) and _is_remade(context, ObjectId(str(field.refers), wanted), applied.get(name))
+        is_remade = bool(field.refers) and _is_remade(
+            context, ObjectId(str(field.refers), wanted, entry.location), applied.get(name)
+        )
         if is_remade and isinstance(field.refers, str) and COLLECTIONS[field.refers].pinned:
             keep_applied(result.recorded, record, name)
             continue

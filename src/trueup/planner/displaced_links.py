@@ -18,10 +18,10 @@ def _link_changes(context: PlanContext, removed: list[Removed]) -> LinkChanges:
         leaving=defaultdict(list), planned=defaultdict(list), peer=context.peer, cloud_view=context.cloud_view
     )
     for each in removed:
-        if each.kind.link and not each.is_released:
+        if each.kind.link and not each.is_released and each.location == context.location:
             changes.leaving[each.kind.name].append((each.record.fields, each.live))
     for entry in context.entries.values():
-        if entry.kind.link and entry.action != "defer":
+        if entry.kind.link and entry.action != "defer" and entry.location == context.location:
             changes.planned[entry.kind.name].append(entry.resolved.fields)
     return changes
 
@@ -42,7 +42,7 @@ def _note_consumed(context: PlanContext, removed: list[Removed]) -> None:
 
 def note_displaced_links(context: PlanContext, removed: list[Removed]) -> None:
     """Note the displaced links and objects, so that the next pass replaces them, and prepare the links' successors."""
-    changes = _link_changes(context, removed)
+    changes = {location: _link_changes(context.at(location), removed) for location in {*context.cloud_view.views}}
     _note_consumed(context, removed)
     for entry in context.links.values():
         link = entry.kind.link
@@ -51,7 +51,7 @@ def note_displaced_links(context: PlanContext, removed: list[Removed]) -> None:
         if entry.action == "replace" and link.inherits:
             entry.inherited = link.inherits(entry.live)
         elif entry.action in ("", "update", "create"):  # A create may be of one that exists.
-            reason = link.displacement(entry.live, changes) if link.displacement and removed else ""
+            reason = link.displacement(entry.live, changes[entry.location]) if link.displacement and removed else ""
             # The object under a link may have been decided after it.
             if reason := reason or why_in_the_way(context, entry, entry.record):
                 context.displaced[entry.key] = reason

@@ -4,11 +4,13 @@ from typing import Literal
 
 from msgspec import Struct, field, structs
 
+from trueup.kinds import KINDS
 from trueup.model.kind import Kind
+from trueup.model.locations import Location
 from trueup.model.objects import Object, ObjectId, Resource
 from trueup.model.records import Record
 from trueup.model.remedies import Hint
-from trueup.model.steps import FieldChange
+from trueup.model.steps import FieldChange, Step
 from trueup.model.values import UNKNOWN, Json, Unknown, leaves
 
 Decision = Literal["", "create", "update", "replace", "hold", "defer"]
@@ -101,6 +103,11 @@ class Entry(Struct, kw_only=True):
         return self.object.key
 
     @property
+    def location(self) -> Location | None:
+        """Where the object is to be. A predecessor may be elsewhere: see `record.location`."""
+        return self.resource.location if self.kind.is_located else None
+
+    @property
     def is_new(self) -> bool:
         return self.action in ("create", "replace")
 
@@ -157,15 +164,24 @@ class Removed(Struct, kw_only=True):
     """For a link: the server whose deletion removes the link too."""
 
     @property
+    def location(self) -> Location | None:
+        return self.record.location
+
+    @property
     def step_id(self) -> str:
         return f"{'release' if self.is_released else 'delete'} {self.record.key} {self.record.create_id}"
 
 
-def references(kind: Kind, fields: Json) -> list[tuple[str, ObjectId]]:
-    """Return each object that the fields may refer to, with the name of its field. Its id may be Unknown."""
+def references(holder: Entry | Removed | Record | Step, fields: Json) -> list[tuple[str, ObjectId]]:
+    """Return each object that the holder's fields may refer to, with the name of its field. Its id may be Unknown."""
+    kind = KINDS[holder.kind] if isinstance(holder.kind, str) else holder.kind
     found = []
     for name, value in fields.items():
         refers = kind.fields[name].refers
         for other in refers.values() if isinstance(refers, dict) else filter(None, [refers]):
-            found += [(name, ObjectId(other, leaf)) for leaf in leaves(value) if isinstance(leaf, str | Unknown)]
+            found += [
+                (name, ObjectId(other, leaf, holder.location))
+                for leaf in leaves(value)
+                if isinstance(leaf, str | Unknown)
+            ]
     return found

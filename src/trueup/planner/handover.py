@@ -6,7 +6,7 @@ They are decided before their server, and by default they pass to its successor.
 from trueup.kinds import KINDS, adoption
 from trueup.model.values import id_of
 from trueup.planner.actions import can_be_updated, decide
-from trueup.planner.context import PlanContext, live_of
+from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry
 from trueup.planner.references import resolve
 from trueup.planner.steps import name_of
@@ -61,7 +61,7 @@ def _needed_from_predecessor(context: PlanContext, server: Entry) -> list[str]:
         kind = KINDS[object.kind]
         if kind.link and kind.link.holder and kind.holds:
             link = Entry(object=object, kind=kind, resource=server.resource)
-            fields = resolve(context, link, context.record_index.pins).fields
+            fields = resolve(context, link, context.record_index.pins[link.location]).fields
             if kind.link.holder(fields, context.cloud_view) == server.record.id:
                 needed += [str(order_key[-1]) for order_key in kind.holds(fields)]
     return needed
@@ -95,7 +95,7 @@ def _take_back_parts(context: PlanContext, server: Entry) -> None:
     for part in _parts(context, server):
         users = part.kind.users if part.key not in context.options.replaced else None
         for old in context.record_index.predecessors(part.key, part.kind.name) if users else ():
-            live = live_of(part.kind, old.fields, old.id, context.cloud_view)
+            live = context.body_of(old)
             if users and live and server.id in list(users(live)) and can_be_updated(context, part, old):
                 context.by_id.pop((part.record or old).object_id, None)
                 context.add(

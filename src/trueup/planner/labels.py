@@ -20,7 +20,7 @@ def _needs_label(record: Record) -> bool:
 def _shown_ids(step: Step) -> Iterator[tuple[str, str]]:
     """Yield the collection and the id of each object that the step's changes show."""
     for change in (*step.changes, *step.ends):
-        for _, other in references(KINDS[step.kind], {change.field: [change.before, change.after]}):
+        for _, other in references(step, {change.field: [change.before, change.after]}):
             if isinstance(other.id, str) and is_uuid(other.id) and other.kind in COLLECTIONS:
                 yield other.kind, other.id
 
@@ -45,6 +45,8 @@ def labels_of(context: PlanContext, steps: Iterable[Step]) -> dict[str, str]:
     for step in (each for each in steps if each.action != "gate"):
         for collection, id in _shown_ids(step):
             if id not in labels:
-                name = pinned.get(id) or (_name_in_cloud(context, collection, id) if step.action != "delete" else "")
+                name = pinned.get(id) or (
+                    _name_in_cloud(context.at(step.location), collection, id) if step.action != "delete" else ""
+                )
                 labels |= {id: name} if name and name == context.conceal(name) else {}
     return labels

@@ -14,10 +14,14 @@ def keep_lasting_links(context: PlanContext, removals: Removals) -> None:
     if not lasting:
         return
     deleted = removals.deleted().keys()
-    taken = {order_key for entry in context.links.values() for order_key in holdings(entry.kind, entry.resolved.fields)}
+    taken = {
+        order_key
+        for entry in context.links.values()
+        for order_key in holdings(entry.kind, entry.resolved.fields, entry.location)
+    }
     for each in lasting:
         record = each.record
-        if taken.isdisjoint(held_by(each)) and deleted.isdisjoint(id for _, id in references(each.kind, record.fields)):
+        if taken.isdisjoint(held_by(each)) and deleted.isdisjoint(id for _, id in references(each, record.fields)):
             removals.staying.append(each)
             owner = context.entries[record.resource]
             message = f"its {each.kind.noun} stays, although the template no longer states it"
@@ -39,7 +43,7 @@ def report_lasting_fields(context: PlanContext, removals: Removals) -> None:
         unstated = entry.object.lasting - entry.resolved.fields.keys() if entry.action in ("", "update") else ()
         for name in sorted(name for name in unstated if name in entry.recorded and not _is_default(entry, name)):
             noun, hint = name.replace("_", " "), "State the value that it should have."
-            used = [id for _, id in references(entry.kind, {name: entry.recorded[name]}) if id in deleted]
+            used = [id for _, id in references(entry, {name: entry.recorded[name]}) if id in deleted]
             if used:
                 message = f"it keeps its {noun}, and so uses {name_of(context, used[0])}, which this plan deletes"
                 context.add_diagnostic(entry, message, hint=hint)

@@ -88,7 +88,7 @@ def note_handovers(context: PlanContext) -> None:
     kept = defaultdict(list)
     for entry in context.entries.values():
         if (server := bundle_of(context, entry)) and server.action == "replace":
-            for _, id in references(entry.kind, entry.resolved.fields):
+            for _, id in references(entry, entry.resolved.fields):
                 if (disk := context.entry_of(id)) and disk.kind.irreplaceable and not disk.is_new:
                     kept[server.key].append(disk.key)
     for key, disks in kept.items():
@@ -96,7 +96,7 @@ def note_handovers(context: PlanContext) -> None:
         message = f"its {which} kept, and first-boot scripts will run on {'it' if len(disks) == 1 else 'them'} again"
         server = context.entries[key]
         hint: Hint = ""
-        booted = (context.entry_of(id) for _, id in references(server.kind, server.resolved.fields))
+        booted = (context.entry_of(id) for _, id in references(server, server.resolved.fields))
         root = next((each.key for each in booted if each and each.key in disks), "")
         if root and is_named_for_replacement(context.options, key):
             hint = replacing("For a new root disk, without the data, add {}", root)

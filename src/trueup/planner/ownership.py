@@ -10,12 +10,12 @@ from trueup.model.marks import stack_mark
 from trueup.model.records import UNMARKED, Record
 from trueup.model.remedies import Hint, Run, repairing
 from trueup.model.steps import Drift, Step
-from trueup.planner.context import PlanContext, live_of
+from trueup.planner.context import PlanContext
 from trueup.planner.removals import Removals
 
 
 def _verdict(context: PlanContext, record: Record) -> Verdict:
-    live = live_of(KINDS[record.kind], record.fields, record.id, context.cloud_view)
+    live = context.body_of(record)
     return verdict_on(record, live, stack_mark(context.stack.name)) if live else Verdict.OURS
 
 
@@ -63,7 +63,9 @@ def _changed_record(context: PlanContext, leaving: dict[str, Record], step: Step
     entry = context.entries[step.key]
     if entry.kind.link:
         fields = entry.resolved.fields
-        return Record(create_id="", key=entry.key, resource=step.resource, kind=step.kind, fields=fields)
+        return Record(
+            create_id="", key=entry.key, resource=step.resource, kind=step.kind, fields=fields, location=step.location
+        )
     return None if entry.is_new else entry.record
 
 

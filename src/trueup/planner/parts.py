@@ -1,5 +1,7 @@
 """Parts: objects that their topmost ancestor's create and delete calls make and remove too. See `Kind.part_of`."""
 
+from msgspec import structs
+
 from trueup.kinds.object_ids import referent
 from trueup.planner.context import PlanContext
 from trueup.planner.entry import Entry, Removed
@@ -20,5 +22,9 @@ def bundle_deletes(removed: list[Removed]) -> None:
     for part in (each for each in deleted.values() if each.kind.part_of):
         whole: Removed | None = part
         while whole and whole.kind.part_of:
-            whole = deleted.get(referent(whole.kind.name, whole.kind.live_fields(whole.live), whole.kind.part_of[0]))
+            whole = deleted.get(
+                referent(
+                    structs.replace(whole.record, fields=whole.kind.live_fields(whole.live)), whole.kind.part_of[0]
+                )
+            )
         part.bundled_into = whole

@@ -24,7 +24,7 @@ from trueup.planner.actions import decide
 from trueup.planner.additions import settle_additions
 from trueup.planner.adoption import Adopter
 from trueup.planner.apply_evaluator import ApplyEvaluator
-from trueup.planner.context import Names, PlanContext, live_of
+from trueup.planner.context import Names, PlanContext
 from trueup.planner.displaced_links import consumed_by, note_displaced_links
 from trueup.planner.entry import Entry, Options, Removed
 from trueup.planner.handover import decide_handover
@@ -34,7 +34,7 @@ from trueup.planner.ordering import order_steps
 from trueup.planner.parts import bundle_deletes
 from trueup.planner.record_index import move_what_fits
 from trueup.planner.relocations import find_relocations
-from trueup.planner.removals import Removals, removals
+from trueup.planner.removals import Removals, is_unreadable, removals
 from trueup.planner.result import Adopted, Evaluation, PlannedObject, PlannedRemoval, PlanResult
 from trueup.planner.secrets import Secrets
 from trueup.planner.steps import step_id
@@ -77,7 +77,7 @@ class Planner:
         self.names: Names = defaultdict(dict)
         for record in records:
             if record.id and not record.retired and isinstance(name := record.fields.get("name"), str):
-                self.names[record.kind, name][record.key] = record.id
+                self.names[record.location, record.kind, name][record.key] = record.id
 
     def _decide_all(self) -> tuple[PlanContext, dict[str, Output], Adopted]:
         context = PlanContext(self.stack, self.records, self.tree, self.cloud_view, self.options, self.names)
@@ -191,6 +191,7 @@ def _planned_object(entry: Entry) -> PlannedObject:
         address=entry.resource.address,
         object=entry.object,
         kind=entry.kind,
+        location=entry.location,
         resolved=entry.resolved,
         id=entry.id,
         record=entry.record,
@@ -215,17 +216,26 @@ def _planned_removal(removed: Removed) -> PlannedRemoval:
     )
 
 
+def _is_cut_off(context: PlanContext, resource: Resource) -> bool:
+    """Return whether the resource is, or is to be, in a location that cannot be read."""
+    if not (cut_off := {location for location, view in context.cloud_view.views.items() if view.is_cut_off}):
+        return False
+    is_located = resource.is_lookup or any(KINDS[each.kind].is_located for each in resource.objects)
+    records = context.record_index.with_links(resource.address)
+    return (is_located and resource.location in cut_off) or any(is_unreadable(context, each) for each in records)
+
+
 def _add(context: PlanContext, resource: Resource) -> None:
     """Decide each object of a resource, and note whether the resource is deferred or changing."""
     address = resource.address
     context.resources[address] = resource
-    if resource.deferred or not context.deferred.isdisjoint(resource.depends_on):
+    if resource.deferred or not context.deferred.isdisjoint(resource.depends_on) or _is_cut_off(context, resource):
         context.deferred.add(address)
     is_changing = address in context.deferred or not context.changing.isdisjoint(resource.depends_on)
     for object in resource.objects:
         context.add(entry := decide(context, resource, object))
         if entry.kind.runs_guests:
-            decide_handover(context, entry)
+            decide_handover(context.at(entry.location), entry)
         if object.hazard:
             notes.report_hazard(context, entry, object.hazard)
     if is_changing or any(context.entries[object.key].has_step for object in resource.objects):
@@ -243,6 +253,7 @@ def _deferred(context: PlanContext, leaving: Removals, later: list[Step]) -> lis
         for a, resource in context.resources.items()
         if a in context.deferred and (resource.deferred or resource.objects)
     ]
+    waiting += (record.resource for record in leaving.deferred if is_unreadable(context, record))
     waiting += (entry.resource.address for each in leaving.removed if (entry := consumed_by(context, each)))
     return list(dict.fromkeys([*waiting, *(step.resource for step in later if step.action != "gate")]))
 
@@ -255,6 +266,6 @@ def _at_risk(context: PlanContext, leaving: Removals) -> dict[str, str]:
         if record.key not in context.entries and (loss := secret_loss(record)):
             risks[record.key] = loss
         if kind.data and record.key not in context.entries and record.on_remove is not Removal.RETAIN:
-            if (live := live_of(kind, record.fields, record.id, context.cloud_view)) and (loss := kind.data(live)):
+            if (live := context.body_of(record)) and (loss := kind.data(live)):
                 risks[record.key] = loss
     return risks

@@ -6,21 +6,20 @@ from msgspec import structs
 
 from trueup.kinds import quotas
 from trueup.kinds.extensions import check_extensions
-from trueup.kinds.object_ids import with_id
 from trueup.model.addresses import is_covered, names_exactly
 from trueup.model.diagnostics import Diagnostic, did_you_mean
-from trueup.model.kind import Draft, Finding, Kind, OrderKey
+from trueup.model.kind import Draft, Finding, Kind, OrderKey, located
 from trueup.model.objects import ObjectId
 from trueup.model.records import ResourceRecord
 from trueup.model.remedies import Hint, Repeat, Run, repairing
 from trueup.model.steps import Step
 from trueup.model.values import Json
-from trueup.planner.actions import draft_of
 from trueup.planner.context import PlanContext
+from trueup.planner.drafts import draft_of
 from trueup.planner.entry import Entry, Removed, references
 from trueup.planner.holdings import held_by, holdings
 from trueup.planner.joint_lists import joint_fields
-from trueup.planner.outlook import EntryOutlook
+from trueup.planner.outlook import EntryOutlook, outlooks
 from trueup.planner.removals import Removals
 from trueup.planner.steps import name_of, on_remove, step_id
 
@@ -50,14 +49,23 @@ def check(context: PlanContext, removals: Removals, steps: list[Step]) -> None:
     just_deleted = {record.object_id: record for record in removals.forgotten if record.intent == "delete"}
     retained = {each.record.object_id: each for each in removals.removed if each.is_released}
     released = {order_key for each in deleted for order_key in held_by(each)}
-    released |= {e.kind.identity(e.resolved.fields) for e in context.entries.values() if e.kind.link and e.is_in_place}
-    outlook = EntryOutlook(context)
+    released |= {
+        e.kind.identity(e.resolved.fields, e.location)
+        for e in context.entries.values()
+        if e.kind.link and e.is_in_place
+    }
+    outlook_at = outlooks(context)
 
     def in_plan(draft: Draft, step: Step) -> Draft:
-        draft.outlook = outlook
-        draft.is_deleted = lambda id: bool(with_id(deleted_ids, id) or with_id(just_deleted, id))
-        draft.is_retained = lambda id: bool(with_id(retained, id))
-        draft.is_released, draft.is_bundled = released.__contains__, bool(step.bundled_into)
+        there, draft.outlook = context.at(step.location), outlook_at(step.location)
+        draft.is_deleted = lambda id: bool(
+            there.with_id(deleted_ids, there.here(id)) or there.with_id(just_deleted, there.here(id))
+        )
+        draft.is_retained = lambda id: bool(there.with_id(retained, there.here(id)))
+        draft.is_released, draft.is_bundled = (
+            lambda key: located(key, step.location) in released,
+            bool(step.bundled_into),
+        )
         return draft
 
     for entry in context.entries.values():
@@ -68,15 +76,17 @@ def check(context: PlanContext, removals: Removals, steps: list[Step]) -> None:
             is_resumed = entry.action == "create" and entry.record and entry.record.intent == "create"
             if not (entry.kind.link and is_resumed and entry.live):
                 context.add_findings(entry, _findings(context, entry.kind, in_plan(draft, step)))
-            _check_available(context, entry, step, deleted_ids, released)
+            _check_available(context.at(entry.location), entry, step, deleted_ids, released)
             if step.loses_data and entry.object.protected:
                 message = f"it is protected, and this would lose {step.loses_data}"
                 context.add_diagnostic(entry, message, hint=_UNPROTECT, code="protected")
     for removed in deleted:
         if step := by_id.get(removed.step_id):
-            _check_removal(context, removed, step, in_plan(_removal_draft(context, removed), step))
+            _check_removal(context, removed, step, in_plan(_removal_draft(context.at(removed.location), removed), step))
     _check_single_holders(context)
-    _check_quotas(context, [entry for entry in context.entries.values() if entry.has_step and step_id(entry) in by_id])
+    active = [entry for entry in context.entries.values() if entry.has_step and step_id(entry) in by_id]
+    for location in dict.fromkeys(entry.location for entry in active):
+        _check_quotas(context.at(location), [entry for entry in active if entry.location == location])
     _check_options(context, steps)
     _check_forbidden(context, steps)
     for question, denied in context.cloud_view.denied.items():
@@ -135,7 +145,7 @@ def _check_removal(context: PlanContext, removed: Removed, step: Step, draft: Dr
 
 def _check_not_deleted(context: PlanContext, entry: Entry, deleted_ids: dict[ObjectId, Removed]) -> None:
     """Report each reference to an object that this plan deletes."""
-    for field, id in references(entry.kind, entry.resolved.fields):
+    for field, id in references(entry, entry.resolved.fields):
         is_needed = entry.is_new or entry.kind.link or entry.kind.fields[field].readable
         if id in deleted_ids and id not in context.by_id and is_needed and field not in entry.object.ignored:
             context.add_diagnostic(entry, f"it uses {name_of(context, id)}, which this plan deletes", field)
@@ -146,16 +156,29 @@ def _check_available(
 ) -> None:
     """Report a step that needs a lost object, or a link to an object that another holds."""
     kind, fields = entry.kind, entry.resolved.fields
-    for field, id in references(kind, fields if entry.is_new else {name: fields.get(name) for name in entry.changed}):
+    for field, id in references(entry, fields if entry.is_new else {name: fields.get(name) for name in entry.changed}):
         if (other := context.entry_of(id)) and other.action == "hold":
             context.add_diagnostic(entry, f"it needs {other.key}, which {other.reason}", field, other.hint)
+        elif other and _is_out_of_reach(context, other):
+            message = f"it refers to {other.key}, which is in another region, so the cloud is unlikely to find that"
+            context.add_diagnostic(entry, message, field, severity="warning", code="region")
     if entry.is_new and kind.link and kind.link.holder and (step.bundled_into or not entry.is_forced):
         holder = kind.link.holder(fields, context.cloud_view)
-        if holder and not with_id(deleted_ids, holder) and released.isdisjoint(holdings(kind, fields)):
-            what = " ".join(name_of(context, part) for part in holdings(kind, fields)[0])
+        if (
+            holder
+            and not context.with_id(deleted_ids, holder)
+            and released.isdisjoint(holdings(kind, fields, entry.location))
+        ):
+            what = " ".join(name_of(context, part) for part in holdings(kind, fields, None)[0])
             context.add_diagnostic(
                 entry, f"{what} is held by {name_of(context, holder)}", hint=_way_to_take(context, step, holder)
             )
+
+
+def _is_out_of_reach(context: PlanContext, other: Entry) -> bool:
+    """Return whether an object is in another region. Every region has Keystone's, and a few clouds share more."""
+    is_regional = other.kind.collection and other.kind.collection.service != "identity"
+    return bool(is_regional) and context.at(other.location).stack.region != context.stack.region
 
 
 def _way_to_take(context: PlanContext, step: Step, holder: str) -> Hint:
@@ -172,14 +195,14 @@ def _check_single_holders(context: PlanContext) -> None:
     claims: dict[OrderKey, list[Entry]] = defaultdict(list)
     for entry in context.entries.values():
         if not entry.alias_of and entry.action != "defer" and (entry.kind.holds or entry.kind.link):
-            for order_key in set(holdings(entry.kind, entry.object.initial | entry.resolved.fields)):
+            for order_key in set(holdings(entry.kind, entry.object.initial | entry.resolved.fields, entry.location)):
                 claims[order_key].append(entry)
     for order_key, (first, *others) in claims.items():
         for entry in others:
-            kind, fields = entry.kind, entry.resolved.fields
+            kind, fields, there = entry.kind, entry.resolved.fields, context.at(entry.location)
             may_share = kind.may_share if order_key[0] != kind.name else None
             is_joint = kind.link and joint_fields(kind.name)
-            is_shared = is_joint or (may_share and may_share(fields, context.peer, context.cloud_view))
+            is_shared = is_joint or (may_share and may_share(fields, there.peer, there.cloud_view))
             if (first.has_step or entry.has_step) and not is_shared:
                 what = str(order_key[0]).removesuffix(" of")
                 context.add_diagnostic(entry, f"{first.key} has the same {what}, and only one can")
@@ -194,13 +217,16 @@ def _check_quotas(context: PlanContext, entries: list[Entry]) -> None:
             continue
         have: Json = kind.live_fields(entry.live) if entry.live else {}
         fields = entry.resolved.fields if entry.is_new else have | {name: entry.wanted[name] for name in entry.changed}
-        is_freed = entry.action == "update" or (entry.delete_first and entry.live)
+        is_freed = entry.action == "update" or (
+            entry.delete_first and entry.live and entry.record and entry.record.location == entry.location
+        )
         needed.update(Counter(kind.usage(fields)) - Counter(kind.usage(have) if is_freed else {}))
     limits = {service: quotas.limits(context.cloud_view, service) for service in {service for service, _ in needed}}
     for (service, name), amount in needed.items():
         limit, used = limits[service].get(name, (-1, 0))
         if 0 <= limit < used + amount:
-            message = f"the {service} quota of {limit} for {name} is {used + amount - limit} short"
+            where = f" in {context.location_name(context.location)}" if context.location else ""
+            message = f"the {service} quota of {limit} for {name}{where} is {used + amount - limit} short"
             hint = "Free some, or ask the cloud's operator for more."
             context.report(
                 Diagnostic(f"{message}: {used} in use, and this plan needs {amount} more", hint=hint, code="quota")

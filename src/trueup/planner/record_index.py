@@ -8,7 +8,9 @@ from msgspec import structs
 from trueup.kinds import KINDS
 from trueup.model.addresses import is_within, moved, other_spelling
 from trueup.model.kind import OrderKey
+from trueup.model.locations import Location
 from trueup.model.records import Record
+from trueup.model.values import Json
 
 
 def rekeyed(record: Record, key: str, resource: str) -> Record:
@@ -55,7 +57,7 @@ class RecordIndex:
     def __init__(self, records: Iterable[Record]) -> None:
         self.unmatched = {record.create_id: record for record in records}
         self.by_id = {r.object_id: r for r in self.unmatched.values() if r.id and not KINDS[r.kind].link}
-        self.pins = {text: pin for record in self.unmatched.values() for text, pin in record.pins.items()}
+        self.pins: dict[Location | None, Json] = defaultdict(dict)
         self.called_off: set[str] = set()
         """The create ids of the successors that `reinstate` has displaced."""
         self._by_resource: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -63,11 +65,12 @@ class RecordIndex:
         self._links: dict[OrderKey, list[Record]] = defaultdict(list)
         self._links_of: dict[str, list[Record]] = defaultdict(list)
         for record in self.unmatched.values():
+            self.pins[record.location] |= record.pins
             if record.retired:
                 if not record.is_duplicate:
                     self._predecessors[record.key].append(record)
             elif KINDS[record.kind].link:
-                self._links[KINDS[record.kind].identity(record.fields)].append(record)
+                self._links[KINDS[record.kind].identity(record.fields, record.location)].append(record)
                 self._links_of[record.resource].append(record)
             else:
                 self._by_resource[record.resource][record.key] = record

@@ -58,10 +58,10 @@ def _resolve_name(
     context: PlanContext, entry: Entry, field: str, kind: str, item: Value, pins: Json, into: Resolved
 ) -> Value:
     """Return the id for a name or an id. The stack's own objects come first, then pins, then the cloud."""
-    collection = COLLECTIONS[kind]
+    collection, context = COLLECTIONS[kind], context.at(entry.location)
     text = collection.as_id(str(item))
     pin = f"{kind}?{item.query}" if isinstance(item, Pinnable) else f"{kind}:{text}"
-    if ObjectId(kind, text) in context.by_id:
+    if ObjectId(kind, text, entry.location) in context.by_id:
         return text
     if not (pin in pins and collection.pinned):
         owns = {key: id for key, id in context.own_named(kind, text).items() if key != entry.key}
@@ -71,7 +71,7 @@ def _resolve_name(
             return next(iter(owns.values()))
     if pin in pins:
         value = pins[pin]
-    elif ObjectId(kind, text) in context.record_index.by_id:
+    elif ObjectId(kind, text, entry.location) in context.record_index.by_id:
         return text
     else:
         value = _look_up(context, entry, field, kind, text, into)
@@ -104,7 +104,9 @@ def _look_up(context: PlanContext, entry: Entry, field: str, kind: str, text: st
         # A project can have thousands of servers and volumes, which a suggestion is not worth listing.
         others = [] if collection.by_stack or field in into.secret else context.cloud_view.list(collection) or []
         names = [body.get(collection.name_field) or "" for body in others]
-        hint = did_you_mean(text, [*names, *(name for of, name in context.names if of == kind)] if others else [])
+        hint = did_you_mean(
+            text, [*names, *(name for *of, name in context.names if of == [entry.location, kind])] if others else []
+        )
         message = f"there is no {noun} named {_shown(into, field, text)}"
         context.add_diagnostic(entry, message, field, hint, code="reference")
     return UNKNOWN
@@ -123,8 +125,6 @@ def _check_known_parts(context: PlanContext, entry: Entry, name: str, length: in
 def validate(context: PlanContext, entry: Entry) -> None:
     """Report the errors that show in an entry's fields alone, with no look at the cloud."""
     kind, fields = entry.kind, entry.resolved.fields
-    if entry.object.location:
-        context.add_diagnostic(entry, "an object must be in its stack's cloud, region and project")
     for name, field in kind.fields.items():
         if field.required and name not in fields and entry.object.initial.get(name) is None:
             context.add_diagnostic(entry, f"a {kind.noun} needs a {name.replace('_', ' ')}")

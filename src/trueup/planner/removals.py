@@ -14,7 +14,7 @@ from trueup.model.records import Record
 from trueup.model.values import Json, is_uuid
 from trueup.planner.borrowed_links import is_left_in_place
 from trueup.planner.contents import lost_contents
-from trueup.planner.context import PlanContext, live_of
+from trueup.planner.context import PlanContext
 from trueup.planner.duplicates import remove_duplicate
 from trueup.planner.entry import Entry, Removed
 
@@ -26,7 +26,7 @@ class Removals(Struct):
     forgotten: list[Record] = []
     """The records whose objects are gone already. They are dropped with no step."""
     deferred: list[Record] = []
-    """The records of deferred resources, which this round leaves alone."""
+    """The records of deferred resources and of locations that cannot be read, which this round leaves alone."""
     staying: list[Removed] = []
     """The links that the template no longer has, and that stay all the same. See `lasting_values`."""
 
@@ -37,7 +37,9 @@ class Removals(Struct):
 
 def _removed(context: PlanContext, record: Record, live: Json, reason: str, successor: Entry | None) -> Removed:
     kind = KINDS[record.kind]
-    has_create_failed = record.intent == "create" and has_failed_empty(record, live, context.cloud_view)
+    has_create_failed = record.intent == "create" and has_failed_empty(
+        record, live, context.cloud_view.at(record.location)
+    )
     is_empty = has_create_failed or bool(kind.is_deleting and kind.is_deleting(live))
     on_remove = successor.object.on_remove if successor else record.on_remove
     is_retained = on_remove is Removal.RETAIN and not (successor and kind.link)
@@ -56,10 +58,15 @@ def _removed(context: PlanContext, record: Record, live: Json, reason: str, succ
 def _live_or_pending(context: PlanContext, record: Record) -> Json | None:
     """Return the body of a leaving object, or of a link that an unfinished create may yet make."""
     kind = KINDS[record.kind]
-    live = live_of(kind, record.fields, record.id, context.cloud_view)
+    live = context.body_of(record)
     if live is None and record.intent == "create" and kind.link and kind.link.pending:
-        return kind.link.pending(record.fields, context.cloud_view)
+        return kind.link.pending(record.fields, context.cloud_view.at(record.location))
     return live
+
+
+def is_unreadable(context: PlanContext, record: Record) -> bool:
+    """Return whether the record's object is in a location that cannot be read, and so may or may not exist."""
+    return context.cloud_view.at(record.location).is_cut_off and KINDS[record.kind].is_located
 
 
 def _is_deferred(context: PlanContext, address: str) -> bool:
@@ -81,7 +88,7 @@ def _why_it_is_made_again(context: PlanContext, record: Record) -> str:
     if not (link and entry and entry.is_new and entry.kind.name == record.kind):
         return ""
     changed = [end for end in link.ends if record.fields.get(end) != entry.resolved.fields.get(end)]
-    olds = [context.record_index.by_id.get(referent(record.kind, record.fields, end)) for end in changed]
+    olds = [context.record_index.by_id.get(referent(record, end)) for end in changed]
     news = [context.entry_of(entry.resolved.fields.get(end)) for end in changed]
     if changed and all(old and new and old.key == new.key for old, new in zip(olds, news, strict=True)):
         return ", and ".join(f"{old.key} is replaced" for old in olds if old)
@@ -118,12 +125,12 @@ def removals(context: PlanContext, released: list[str]) -> Removals:
         if entry.action == "replace" and entry.record and entry.live is not None:
             result.removed.append(_removed(context, entry.record, entry.live, entry.reason, entry))
     for record in context.record_index.unmatched.values():
-        if context.deferred and _is_deferred(context, record.resource):
+        if is_unreadable(context, record) or (context.deferred and _is_deferred(context, record.resource)):
             result.deferred.append(record)
         elif (live := _live_or_pending(context, record)) is None:
             result.forgotten.append(record)
         elif record.is_duplicate:
-            result.removed += filter(None, [remove_duplicate(context, record, live)])
+            result.removed += filter(None, [remove_duplicate(context.at(record.location), record, live)])
         else:
             result.removed.append(removed := _removed(context, record, live, _why_it_leaves(context, record), None))
             if not removed.is_empty and _is_released(context, record, released):
@@ -143,11 +150,13 @@ def _release_what_is_needed(context: PlanContext, removed: list[Removed]) -> Non
     """Release the objects that the template needs although they leave the stack. Protection forbids that too."""
     planned = defaultdict(list)
     for entry in context.entries.values() if removed else ():
-        planned[entry.kind.name].append(entry.resolved.fields)
+        planned[entry.kind.name, entry.location].append(entry.resolved.fields)
     for each in removed:
         if each.is_released or each.is_empty or not each.kind.kept_reason:
             continue
-        if why := each.kind.kept_reason(each.live, planned[each.kind.name], context.cloud_view):
+        if why := each.kind.kept_reason(
+            each.live, planned[each.kind.name, each.location], context.cloud_view.at(each.location)
+        ):
             each.is_released, key = True, each.record.key
             if each.successor.object.protected if each.successor else each.record.protected:
                 hint = "Apply it without the protection first."
@@ -166,8 +175,8 @@ def _settle_links(context: PlanContext, removed: list[Removed]) -> None:
         link = each.kind.link
         if not link:
             continue
-        ends = [referent(each.record.kind, each.record.fields, end) for end in link.ends]
-        if server := by_id.get(referent(each.record.kind, each.record.fields, link.bundled_into)):
+        ends = [referent(each.record, end) for end in link.ends]
+        if server := by_id.get(referent(each.record, link.bundled_into)):
             each.bundled_into = None if server.is_released else server
             each.is_released = server.is_released and (
                 each.is_released or each.record.resource == server.record.resource

@@ -31,10 +31,10 @@ def _pairs(context: PlanContext, removed: list[Removed]) -> Iterator[tuple[str, 
     for each in removed:
         record = each.record
         if each.kind.collection and not each.successor and not record.retired and record.key == record.resource:
-            leaving[_likeness(each.kind, record.fields)].append(record)
+            leaving[record.location, _likeness(each.kind, record.fields)].append(record)
     for entry in context.entries.values() if leaving else ():
         if entry.action == "create" and not entry.record and entry.key == entry.resource.address:
-            if alike := leaving[_likeness(entry.kind, entry.resolved.fields)]:
+            if alike := leaving[entry.location, _likeness(entry.kind, entry.resolved.fields)]:
                 alike.remove(old := _closest(alike, entry))
                 yield old.key, entry
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.kind import Kind
+from trueup.model.locations import Location
 from trueup.model.objects import Object, ObjectId, Output
 from trueup.model.program import EvalContext, Program
 from trueup.model.records import Record
@@ -23,6 +24,7 @@ class PlannedObject(Struct, frozen=True, kw_only=True):
     address: str
     object: Object
     kind: Kind
+    location: Location | None
     resolved: Resolved
     """It holds secrets in the clear, as `changes` and `record` do."""
     id: str | Unknown

@@ -3,7 +3,6 @@
 from msgspec import structs
 
 from trueup.kinds import KINDS
-from trueup.kinds.object_ids import with_id
 from trueup.model.credentials import masked
 from trueup.model.generated_secrets import secret_loss
 from trueup.model.kind import Kind
@@ -32,12 +31,13 @@ def name_of(context: PlanContext, reference: Value) -> str:
     id = reference.id if isinstance(reference, ObjectId) else reference
     if isinstance(id, Unknown):
         return id.id_of or ""
-    own = context.entry_of(reference) or with_id(context.record_index.by_id, reference)
+    own = context.entry_of(reference) or context.with_id(context.record_index.by_id, reference)
     return own.key if own else id or ""
 
 
 def _lock(context: PlanContext, kind: Kind, fields: Json, live: Json | None) -> str:
-    return name_of(context, kind.lock(fields, live or {})) if kind.lock else ""
+    name = name_of(context, kind.lock(fields, live or {})) if kind.lock else ""
+    return f"{name} in {context.location}" if name and context.location and name not in context.entries else name
 
 
 def _shown(context: PlanContext, kind: Kind, change: FieldChange, secret: list[str]) -> FieldChange:
@@ -61,7 +61,7 @@ def _reason(context: PlanContext, entry: Entry) -> str:
         return relocation.reason
     followed: list[str] = []
     for change in entry.changes if entry.action == "update" else ():
-        old, new = ([id for _, id in references(entry.kind, {change.field: v})] for v in (change.before, change.after))
+        old, new = ([id for _, id in references(entry, {change.field: v})] for v in (change.before, change.after))
         keys = [name_of(context, id) for id in new if id not in old]
         if change.drift or not keys or {*keys} != {name_of(context, id) for id in old if id not in new}:
             return entry.reason
@@ -82,6 +82,7 @@ def bundle_of(context: PlanContext, entry: Entry) -> Entry | None:
 
 def entry_step(context: PlanContext, entry: Entry) -> Step:
     """Return the create or update step of an entry, with what it interrupts, loses and gives up."""
+    context = context.at(entry.location)
     kind, record, fields = entry.kind, entry.record, entry.resolved.fields
     changes, ends = entry.changes, []
     if entry.action == "create":
@@ -99,6 +100,7 @@ def entry_step(context: PlanContext, entry: Entry) -> Step:
         changes=[_shown(context, kind, change, secret) for change in changes],
         ends=[_shown(context, kind, end, secret) for end in ends],
         span=entry.object.span or entry.resource.span,
+        location=entry.location,
         physical_id=record.id if record and not entry.is_new else "",
         replacing=entry.action == "replace",
         lock=_lock(context, kind, fields, None if entry.is_new else entry.live),
@@ -138,7 +140,7 @@ def overwritten_by(context: PlanContext, entry: Entry) -> str:
     kind, fields = entry.kind, entry.resolved.fields
     if not kind.id_field or not (overwrites := kind.fields[kind.id_field].overwrites):
         return ""
-    same_id = context.record_index.by_id.get(ObjectId(kind.name, fields.get(kind.id_field)))
+    same_id = context.record_index.by_id.get(ObjectId(kind.name, fields.get(kind.id_field), entry.location))
     earlier = filter(None, (entry.record, same_id))
     return overwrites(fields, [values for each in earlier for values in (each.fields, each.intended)])
 
@@ -205,6 +207,7 @@ def mark_step(entry: Entry) -> Step:
         kind=entry.kind.name,
         reason="it is taken over" if old_key == UNMARKED else f"it was moved from {old_key}",
         span=entry.object.span,
+        location=entry.location,
         physical_id=entry.record.id,
         lock=entry.key,
     )
@@ -219,6 +222,7 @@ def on_remove(removed: Removed) -> Removal:
 
 def removal_step(context: PlanContext, removed: Removed) -> Step:
     """Return the delete or release step of a leaving object, with what it interrupts, loses and gives up."""
+    context = context.at(removed.location)
     kind, record, successor = removed.kind, removed.record, removed.successor
     identifying = [name for name in (kind.link.ends if kind.link else ("name", "size")) if name in record.fields]
     step = Step(
@@ -232,6 +236,7 @@ def removal_step(context: PlanContext, removed: Removed) -> Step:
             _shown(context, kind, FieldChange(name, record.fields[name], None), record.secret) for name in identifying
         ],
         span=successor.object.span if successor else None,
+        location=record.location,
         physical_id=record.id,
         replacing=successor is not None,
         outage=_server_of(context, kind, record.key, record.fields, None),

@@ -41,5 +41,6 @@ def lookalike_links(context: PlanContext, entry: Entry, removed: list[Removed]) 
     return [
         each
         for each in removed
-        if each.kind is entry.kind and all(each.record.fields.get(end) == value for end, value in known.items())
+        if each.kind is entry.kind and each.location == entry.location
+        if all(each.record.fields.get(end) == value for end, value in known.items())
     ]

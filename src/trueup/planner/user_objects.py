@@ -12,7 +12,7 @@ def plan_copies(context: PlanContext) -> None:
     """Plan a copy for this user of each object that they had and lost, or that a new object needs."""
     for entry in context.entries.values():
         if entry.action in ("", "update") and entry.live and entry.live.get(STAND_IN, UserCopy.SAME) != UserCopy.SAME:
-            _plan_copy(context, entry)
+            _plan_copy(context.at(entry.location), entry)
 
 
 def _new_users(context: PlanContext, used: Entry) -> list[tuple[Entry, str]]:
@@ -20,8 +20,8 @@ def _new_users(context: PlanContext, used: Entry) -> list[tuple[Entry, str]]:
         (entry, field)
         for entry in context.entries.values()
         if entry.is_new
-        for field, id in references(entry.kind, entry.resolved.fields)
-        if id == ObjectId(used.kind.name, used.id)
+        for field, id in references(entry, entry.resolved.fields)
+        if id == ObjectId(used.kind.name, used.id, used.location)
     ]
 
 
@@ -52,12 +52,11 @@ def release_others_objects(context: PlanContext, removed: list[Removed]) -> None
     for each in removed:
         if not each.kind.for_user or each.is_released:
             continue
+        user_id = context.cloud_view.at(each.location).user_id
         # A successor with the same id may have given the live body.
-        _, own = each.kind.for_user(each.record, each.live, context.cloud_view.user_id)
+        _, own = each.kind.for_user(each.record, each.live, user_id)
         each.is_released = STAND_IN in each.live or STAND_IN in (own or {})
-        if others := [
-            user for user in each.record.private.get(OWNERS, [UNKNOWN_OWNER]) if user != context.cloud_view.user_id
-        ]:
+        if others := [user for user in each.record.private.get(OWNERS, [UNKNOWN_OWNER]) if user != user_id]:
             whose = " and ".join("the user who made it" if user == UNKNOWN_OWNER else f"user {user}" for user in others)
             message = f"{each.kind.noun} {each.record.id!r} stays in the account of {whose}"
             hint = "Only its own user can delete it."

@@ -10,7 +10,7 @@ from trueup.model.fields import target
 from trueup.model.kind import Finding
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
-from trueup.planner.context import PlanContext, live_of
+from trueup.planner.context import PlanContext
 from trueup.planner.diff import compare, was_not_taken
 from trueup.planner.entry import Entry
 
@@ -55,7 +55,7 @@ def unmet(context: PlanContext, entry: Entry, record: Record, asked: frozenset[s
 
     `record` is the step's open record. Its fields tell which members of a shared field the step had to remove.
     """
-    live = live_of(entry.kind, record.fields, record.id, context.cloud_view)
+    context, live = context.at(record.location), context.body_of(record)
     if live is None:
         yield Finding("the cloud accepted the request, but does not show the result", code="unverified")
         return

@@ -5,9 +5,9 @@ only change to the cloud.
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -23,11 +23,18 @@ from trueup.model.remedies import Repeat, Run
 from trueup.model.steps import Plan
 from trueup.model.values import Json
 from trueup.planner import Evaluation, Options, Planner
+from trueup.stacks.adoption_scope import ids_by_mark, marked_in, other_clouds, template_locations
 from trueup.stacks.checkouts import relocated
 from trueup.stacks.encryption import check_state_key
 from trueup.stacks.foreign_state import ADOPTED, IMPORTED, RECOVERED
 from trueup.stacks.former_owners import unretired_warnings
-from trueup.stacks.marked_objects import MarkedObject, find_marked, kinds_to_search, refuse_lost_state, visibly_marked
+from trueup.stacks.marked_objects import (
+    MarkedObject,
+    distinct,
+    kinds_to_search,
+    refuse_lost_state,
+    visibly_marked,
+)
 from trueup.stacks.observer import Observer
 from trueup.stacks.plans import StackContext, open_stack, owners_in
 from trueup.stacks.recorder import stored_outputs
@@ -90,7 +97,9 @@ async def adopt_from_heat(
         _check_is_new(store, name)
         async with open_stack(session, store, name, None) as context:
             with excerpts_from(given):
-                context.inputs, foreign_stack = await read_stack(context.cloud, heat_stack, given, ask)
+                context.inputs, foreign_stack = await read_stack(
+                    context.cloud, heat_stack, given, ask, partial(other_clouds, context)
+                )
             with excerpts_from(context.inputs):
                 context.program = languages.load(context.inputs)
                 return await _adopt(context, _claims(foreign_stack, ids), foreign_stack, ADOPTED, confirm)
@@ -134,7 +143,7 @@ async def recover(
     check_name(name)
     with opened(session, create=True) as store, store.lock(name):
         async with open_stack(session, store, name, new_inputs(source)) as context:
-            marked = [each for each in await find_marked(context.cloud, name) if each.id not in context.stack.copies]
+            marked = await marked_in(context, await template_locations(context))
             if not marked:
                 advice = (
                     "The mark comes from the stack's name, so check that, and the project.",
@@ -145,9 +154,7 @@ async def recover(
             message = "marks do not hold the stack's history or its id, so it has a new id"
             note = Diagnostic(message, None, hint, "note", code="adoption")
             claims = _claims(foreign_stack := ForeignStack(notes=[] if store.stack(name) else [note]), ids)
-            claims.marked = defaultdict(list)
-            for each in marked:
-                claims.marked[each.mark_prefix].append(each.id)
+            claims.marked = ids_by_mark(marked)
             return await _adopt(context, claims, foreign_stack, RECOVERED, confirm, marked)
 
 
@@ -170,9 +177,8 @@ async def import_object(
     with opened(session, create=True) as store, store.lock(name):
         async with open_stack(session, store, name, inputs_for(store, name, source or TemplateSource())) as context:
             if store.stack(name) is None:  # An apply checks for a lost state only while the stack is new.
-                refuse_lost_state(
-                    name, _without_copies(await visibly_marked(context.cloud, name, BASIC_KINDS)), store.label
-                )
+                marked = await visibly_marked(context.clouds, name, await template_locations(context), BASIC_KINDS)
+                refuse_lost_state(name, _without_copies(marked), store.label)
             claims = _claims(ForeignStack(), {address: id} | (ids or {}))
             claims.scope = "named"
             return await _adopt(context, claims, ForeignStack(), f"{IMPORTED} {address}", confirm)
@@ -213,8 +219,8 @@ def _superseded_records(
     name = context.stack.name
     if claims.marked is not None:
         moves = context.program.directives.moves if context.program else []
-        dropped, recorded = outdated_records(stored, marked, observer, name, moves), {r.object_id for r in stored}
-        if _was_applied(context.store, name) and not dropped and all(each.object_id in recorded for each in marked):
+        dropped, recorded = outdated_records(stored, marked, observer, name, moves), {r.id for r in stored}
+        if _was_applied(context.store, name) and not dropped and all(each.id in recorded for each in marked):
             hint = Run("{} shows what differs.", "drift", (name,)), _importing("{} adds one object.", name)
             raise AdoptionError(f"the state has all of stack {name} already, so there is nothing to recover", hint=hint)
         return dropped
@@ -256,8 +262,8 @@ async def _adopt(
 
     `summary` is for the revision. `marked` holds the objects with the stack's mark, if the caller has listed them.
     """
-    store, stack, observer = context.store, context.stack, Observer(context.cloud, stack_mark(context.stack.name))
-    info = context.for_preview().info
+    store, stack, observer = context.store, context.stack, Observer(context.clouds, stack_mark(context.stack.name))
+    info, searched = context.for_preview().info, {*context.clouds.reached.values()}
     stored, old = await observer.observe(store.records(stack.id)), store.resources(stack.id)
     dropped = {record.create_id for record in _superseded_records(context, stored, claims, marked or [], observer)}
     stored = [record for record in stored if record.create_id not in dropped]
@@ -269,6 +275,10 @@ async def _adopt(
     while True:
         planner = Planner(context.program, info, stored, tree, observer.cloud_view, Options(), claims)
         evaluation = await observer.settle(planner.evaluate, lambda result: result.is_settled)
+        if marked is not None and (more := {*context.clouds.reached.values()} - searched):
+            searched |= more  # Only a value from the cloud, such as a secret's id, has told where these are.
+            claims.marked = ids_by_mark(marked := distinct([*marked, *await marked_in(context, more)]))
+            continue
         if not (memory := _lost_memory(evaluation, claims)):
             break
         tree |= {address: ResourceRecord(address=address, type="", memory=each) for address, each in memory.items()}
@@ -310,11 +320,11 @@ async def _adopt(
     plan_warnings = [structs.replace(each, severity="warning") for each in errors_in(result.plan.diagnostics)]
     if marked is None:
         kinds = kinds_to_search({record.kind for record in after}) if claims.scope == "stack" else ()
-        marked = await visibly_marked(context.cloud, stack.name, sorted(kinds))
+        marked = await visibly_marked(context.clouds, stack.name, [*context.clouds.clients], sorted(kinds))
     if not (stack.former_owner and stack.former_owner.is_retired):
         stack.former_owner = foreign_stack.owner or stack.former_owner
-    recorded, gone = {record.object_id for record in after}, {record.create_id for record in result.forgotten}
-    unmatched = [each for each in _without_copies(marked) if each.object_id not in recorded]
+    recorded, gone = {record.id for record in after}, {record.create_id for record in result.forgotten}
+    unmatched = [each for each in _without_copies(marked) if each.id not in recorded]
     overridden = {str(Mark(observer.stack_mark, key, "")) for key, claim in claims.by_key.items() if claim.is_asked}
     adoption = Adoption(
         stack=stack.name,

@@ -3,31 +3,40 @@
 If two stacks shared a link, whichever stack dropped the link would cut off the other.
 """
 
+from collections.abc import Iterator
+
+from msgspec import structs
+
 from trueup.kinds import KINDS, adoption
 from trueup.model.cloud_cache import CloudCache
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.kind import OrderKey
 from trueup.model.marks import stack_mark
-from trueup.model.records import StackRecord
+from trueup.model.records import Record, StackRecord
 from trueup.model.remedies import Run
 from trueup.planner import PlannedObject, PlanResult
 from trueup.planner.borrowed_links import anchor_of
 from trueup.state import Store
 
 
+def others_records(store: Store, stack: StackRecord) -> Iterator[tuple[str, Record]]:
+    """Yield the records of the state's other stacks, each with its stack's name and as this stack would locate it."""
+    for other in (each for each in store.stacks() if each.id != stack.id):
+        for record in store.records(other.id):
+            yield other.name, structs.replace(record, location=stack.relative(record.location or other.location))
+
+
 def _others_links(store: Store, stack: StackRecord) -> list[tuple[OrderKey, str, bool]]:
-    """Return each link of this location's other stacks: its identity, the stack's name, and whether it is owned."""
+    """Return each link of the other stacks: its identity, the stack's name, and whether it is owned."""
     return [
-        (KINDS[record.kind].identity(record.fields), other.name, not record.is_borrowed)
-        for other in store.stacks()
-        if other.id != stack.id and other.location == stack.location
-        for record in store.records(other.id)
+        (KINDS[record.kind].identity(record.fields, record.location), name, not record.is_borrowed)
+        for name, record in others_records(store, stack)
         if KINDS[record.kind].link
     ]
 
 
 def foreign_links(store: Store, stack: StackRecord) -> set[OrderKey]:
-    """Return the identities of the links that the other stacks in this location own or have borrowed."""
+    """Return the identities of the links that the other stacks own or have borrowed."""
     return {identity for identity, _, _ in _others_links(store, stack)}
 
 
@@ -38,10 +47,10 @@ def _joins_another_stacks_object(result: PlanResult, entry: PlannedObject, cloud
     """
     assert entry.kind.link
     fields, own_mark = entry.resolved.fields, stack_mark(result.plan.stack)
-    if anchor_of(entry.kind.name, fields) in result.records_by_id:
+    if anchor_of(entry.kind.name, fields, entry.location) in result.records_by_id:
         return False
     bodies = (
-        (KINDS[collection.name], cloud_view.get(collection, fields.get(name)))
+        (KINDS[collection.name], cloud_view.at(entry.location).get(collection, fields.get(name)))
         for name, collection in entry.kind.link.parents.items()
         if name
     )
@@ -57,7 +66,7 @@ def shared_link_errors(
     borrowed = [entry for entry in result.objects.values() if entry.is_borrowed and not entry.record]
     owners = {identity: name for identity, name, owns in _others_links(store, stack) if owns} if borrowed else {}
     for entry in borrowed:
-        if owner := owners.get(entry.kind.identity(entry.resolved.fields)):
+        if owner := owners.get(entry.kind.identity(entry.resolved.fields, entry.location)):
             message = f"this {entry.kind.noun} exists already, and belongs to the stack {owner}"
             remedy = Run("To move it here, run {}.", "forget", (owner, "ADDRESS"))
         elif _joins_another_stacks_object(result, entry, cloud_view):

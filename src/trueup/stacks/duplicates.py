@@ -26,6 +26,7 @@ from trueup.model.steps import Plan
 from trueup.model.values import Json
 from trueup.planner import PlannedRemoval
 from trueup.stacks.absence import confirm_listable
+from trueup.stacks.clouds import Clouds
 
 WINDOW_SECONDS = 600.0
 """How long after it was sent a create may still arrive."""
@@ -56,6 +57,7 @@ def _as_duplicate(record: Record, body: Json, original: Json | None) -> Record:
         resource=record.resource,
         kind=record.kind,
         id=body["id"],
+        location=record.location,
         fields=needed | _name_of(kind, original) | record.fields,
         secret=record.secret,
         on_remove=record.on_remove,
@@ -76,7 +78,7 @@ def _duplicates_among(found: list[Json], record: Record, recorded: Collection[Ob
         _as_duplicate(record, body, original)
         for body in found
         if body["id"] not in (record.id, *record.private.get("namesakes", ()))
-        if ObjectId(record.kind, body["id"]) not in recorded
+        if ObjectId(record.kind, body["id"], record.location) not in recorded
         if abs((creation_time(body) or sent_at) - sent_at) < WINDOW_SECONDS
     ]
 
@@ -85,6 +87,13 @@ async def find_duplicates(cloud: Cloud, mark: str, record: Record, recorded: Col
     """Return a record for each object that this create has made, except the record's own and those in `recorded`."""
     found = await look_for(cloud, mark, KINDS[record.kind], structs.replace(record, intended_at=0))
     return _duplicates_among(found, record, recorded)
+
+
+async def duplicates_of(clouds: Clouds, stack: str, records: Sequence[Record]) -> list[list[Record]]:
+    """Return what `find_duplicates` gives for each record, in its own location."""
+    clients = [await clouds.reach(each.location) for each in records]
+    searches = (find_duplicates(cloud, stack_mark(stack), each) for cloud, each in zip(clients, records, strict=True))
+    return await asyncio.gather(*searches)
 
 
 def _as_sent(record: Record, unconfirmed: Sequence[Record]) -> Record:
@@ -103,7 +112,9 @@ async def confirm_create(
     found = await look_for(cloud, mark, kind, structs.replace(sent, intended_at=0) if record.id else record)
     if not found and not record.id and kind.collection:
         await confirm_listable(cloud, kind.collection)
-    oldest = next((body["id"] for body in found if ObjectId(record.kind, body["id"]) not in recorded), "")
+    oldest = next(
+        (body["id"] for body in found if ObjectId(record.kind, body["id"], record.location) not in recorded), ""
+    )
     own, *links = record.with_id(oldest) if oldest and not record.id else [record]
     duplicates = _duplicates_among(found, structs.replace(sent, id=own.id), recorded)
     if own.id and not duplicates and time.time() > own.intended_at + WINDOW_SECONDS:
@@ -120,7 +131,7 @@ def _lookup_record(record: Record, cloud_view: CloudCache) -> Record:
     kind = KINDS[record.kind]
     kept = (*kind.identified_by, *_FIND_PRIVATE) if set(kind.identified_by).isdisjoint(record.secret) else ()
     if "name" not in record.fields and kind.collection:
-        fields |= _name_of(kind, cloud_view.bodies.get((kind.collection.name, record.id)))
+        fields |= _name_of(kind, cloud_view.at(record.location).bodies.get((kind.collection.name, record.id)))
     private = {name: record.private[name] for name in kept if name in record.private and name not in record.secret}
     return structs.replace(record, fields=fields, pins={}, private=private, intended={}, secret=[], bundled_links=[])
 
@@ -142,7 +153,9 @@ def still_unconfirmed(stack: StackRecord, records: list[Record], cloud_view: Clo
         record
         for record in stack.unconfirmed
         if record.create_id not in present
-        if record.create_id in with_duplicates or time.time() < record.intended_at + WINDOW_SECONDS
+        if record.create_id in with_duplicates
+        or cloud_view.at(record.location).is_cut_off
+        or time.time() < record.intended_at + WINDOW_SECONDS
     ]
     sent = [_as_sent(record, stack.unconfirmed) for record in records if is_unconfirmed(record)]
     lookups = abandoned + [_lookup_record(each, cloud_view) for each in sent]
@@ -161,9 +174,9 @@ async def wait_for_late_creates(stack: StackRecord) -> None:
     await asyncio.sleep(min(max(sent, default=0) + 2 * PACING.grace - time.time(), 2 * PACING.grace))
 
 
-async def late_arrivals(cloud: Cloud, stack: StackRecord, plan: Plan) -> list[Diagnostic]:
+async def late_arrivals(clouds: Clouds, stack: StackRecord, plan: Plan) -> list[Diagnostic]:
     """Return an error for each object that an unconfirmed create made during a destroy, and that its plan lacks."""
-    found = await asyncio.gather(*(find_duplicates(cloud, stack_mark(stack.name), each) for each in stack.unconfirmed))
+    found = await duplicates_of(clouds, stack.name, stack.unconfirmed)
     return [
         Diagnostic(
             f"a create arrived late: found {KINDS[each.kind].noun} {each.id}", address=each.key, code="duplicate"

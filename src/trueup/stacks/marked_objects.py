@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec import Struct
 
 from trueup.kinds import BASIC_KINDS, KINDS
 from trueup.kinds.adoption import marked_filter, marks_on
-from trueup.model.cloud import Cloud, CloudError
+from trueup.model.cloud import CloudError
 from trueup.model.diagnostics import TrueupError
 from trueup.model.kind import Kind
+from trueup.model.locations import Location
 from trueup.model.marks import stack_mark
-from trueup.model.objects import ObjectId, Removal
+from trueup.model.objects import Removal
 from trueup.model.records import Record
 from trueup.model.remedies import Repeat, Run
 from trueup.model.values import Json
+from trueup.stacks.clouds import Clouds
 
 
 class MarkedObject(Struct):
@@ -23,6 +26,7 @@ class MarkedObject(Struct):
     kind: Kind
     body: Json
     mark: str
+    location: Location | None
 
     def __str__(self) -> str:
         return f"{self.kind.noun} {self.id}"
@@ -30,10 +34,6 @@ class MarkedObject(Struct):
     @property
     def id(self) -> str:
         return str(self.body["id"])
-
-    @property
-    def object_id(self) -> ObjectId:
-        return ObjectId(self.kind.name, self.id)
 
     @property
     def mark_prefix(self) -> str:
@@ -48,15 +48,27 @@ class MarkedObject(Struct):
         """Return a record for the step that removes the mark. If that step is cut short, the next run finishes it."""
         create_id, id = f"{self.create_id}-{self.id}", self.id
         return Record(
-            create_id=create_id, key=id, resource=id, kind=self.kind.name, id=id, retired=True, on_remove=Removal.RETAIN
+            create_id=create_id,
+            key=id,
+            resource=id,
+            kind=self.kind.name,
+            id=id,
+            location=self.location,
+            retired=True,
+            on_remove=Removal.RETAIN,
         )
 
 
-def marked_among(kind: Kind, bodies: Iterable[Json], stack: str) -> list[MarkedObject]:
+def marked_among(kind: Kind, bodies: Iterable[Json], stack: str, location: Location | None) -> list[MarkedObject]:
     """Return the objects among `bodies` that have the stack's mark, and are not being deleted."""
     prefix = f"{stack_mark(stack)}:"
     staying = (body for body in bodies if not (kind.is_deleting and kind.is_deleting(body)))
-    return [MarkedObject(kind, body, m) for body in staying for m in marks_on(kind, body)[:1] if m.startswith(prefix)]
+    return [
+        MarkedObject(kind, body, m, location)
+        for body in staying
+        for m in marks_on(kind, body)[:1]
+        if m.startswith(prefix)
+    ]
 
 
 def kinds_to_search(used: set[str]) -> set[str]:
@@ -69,10 +81,26 @@ def kinds_to_search(used: set[str]) -> set[str]:
     return {*BASIC_KINDS, *used, *(name for name, kind in KINDS.items() if service(kind) in further)}
 
 
-async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) -> list[MarkedObject]:
-    """Return the objects of these kinds that have the stack's mark. It makes one list call for each kind."""
+def distinct(found: Iterable[MarkedObject]) -> list[MarkedObject]:
+    """Return each object once. A service that several regions share shows its objects in all of them."""
+    return list({(each.id, each.mark): each for each in found}.values())
 
-    async def of_kind(kind: Kind) -> list[MarkedObject]:
+
+async def find_marked(
+    clouds: Clouds,
+    stack: str,
+    locations: Iterable[Location | None],
+    kinds: Iterable[str] = KINDS,
+    *,
+    may_skip: bool = False,
+) -> list[MarkedObject]:
+    """Return the objects of these kinds that have the stack's mark. It makes one list call for each kind and location.
+
+    With `may_skip`, a kind that the cloud refuses to list is skipped.
+    """
+
+    async def of_kind(kind: Kind, location: Location | None) -> list[MarkedObject]:
+        cloud = await clouds.reach(location)
         if (
             not (kind.set_mark and kind.collection and cloud.offers(kind.collection.service))
             or kind.collection.view_path
@@ -80,28 +108,19 @@ async def find_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) ->
             return []
         query = marked_filter(kind, stack_mark(stack), cloud.project_id)
         try:
-            return marked_among(kind, await cloud.find(kind.collection, query), stack)
+            return marked_among(kind, await cloud.find(kind.collection, query), stack, location)
         except CloudError as error:
             is_lacking = kind.collection.is_optional and error.status == 404
-            if error.is_refusal and (is_lacking or (kind.name not in BASIC_KINDS and error.status in (401, 403))):
+            is_reserved = kind.name not in BASIC_KINDS and error.status in (401, 403)
+            if error.is_refusal and (may_skip or is_lacking or is_reserved):
                 return []
             raise
 
-    return [each for found in await asyncio.gather(*(of_kind(KINDS[name]) for name in kinds)) for each in found]
+    searches = (of_kind(KINDS[name], location) for location in dict.fromkeys(locations) for name in kinds)
+    return distinct(each for found in await asyncio.gather(*searches) for each in found)
 
 
-async def visibly_marked(cloud: Cloud, stack: str, kinds: Iterable[str] = KINDS) -> list[MarkedObject]:
-    """Return the same as `find_marked`, but skip each kind that the cloud refuses to list."""
-
-    async def of_kind(kind: str) -> list[MarkedObject]:
-        try:
-            return await find_marked(cloud, stack, [kind])
-        except CloudError as error:
-            if not error.is_refusal:
-                raise
-            return []
-
-    return [each for found in await asyncio.gather(*map(of_kind, kinds)) for each in found]
+visibly_marked = partial(find_marked, may_skip=True)
 
 
 def summary_of(found: list[MarkedObject]) -> str:

@@ -2,8 +2,9 @@
 
 import time
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -14,16 +15,17 @@ from trueup.model.cloud import Cloud
 from trueup.model.diagnostics import ArgumentError, Diagnostic, TrueupError, errors_in
 from trueup.model.inputs import Inputs
 from trueup.model.marks import stack_mark
-from trueup.model.program import Program, StackInfo
-from trueup.model.records import Location, Record, StackRecord
-from trueup.model.remedies import Repeat
+from trueup.model.objects import ObjectId
+from trueup.model.program import Directives, Program, StackInfo
+from trueup.model.records import Record, StackRecord
 from trueup.model.steps import Drift, Plan
 from trueup.model.text import script_warnings
 from trueup.model.values import UNKNOWN, Json, Unknown
 from trueup.planner import Evaluation, Options, Planner, PlanResult, evaluate_offline
 from trueup.stacks import saved_plans
-from trueup.stacks.borrowed_links import foreign_links, shared_link_errors
+from trueup.stacks.borrowed_links import foreign_links, others_records, shared_link_errors
 from trueup.stacks.checkouts import in_current_checkout, relocated
+from trueup.stacks.clouds import Clouds, in_usual_region
 from trueup.stacks.duplicates import after_deletes, still_unconfirmed
 from trueup.stacks.encryption import check_plan_key, check_state_key
 from trueup.stacks.foreign_state import foreign_state_errors
@@ -46,6 +48,8 @@ class StackContext(Struct, kw_only=True):
 
     store: Store
     cloud: Cloud
+    """The client for the stack's own location."""
+    clouds: Clouds
     stack: StackRecord
     inputs: Inputs | None
     program: Program | None
@@ -117,20 +121,12 @@ def _from_defaults(problem: Diagnostic) -> Diagnostic:
     return structs.replace(problem, severity="warning", message=f"with the default values, {problem.message}")
 
 
-def _check_location(stack: StackRecord, location: Location) -> None:
-    """Raise if the login is to another project or region than the stack's.
-
-    URLs are not compared: a project's id tells one cloud from another, and outlives a change of the cloud's URL.
-    """
-    home = stack.location
-    if home.project_id != location.project_id or (home.region and location.region and home.region != location.region):
-        here, there = (
-            f"project {each.project_id} in {each.region or 'the region'} of {each.auth_url}"
-            for each in (location, home)
-        )
-        hint = "Log in there, or use another stack name.", Repeat("Or choose another state with {}.", "state")
-        message = f"stack {stack.name} belongs to {there}, and you are logged in to {here}"
-        raise TrueupError(message, hint=hint, code="wrong-project")
+def _earlier_directives(store: Store, stack_id: str) -> Iterator[Directives]:
+    """Yield the directives of each stored template that still loads, newest first."""
+    for revision in reversed(store.revisions(stack_id)):
+        with suppress(TrueupError):
+            if inputs := store.inputs(stack_id, revision.number):
+                yield languages.load(inputs, validating=True).directives
 
 
 @asynccontextmanager
@@ -152,16 +148,21 @@ async def open_stack(
         template = program or (languages.load(login_from, validating=True) if login_from else None)
         if template and template.directives.missing_for_login and not (session.login.cloud or session.login.isolated):
             raise TrueupError(*template.directives.missing_for_login)
-        login = structs.replace(session.login, defaults=template.directives.login) if template else session.login
-        async with connect(structs.replace(login, before_write=store.check_lease)) as cloud:
-            stack = store.stack(name) or StackRecord(
-                id=id or str(uuid.uuid4()), name=name, location=cloud.location, created_at=time.time()
+        directives = template.directives if template else Directives()
+        login = structs.replace(session.login, before_write=store.check_lease)
+        main_login = structs.replace(login, defaults=directives.login) if template else login
+        async with connect(main_login) as client, AsyncExitStack() as exits:
+            main = in_usual_region(client, stack := store.stack(name), directives)
+            stack = stack or StackRecord(
+                id=id or str(uuid.uuid4()), name=name, location=main.location, created_at=time.time()
             )
-            _check_location(stack, cloud.location)
+            clouds = Clouds(main, login, stack, directives, partial(_earlier_directives, store, stack.id), exits)
+            cloud = await clouds.start()
             check_readable(store, stack)
             yield StackContext(
                 store=store,
                 cloud=cloud,
+                clouds=clouds,
                 stack=stack,
                 inputs=inputs,
                 program=program,
@@ -175,10 +176,9 @@ def open_stack_without_template(session: Session, store: Store, name: str) -> Ab
     return open_stack(session, store, name, None, login_from=inputs_for(store, name, TemplateSource()))
 
 
-def owners_in(store: Store, stack: StackRecord) -> dict[tuple[str, str], str]:
-    """Return, by an object's kind and id, the name of the other stack in this location that has the object."""
-    others = [each for each in store.stacks() if each.id != stack.id and each.location == stack.location]
-    return {(record.kind, record.id): each.name for each in others for record in store.records(each.id)}
+def owners_in(store: Store, stack: StackRecord) -> dict[ObjectId, str]:
+    """Return the name of the other stack that has each object."""
+    return {record.object_id: name for name, record in others_records(store, stack)}
 
 
 async def plan_round(context: StackContext, options: Options) -> Round:
@@ -204,7 +204,7 @@ async def draft_round(context: StackContext, options: Options, *, search_all: bo
 
     With `search_all`, every kind is searched for the stack's mark, and not only the kinds that the plan creates.
     """
-    stack, observer = context.stack, Observer(context.cloud, stack_mark(context.stack.name))
+    stack, observer = context.stack, Observer(context.clouds, stack_mark(context.stack.name), survives_outages=True)
     stored = context.store.records(stack.id)
     records = await observer.observe(stored, stack.unconfirmed)
     stack.unconfirmed = still_unconfirmed(stack, records, observer.cloud_view)
@@ -226,13 +226,16 @@ async def draft_round(context: StackContext, options: Options, *, search_all: bo
     if not context.is_partial:
         result = structs.replace(result, plan=plan)
         plan = await compare_marks(context.store, stack, observer, result, records, search_all=search_all)
-    diagnostics = [*plan.diagnostics]
+    outages = observer.end_planning()
+    diagnostics = [*plan.diagnostics, *(structs.replace(each, severity="warning") for each in outages)]
     if context.inputs and not options.ignore_tfstate:
         diagnostics += foreign_state_errors(context.store, stack.id, context.inputs, plan)
     if context.inputs:
         diagnostics += context.notes if plan.has_changes else map(_as_warning, context.notes)
         diagnostics += [*script_warnings(context.inputs), *unretired_warnings(context.store, stack)]
-    plan = structs.replace(plan, diagnostics=with_excerpts(diagnostics, context.inputs, result.conceal))
+    plan = structs.replace(
+        plan, outages=outages, diagnostics=with_excerpts(diagnostics, context.inputs, result.conceal)
+    )
     return Round(structs.replace(result, plan=plan), observer, stored)
 
 
@@ -276,4 +279,6 @@ async def drift(session: Session, name: str) -> tuple[list[Drift], list[Diagnost
     with opened(session) as store:
         async with open_stack(session, store, name, inputs_for(store, name, TemplateSource())) as context:
             plan = (await draft_round(context.for_preview(), Options(), search_all=True)).result.plan
-            return [*plan.drift], [each for each in plan.diagnostics if each.severity != "note"]
+            unread = {each.message for each in plan.outages}
+            found = (each for each in plan.diagnostics if each.severity != "note" and each.message not in unread)
+            return [*plan.drift], [*found, *plan.outages]

@@ -47,6 +47,7 @@ def step_on(record: Record, action: Action) -> Step:
         resource=record.resource,
         kind=record.kind,
         physical_id=record.id,
+        location=record.location,
     )
 
 
@@ -55,7 +56,7 @@ async def run_as_recorded(
 ) -> list[Diagnostic]:
     """Run steps that `step_on` made for these records, and return the errors."""
     run = RunContext(
-        cloud=context.cloud,
+        reach=context.clouds.reach,
         stack=context.info,
         documents=context.store.documents,
         journal=Journal(context.store, context.stack.id, context.store.records(context.stack.id), approval.on_event),

@@ -161,7 +161,7 @@ class Recorder:
         journal.write(adjusted, dropped)
         evaluator = _RoundEvaluator(apply_evaluator, round, context)
         run = RunContext(
-            cloud=context.cloud,
+            reach=context.clouds.reach,
             stack=context.info,
             documents=context.store.documents,
             journal=journal,
@@ -178,7 +178,12 @@ class Recorder:
             give_up=approval.give_up,
         )
         approval.on_round(round.result, apply_evaluator)
-        await undo_interrupted_boots(context.cloud, context.store.documents, context.stack.id)
+        readable = {
+            location: cloud
+            for location, cloud in context.clouds.clients.items()
+            if location not in round.observer.outages
+        }
+        await undo_interrupted_boots(readable, context.store.documents, context.stack.id)
         result = await execute(run, [*plan.steps], approval.max_unavailable if context.program else None, approval.stop)
         drop_unused_mailboxes(context.store.documents, context.stack.id, journal.records.values())
         outcome = self.outcome

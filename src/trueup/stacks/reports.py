@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec import Struct, structs
 
 from trueup.kinds import KINDS
+from trueup.model.locations import Location
 from trueup.model.records import Event, Record, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.stacks.session import Session, existing_stack, opened
 
@@ -21,6 +22,7 @@ class ObjectSummary(Struct):
     id: str
     unfinished: str
     """The action that was begun on the object and has not ended, if any."""
+    location: Location | None
 
 
 class StackDetails(Struct):
@@ -80,7 +82,7 @@ def show(session: Session, name: str) -> StackDetails:
             if each.address
         ]
         return StackDetails(
-            stack, resources, [ObjectSummary(r.key, r.resource, r.kind, r.id, r.intent) for r in stored]
+            stack, resources, [ObjectSummary(r.key, r.resource, r.kind, r.id, r.intent, r.location) for r in stored]
         )
 
 

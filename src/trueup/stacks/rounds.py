@@ -96,6 +96,8 @@ async def run_rounds(
     try:
         await recorder.run(round, approval)
         while (plan.deferred or recorder.has_postponed) and recorder.outcome.succeeded:
+            if plan.outages and (once or not plan.work):
+                break
             if plan.deferred and (once or not plan.work):
                 why = "a saved plan covers one round" if once else _NEVER_KNOWN
                 hint = "Plan and apply again." if once else ""
@@ -110,9 +112,10 @@ async def run_rounds(
             if is_stuck and recorder.has_postponed and recorder.outcome.succeeded:
                 left = ", ".join(dict.fromkeys(step.resource for step in plan.work))
                 raise TrueupError(f"{left} is still to do: {_NEVER_KNOWN}", code="unknown-value")
+        recorder.outcome.errors += plan.outages
         if context.inputs is None and recorder.outcome.succeeded:
             await wait_for_late_creates(context.stack)
-            recorder.outcome.errors += await late_arrivals(context.cloud, context.stack, plan)
+            recorder.outcome.errors += await late_arrivals(context.clouds, context.stack, plan)
     except TrueupError as error:
         if not isinstance(error, StateError):
             recorder.close(str(error))

@@ -83,7 +83,11 @@ def _work_digest(result: PlanResult, kinds: set[str]) -> str:
 
     Paths are left out, since the inputs decide them and they differ between checkouts.
     """
-    steps = sorted((step.id, step.interrupts, step.loses_data) for step in result.plan.work if step.kind in kinds)
+    steps = sorted(
+        (step.id, step.interrupts, step.loses_data, step.location_name)
+        for step in result.plan.work
+        if step.kind in kinds
+    )
     desired = {
         key: (
             {name: value for name, value in entry.resolved.fields.items() if not entry.kind.fields[name].is_path},

@@ -62,9 +62,7 @@ def opened(session: Session, *, create: bool = False) -> Iterator[Store]:
 
 def check_readable(store: Store, stack: StackRecord) -> None:
     """Raise if this release cannot read some part of the stack. Call it before a run changes anything."""
-    for record in store.records(stack.id):
-        if record.location:  # This login would get a 404 for the object, and take it for gone.
-            raise ArgumentError(f"{record.key} is in another location than its stack, which needs a later release")
+    store.records(stack.id)
     store.resources(stack.id)
     store.inputs(stack.id)
     if not store.space:  # A server checks all documents as it starts.

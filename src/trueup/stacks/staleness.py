@@ -1,7 +1,9 @@
 """Checks that compare the ownership marks in the cloud with the state, which may be an old copy, or lost."""
 
+import asyncio
 from collections.abc import Iterable
 from functools import reduce
+from itertools import chain, product
 
 from msgspec import structs
 
@@ -10,6 +12,7 @@ from trueup.kinds.ownership import Verdict, touched_by, verdict_on
 from trueup.model.addresses import moved, other_spelling
 from trueup.model.diagnostics import Diagnostic
 from trueup.model.generated_secrets import secret_loss
+from trueup.model.locations import Location
 from trueup.model.marks import Mark, stack_mark
 from trueup.model.records import Record, StackRecord
 from trueup.model.remedies import Hint, Run
@@ -18,6 +21,7 @@ from trueup.model.values import reveal
 from trueup.planner import PlannedObject, PlanResult
 from trueup.stacks.marked_objects import (
     MarkedObject,
+    distinct,
     kinds_to_search,
     marked_among,
     refuse_lost_state,
@@ -63,22 +67,28 @@ async def _list_marked(
     With `search_all`, or if the plan defers a resource, so are all kinds that the stack may have.
     """
     plan = result.plan
-    kinds = {step.kind for step in plan.work if step.action == "create"}
-    if search_all or plan.deferred:
-        kinds = kinds_to_search({each.kind.name for each in result.objects.values()} | {each.kind for each in records})
-    found = await visibly_marked(observer.cloud, plan.stack, sorted(kinds - observer.listed))
-    return list({each.id: each for each in [*found, *cached_marked(observer, plan.stack)]}.values())
+
+    async def list_in(location: Location | None) -> list[MarkedObject]:
+        kinds = {step.kind for step in plan.work if step.action == "create" and step.location == location}
+        if search_all or plan.deferred:
+            kinds = kinds_to_search(
+                {each.kind.name for each in result.objects.values()} | {each.kind for each in records}
+            )
+        unlisted = sorted(kind for kind in kinds if (location, kind) not in observer.listed)
+        return await visibly_marked(observer.clouds, plan.stack, [location], unlisted)
+
+    readable = (each for each in observer.clouds.clients if not observer.cloud_view.at(each).is_cut_off)
+    found = await asyncio.gather(*map(list_in, readable))
+    return distinct(chain(*found, cached_marked(observer, plan.stack)))
 
 
 def cached_marked(observer: Observer, stack: str) -> list[MarkedObject]:
     """Return the objects with the stack's mark among those that the observer has read already."""
     found: list[MarkedObject] = []
-    for kind in KINDS.values():
-        if kind.set_mark and kind.collection:
-            read = (
-                body for (name, _), body in observer.cloud_view.bodies.items() if body and name == kind.collection.name
-            )
-            found += marked_among(kind, read, stack)
+    for kind, view in product(KINDS.values(), observer.cloud_view.views.values()):
+        if kind.set_mark and kind.collection and not view.is_cut_off:
+            read = (body for (name, _), body in view.bodies.items() if body and name == kind.collection.name)
+            found += marked_among(kind, read, stack, view.location)
     return found
 
 
@@ -114,7 +124,7 @@ def _missing_prefixes(observer: Observer, stack: str, records: Iterable[Record])
         _mark_prefix(stack, each.key)
         for each in records
         if KINDS[each.kind].set_mark and each.id and (collection := KINDS[each.kind].collection)
-        if not observer.cloud_view.get(collection, each.id)
+        if not (view := observer.cloud_view.at(each.location)).is_cut_off and not view.get(collection, each.id)
     }
 
 
@@ -184,7 +194,7 @@ def outdated_records(
         kind = KINDS[record.kind]
         if not (kind.collection and record.id) or secret_loss(record):
             return False
-        if (live := observer.cloud_view.get(kind.collection, record.id)) is None:
+        if (live := observer.cloud_view.at(record.location).get(kind.collection, record.id)) is None:
             is_part = record.key != record.resource  # An inline object's successor may have another number.
             key = reduce(lambda key, move: moved(key, *move), moves, record.key)
             return not kind.set_mark or _mark_prefix(stack, key) in with_successor or (is_part and bool(with_successor))
@@ -200,7 +210,11 @@ def missing_at(address: str, records: list[Record], observer: Observer) -> list[
 
     def is_gone(record: Record) -> bool:
         collection = KINDS[record.kind].collection
-        return bool(collection and not secret_loss(record) and not observer.cloud_view.get(collection, record.id))
+        return bool(
+            collection
+            and not secret_loss(record)
+            and not observer.cloud_view.at(record.location).get(collection, record.id)
+        )
 
     return _with_links([each for each in records if address in (each.key, each.resource) and is_gone(each)], records)
 

@@ -114,7 +114,12 @@ async def _unrecorded_object(context: StackContext, records: list[Record], id: s
     """Return a record for the object with this id, if it has the stack's mark and the state does not have it."""
     if not is_uuid(id) or any(id in (record.id, record.key) for record in records):
         return []
-    return [each.to_release() for each in await visibly_marked(context.cloud, context.stack.name) if each.id == id]
+    locations = [None, *(location for location, _ in context.stack.destinations)]
+    return [
+        each.to_release()
+        for each in await visibly_marked(context.clouds, context.stack.name, locations)
+        if each.id == id
+    ]
 
 
 async def forget(session: Session, name: str, address: str, allow_data_loss: Sequence[str] = ()) -> list[str]:
@@ -127,7 +132,7 @@ async def forget(session: Session, name: str, address: str, allow_data_loss: Seq
         name = stack.name
         excluded = _lookalikes(tree := store.resources(stack.id), address)
         async with open_stack_without_template(session, store, name) as context:
-            observer = Observer(context.cloud, stack_mark(name))
+            observer = Observer(context.clouds, stack_mark(name))
             records = await observer.observe(store.records(stack.id), stack.unconfirmed)
             note_copies(stack, cached_marked(observer, name), records)
             stack.unconfirmed = still_unconfirmed(stack, records, observer.cloud_view)
@@ -136,7 +141,7 @@ async def forget(session: Session, name: str, address: str, allow_data_loss: Seq
             ids = {record.object_id for record in found.values()}
             for record in records:
                 link = KINDS[record.kind].link
-                if link and referent(record.kind, record.fields, link.bundled_into or link.ends[0]) in ids:
+                if link and referent(record, link.bundled_into or link.ends[0]) in ids:
                     found[record.create_id] = record
             losses = {record.key: loss for record in found.values() if (loss := secret_loss(record))}
             globs = preferring_names(allow_data_loss, {record.key for record in records})

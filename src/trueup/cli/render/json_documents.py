@@ -2,8 +2,11 @@
 
 from datetime import UTC, datetime
 
+from msgspec import structs
+
 from trueup.cli.render.hints import hint_text
 from trueup.model.diagnostics import Diagnostic, Span
+from trueup.model.locations import Location
 from trueup.model.objects import Change
 from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.model.steps import Drift, FieldChange, Plan, Step
@@ -45,6 +48,10 @@ def of_diagnostic(diagnostic: Diagnostic) -> Json:
     }
 
 
+def of_location(location: Location | None) -> Json | None:
+    return structs.asdict(location) if location else None
+
+
 def of_change(change: FieldChange) -> Json:
     return {
         "field": change.field,
@@ -62,6 +69,7 @@ def of_step(step: Step) -> Json:
         "resource": step.resource,
         "kind": step.kind,
         "id": step.physical_id or None,
+        "location": of_location(step.location),
         "replacing": step.replacing,
         "reason": step.reason or None,
         "interrupts": step.interrupts or None,
@@ -146,6 +154,7 @@ def of_details(details: StackDetails) -> Json:
             "resource": each.resource,
             "kind": each.kind,
             "id": each.id or None,
+            "location": of_location(each.location),
             "unfinished": each.unfinished or None,
         }
         for each in details.objects

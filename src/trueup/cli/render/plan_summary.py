@@ -120,6 +120,7 @@ def folded_entries(plan: Plan, unfold: bool = False) -> list[Fold[PlanItem]]:
                 resource="",
                 kind=step.kind,
                 reason=step.reason,
+                location_name=step.location_name,
                 changes=shown(step.changes, omitted),
                 ends=shown(step.ends, omitted),
                 replacing=step.replacing,

@@ -61,7 +61,12 @@ def show_deferred(screen: Screen, plan: Plan, unfold: bool = False) -> None:
     """Print the resources that are planned in a later round, and the later steps that are already known."""
     for name in names_of(plan.deferred, unfold):
         screen.prose(("  ? later ", "cyan"), safe(name), "bold")
-        screen.prose(_INDENT, "planned in a later round, once the values that it needs are known", "dim")
+        once = (
+            "its location and the values that it needs can be read"
+            if plan.outages
+            else "the values that it needs are known"
+        )
+        screen.prose(_INDENT, f"planned in a later round, once {once}", "dim")
     if plan.later:
         screen.line()
         screen.prose("", LATER_HEADING, "bold")
@@ -121,6 +126,7 @@ def show_entry(screen: Screen, members: Fold[PlanItem], labels: Labels, already_
         sign = "+/-"
     kind = steps[-1].kind.replace("_", " ")
     lead, title, what = f"{sign:>3} {entry.verb} ", members.title, counted(count, kind) if count > 1 else kind
+    what += f" in {where}" if (where := _main_step(entry).location_name) else ""
     if screen.wraps and cells(safe(f"{lead}{title}  {what}")) > screen.width:
         screen.line((lead, style), (title, "bold"))
         screen.line(_INDENT, (what, "dim"))

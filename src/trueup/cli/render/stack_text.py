@@ -43,9 +43,15 @@ def show_stack(screen: Screen, details: StackDetails) -> None:
     for each in details.objects:
         if each.key != each.resource:
             parts.setdefault(each.resource, []).append((each.key, (each.kind.replace("_", " "), "dim"), each.id))
+    elsewhere = {
+        each.resource: f" in {each.location.seen_from(location.project_id)}"
+        for each in details.objects
+        if each.location
+    }
     rows: list[tuple[Part, ...]] = []
     for resource in details.resources:
-        rows += [((resource.address, "bold"), resource.type, resource.physical_id), *parts.pop(resource.address, [])]
+        id = resource.physical_id + elsewhere.get(resource.address, "")
+        rows += [((resource.address, "bold"), resource.type, id), *parts.pop(resource.address, [])]
     rows += [row for orphans in parts.values() for row in orphans]
     if rows:
         screen.line()

@@ -41,7 +41,7 @@ async def _evaluated(requester: Requester, root: ApiStack, read: _Reader[T]) -> 
     if not (submission := requester.service.documents.get(Submission, root.id)):
         return None
     async with requester.open_stack(root, submission.inputs) as context:
-        store, observer = context.store, Observer(context.cloud, stack_mark(root.name))
+        store, observer = context.store, Observer(context.clouds, stack_mark(root.name))
         # Skip the records that have no id yet, so as not to wait for a create that is under way.
         records = await observer.observe([record for record in store.records(root.id) if record.id])
         tree = {resource.address: resource for resource in store.resources(root.id)}

@@ -248,5 +248,6 @@ DEPLOYMENT = Kind(
     set_mark=_set_mark,
     present=lambda body, private: body | {"outputs": private.get("outputs") or {}},
     delete_first=True,
+    reads_cloud=True,
     check=_check,
 )

@@ -5,6 +5,7 @@ attachment that does not say who caused it, so each boot first records which att
 """
 
 import asyncio
+from collections.abc import Mapping
 from typing import ClassVar
 
 from trueup.kinds.collections import SERVERS, VOLUMES
@@ -12,6 +13,7 @@ from trueup.kinds.common import delete_path
 from trueup.model.cloud import Cloud
 from trueup.model.documents import Document, Documents
 from trueup.model.kind import Job
+from trueup.model.locations import Location
 from trueup.model.values import Json
 
 
@@ -21,6 +23,7 @@ class PendingBoot(Document, kw_only=True):
     family: ClassVar[str] = "pending_boot"
     earlier: dict[str, list[str]]
     """By the id of each volume in the request: the attachments that it had before."""
+    location: Location | None = None
 
 
 async def attachments_of(cloud: Cloud, volume: str) -> list[Json]:
@@ -45,7 +48,15 @@ async def begin_boot(job: Job, volumes: list[str]) -> None:
     if volumes:
         found = dict(zip(volumes, await asyncio.gather(*map(earlier, volumes)), strict=True))
         project = job.cloud.project_id
-        job.documents.put(PendingBoot(id=job.record.create_id, project=project, parent=job.stack.id, earlier=found))
+        job.documents.put(
+            PendingBoot(
+                id=job.record.create_id,
+                project=project,
+                parent=job.stack.id,
+                earlier=found,
+                location=job.record.location,
+            )
+        )
 
 
 def end_boot(job: Job) -> None:
@@ -63,10 +74,11 @@ async def undo_boot(job: Job, refusal: str = "") -> None:
         await asyncio.gather(*(job.fresh(VOLUMES, volume) for volume in boot.earlier))
 
 
-async def undo_interrupted_boots(cloud: Cloud, documents: Documents, stack_id: str) -> None:
-    """Free what the creates of an earlier run reserved, before any step runs."""
+async def undo_interrupted_boots(clouds: Mapping[Location | None, Cloud], documents: Documents, stack_id: str) -> None:
+    """Free what the creates of an earlier run reserved in these locations, before any step runs."""
     for boot in documents.find(PendingBoot, parent=stack_id):
-        await _delete_reservations(cloud, documents, boot)
+        if boot.location in clouds:
+            await _delete_reservations(clouds[boot.location], documents, boot)
 
 
 async def _delete_reservations(cloud: Cloud, documents: Documents, boot: PendingBoot) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from trueup.kinds import KINDS
-from trueup.kinds.object_ids import with_id
+from trueup.model.kind import located
 from trueup.model.steps import Step
 from trueup.planner.actions import changing_ends
 from trueup.planner.ordering.graph import Strength
@@ -49,7 +49,7 @@ def serialize_shared_attachments(graph: StepGraph) -> None:
     for id, kind, fields in [*links, *((step_id(e), e.kind, e.resolved.fields) for e in graph.active if e.is_new)]:
         if kind.link and kind.link.bundled_into and kind.holds:
             for order_key in kind.holds(fields):
-                queues[order_key].append(graph.steps[id])
+                queues[located(order_key, graph.steps[id].location)].append(graph.steps[id])
     for steps in queues.values():
         for first, second in pairwise(steps):
             graph.edge(second.bundled_into or second.id, first.id, Strength.PREFERRED, soft=True)
@@ -87,7 +87,9 @@ def _order_swap(graph: StepGraph, interruptions: list[Step], attaches: list[Step
             for other in needed:
                 graph.edge(step.id, other, Strength.CAREFUL)
             for change in step.changes:
-                if isinstance(change.before, str) and (loose := with_id(graph.removed_by_id, change.before)):
+                if isinstance(change.before, str) and (
+                    loose := graph.context.with_id(graph.removed_by_id, change.before)
+                ):
                     graph.edge(loose.step_id, attaches[-1].id, Strength.CAREFUL)
 
 

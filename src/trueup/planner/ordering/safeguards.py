@@ -36,7 +36,7 @@ def keep_predecessors(graph: StepGraph) -> None:
         elif removed.record.retired and (heir := graph.context.entries.get(removed.record.key)):
             graph.edge(removed.step_id, step_id(heir), Strength.CAREFUL)
         elif removed.kind.link and not removed.bundled_into:
-            for _, id in references(removed.kind, removed.record.fields):
+            for _, id in references(removed, removed.record.fields):
                 if (end := graph.removed_by_id.get(id)) and end.successor and not end.successor.delete_first:
                     graph.edge(removed.step_id, step_id(end.successor), Strength.CAREFUL)
 
@@ -46,7 +46,7 @@ def switch_over(graph: StepGraph) -> None:
     moving = defaultdict(list)
     for entry in graph.context.entries.values():
         if entry.kind.link and entry.is_in_place and entry.record:
-            for _, id in references(entry.kind, entry.record.fields):
+            for _, id in references(entry, entry.record.fields):
                 if old := graph.context.record_index.by_id.get(id):
                     moving[old.resource].append(step_id(entry))
     for removed in graph.removed:

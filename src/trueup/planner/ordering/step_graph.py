@@ -70,6 +70,7 @@ class StepGraph(Graph):
     def add(self, step: Step) -> str:
         """Add a step that waits for nothing yet, and return its id."""
         self.steps[step.id] = step
+        step.location_name = self.context.location_name(step.location) if step.location else ""
         self.node(step.id)
         return step.id
 

@@ -38,18 +38,18 @@ def keep_links_in_use(graph: StepGraph) -> None:
     new: dict[ObjectId, list[str]] = defaultdict(list)
     old: dict[ObjectId, list[str]] = defaultdict(list)
     for link in (each for each in graph.active if each.kind.link and each.is_new):
-        for _, id in references(link.kind, link.resolved.fields):
+        for _, id in references(link, link.resolved.fields):
             new[id].append(step_id(link))
     for removed in (each for each in graph.removed if each.kind.link):
-        for _, id in references(removed.kind, removed.kind.live_fields(removed.live)):
+        for _, id in references(removed, removed.kind.live_fields(removed.live)):
             old[id] += [removed.step_id] if id in graph.removed_by_id else []
     for entry in graph.active:
         moves = entry.key in graph.context.relocations and entry.key not in graph.vacating
         for change in (each for each in entry.changes if moves and each.field == entry.kind.relocatable):
-            for _, id in references(entry.kind, {change.field: change.after}):
+            for _, id in references(entry, {change.field: change.after}):
                 for other in new[id] if isinstance(id.id, Unknown) else ():
                     graph.edge(step_id(entry), other, Strength.CAREFUL)
-            for _, id in references(entry.kind, {change.field: change.before}):
+            for _, id in references(entry, {change.field: change.before}):
                 for other in old[id]:
                     graph.edge(other, step_id(entry), Strength.CAREFUL)
 
@@ -80,7 +80,7 @@ def return_in_turn(graph: StepGraph) -> None:
         turns: list[list[str]] = [[], [], []]
         for entry in graph.active:
             if entry.kind.name == kind and (entry.is_new or entry.key in graph.vacating):
-                turn = 0 if holdings(entry.kind, entry.resolved.fields) else 2 if entry.is_new else 1
+                turn = 0 if holdings(entry.kind, entry.resolved.fields, entry.location) else 2 if entry.is_new else 1
                 turns[turn].append(step_id(entry))
         for turn, (earlier, later) in enumerate(pairwise(filter(None, turns))):
             barrier = graph.add(Step(id=f"{kind} turn {turn}", action="gate", key="", resource=""))

@@ -53,7 +53,7 @@ def _group_names(job: Job) -> list[str]:
     """Return the security groups' ids. A lone `default` goes by name: only so does Nova skip it where no group fits."""
     ids: list[str] = job.fields.get("security_groups", [])
     groups = [job.cached(SECURITY_GROUPS, id) or {} for id in ids]
-    is_default = [(each.get("name"), each.get("project_id")) for each in groups] == [("default", job.stack.project_id)]
+    is_default = [(each.get("name"), each.get("project_id")) for each in groups] == [("default", job.cloud.project_id)]
     return ["default"] if is_default else ids
 
 

@@ -4,7 +4,8 @@ import asyncio
 import json
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from urllib.parse import quote
 
 from msgspec import structs
@@ -37,6 +38,7 @@ from trueup.model.remedies import Repeat
 from trueup.model.values import Json
 
 Ask = Callable[[str], str]
+OtherClouds = Callable[[Inputs], Awaitable[list[Cloud]]]
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ATTRIBUTES = {
@@ -53,13 +55,15 @@ _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE")
 _CREATE_UNFINISHED = ("CREATE_FAILED", "CREATE_IN_PROGRESS")
 
 
-async def read_stack(cloud: Cloud, name: str, given: Inputs, ask: Ask | None) -> tuple[Inputs, ForeignStack]:
+async def read_stack(
+    cloud: Cloud, name: str, given: Inputs, ask: Ask | None, other_clouds: OtherClouds
+) -> tuple[Inputs, ForeignStack]:
     """Return the inputs of a stack in Heat, and the claims on its objects.
 
     `given` has the user's values, and a path if their template replaces the one that Heat holds. `ask` prompts for the
-    value of a hidden parameter, which Heat withholds.
+    value of a hidden parameter, which Heat withholds. `other_clouds` logs in to the template's other locations.
     """
-    stacks = await fetch(cloud, "/stacks", list[LiveStack], "stacks")
+    stacks = await _stacks_in(cloud)
     stack = _find([each for each in stacks if each.project in (None, cloud.project_id)], name)
     name, status, path = stack.stack_name, stack.stack_status, stack.path
     template, files, environment = await asyncio.gather(
@@ -68,16 +72,18 @@ async def read_stack(cloud: Cloud, name: str, given: Inputs, ask: Ask | None) ->
         fetch(cloud, f"{path}/environment", LiveEnvironment),
     )
     inputs, registry = _inputs(name, template, files, environment, given, ask), environment.resource_registry or {}
-    roots, listed = await _whole_tree(cloud, stack, stacks, registry)
+    roots, listed = await _whole_tree(cloud, stack, stacks, registry, partial(other_clouds, inputs))
     foreign = ForeignStack(
         memory={"": {"stack_id": stack.id, "stack_name": name}}, owner=FormerOwner(tool="heat", name=name, id=stack.id)
     )
-    prefixes = _address_prefixes(stack.id, listed)
-    resources = {_address(each, prefixes): each for each in listed if each.resource_status not in _DELETED}
-    await asyncio.gather(*(_claim(cloud, foreign, *each, registry) for each in resources.items()))
+    prefixes = _address_prefixes(stack.id, items := [item for _, item in listed])
+    resources = {
+        _address(each, prefixes): (heat, each) for heat, each in listed if each.resource_status not in _DELETED
+    }
+    await asyncio.gather(*(_claim(heat, foreign, key, each, registry) for key, (heat, each) in resources.items()))
     if status not in _SETTLED:
-        events = [event for root in roots for event in await listing(cloud, root, "events")]
-        _add_predecessors(foreign, listed, events, prefixes)
+        events = [event for heat, root in roots for event in await listing(heat, root, "events")]
+        _add_predecessors(foreign, items, events, prefixes)
     if status.endswith("IN_PROGRESS"):
         hint = "Objects that Heat creates from now on are not adopted, and Heat may delete objects that are."
         message = f"Heat is still working on {name}: {status}"
@@ -138,18 +144,34 @@ def _files(files: Json) -> dict[str, bytes | None]:
 # The resources
 
 
+async def _stacks_in(cloud: Cloud) -> list[LiveStack]:
+    return await fetch(cloud, "/stacks", list[LiveStack], "stacks")
+
+
 async def _whole_tree(
-    cloud: Cloud, root: LiveStack, stacks: list[LiveStack], registry: Json
-) -> tuple[list[LiveStack], list[LiveResource]]:
-    """Return the top-level stacks and all their resources. Heat makes each OS::Heat::Stack a top-level stack."""
-    roots, others, listed = [root], {each.id: each for each in stacks if each is not root}, []
-    for stack in roots:
-        for item in await listing(cloud, stack, "resources"):
-            listed.append(item)
-            if builtin_type(item, registry) == REMOTE_STACK and (
-                inner := others.pop(item.physical_resource_id or "", None)
-            ):
-                item.links.append(StackLink("nested", inner.path))
+    cloud: Cloud,
+    root: LiveStack,
+    stacks: list[LiveStack],
+    registry: Json,
+    other_clouds: Callable[[], Awaitable[list[Cloud]]],
+) -> tuple[list[tuple[Cloud, LiveStack]], list[tuple[Cloud, LiveResource]]]:
+    """Return the top-level stacks and all their resources, each with the client for the Heat that has it.
+
+    Heat makes each OS::Heat::Stack a top-level stack, in the location of its context.
+    """
+    roots, others, listed = [(cloud, root)], {each.id: (cloud, each) for each in stacks if each is not root}, []
+    has_looked_elsewhere = False
+    for heat, stack in roots:
+        for item in await listing(heat, stack, "resources"):
+            listed.append((heat, item))
+            id = item.physical_resource_id
+            if builtin_type(item, registry) != REMOTE_STACK or not id or item.resource_status in _DELETED:
+                continue
+            if id not in others and not has_looked_elsewhere:
+                has_looked_elsewhere = True
+                others |= {each.id: (other, each) for other in await other_clouds() for each in await _stacks_in(other)}
+            if inner := others.pop(id, None):
+                item.links.append(StackLink("nested", inner[1].path))
                 roots.append(inner)
     return roots, listed
 
@@ -177,7 +199,10 @@ async def _claim(cloud: Cloud, foreign: ForeignStack, address: str, resource: Li
         path = stack_path(*stack_in(resource, "stack"), "resources", resource.resource_name)
         attributes = (await fetch(cloud, path, LiveResource, "resource", with_attr=attribute)).attributes or {}
         secret = attributes.get(attribute)
-    if nested_id:
+    if type == REMOTE_STACK and id and not nested_id:
+        message, hint = f"Heat's stack {id} was not found, so nothing of it is adopted", "The next apply makes it anew."
+        foreign.notes.append(Diagnostic(message, None, hint, "warning", address, code="adoption"))
+    elif nested_id:
         memory = foreign.memory[address] = {"stack_id": nested_id, "stack_name": nested_name}
         if type == "OS::Heat::ResourceGroup" or type.startswith(DEPLOYMENTS):
             memory["removed"] = secret or []
