@@ -19,7 +19,7 @@ from trueup.model.claims import Claim, Claims, ForeignStack
 from trueup.model.diagnostics import AdoptionError, ArgumentError, Diagnostic, TrueupError, errors_in
 from trueup.model.marks import Mark, stack_mark
 from trueup.model.records import Record, ResourceRecord, Revision
-from trueup.model.remedies import Repeat, Run
+from trueup.model.remedies import Run
 from trueup.model.steps import Plan
 from trueup.model.values import Json
 from trueup.planner import Evaluation, Options, Planner
@@ -33,6 +33,7 @@ from trueup.stacks.marked_objects import (
     distinct,
     kinds_to_search,
     refuse_lost_state,
+    unmatched_warning,
     visibly_marked,
 )
 from trueup.stacks.observer import Observer
@@ -339,7 +340,7 @@ async def _adopt(
                 *context.notes,
                 *foreign_stack.notes,
                 *findings,
-                *(_unmatched_warning(each, each.mark_prefix in overridden) for each in unmatched),
+                *(unmatched_warning(each, each.mark_prefix in overridden) for each in unmatched),
                 *plan_warnings,
             ],
             context.inputs,
@@ -389,19 +390,3 @@ def _merged_tree(old: list[ResourceRecord], extra: list[ResourceRecord], records
     addresses = {each.address for each in old}
     new = (each for each in extra if each.address not in addresses)
     return [*old, *(each for each in new if any(is_within(record.resource, each.address) for record in records))]
-
-
-def _unmatched_warning(marked: MarkedObject, is_overridden: bool) -> Diagnostic:
-    """Return the warning for an object that has the stack's mark and is not adopted.
-
-    `is_overridden` says that the user stated what to adopt at the object's key.
-    """
-    if is_overridden:
-        message = f"{marked} is not taken, so it loses the stack's mark and stays as it is"
-        return Diagnostic(message, severity="warning", code="adoption")
-    hint = (
-        "It may be in use: check that the template and values are those that were last applied.",
-        Repeat("If it was renamed in the template, add {}.", "take", (f"ADDRESS={marked.id}",)),
-    )
-    message = f"{marked} has the stack's mark, and no place in the template"
-    return Diagnostic(message, None, hint, "warning", code="adoption")

@@ -83,7 +83,7 @@ class Clouds:
     async def _find_own_location(self) -> None:
         """Find another login that leads to the stack's location, if a template's edit has changed the main one."""
         stack, main, template = self._stack, self._main, self._template
-        is_known = any(location.is_same(main.location) for location, way in stack.destinations if not way.login)
+        is_known = any(location.is_same(main.location) for location, way in stack.destinations if way == Destination())
         if template.logins and (is_known or next(self._earlier(), template).login != template.login):
             for name in template.logins:
                 if stack.location.is_same((await self._open(Destination(name), template)).location):
@@ -96,9 +96,10 @@ class Clouds:
     async def locate(self, destination: Destination) -> Location | None:
         """Return the location that one of the template's destinations leads to."""
         client, stack = await self._open(destination, self._template), self._stack
-        if location := stack.relative(client.location):
+        location = stack.relative(client.location)
+        if location and location not in self.reached.values():
             stack.destinations = [*(dict(stack.destinations) | {location: destination}).items()]
-        if location in self.reached.values() and self.clients[location].user_id != client.user_id:
+        elif location in self.reached.values() and self.clients[location].user_id != client.user_id:
             message = f"two logins lead to {client.location} as different users"
             raise LoginError(message, hint="Use one of them for all that is in this project and region.")
         self.clients[location], self.reached[destination] = client, location

@@ -9,7 +9,7 @@ from msgspec import Struct
 from trueup.kinds import BASIC_KINDS, KINDS
 from trueup.kinds.adoption import marked_filter, marks_on
 from trueup.model.cloud import CloudError
-from trueup.model.diagnostics import TrueupError
+from trueup.model.diagnostics import Diagnostic, TrueupError
 from trueup.model.kind import Kind
 from trueup.model.locations import Location
 from trueup.model.marks import stack_mark
@@ -139,3 +139,19 @@ def refuse_lost_state(stack: str, found: list[MarkedObject], state: str) -> None
             ),
             code="state-lost",
         )
+
+
+def unmatched_warning(marked: MarkedObject, is_overridden: bool) -> Diagnostic:
+    """Return the warning for an object that has the stack's mark and is not adopted.
+
+    `is_overridden` says that the user stated what to adopt at the object's key.
+    """
+    if is_overridden:
+        message = f"{marked} is not taken, so it loses the stack's mark and stays as it is"
+        return Diagnostic(message, severity="warning", code="adoption")
+    hint = (
+        "It may be in use: check that the template and values are those that were last applied.",
+        Repeat("If it was renamed in the template, add {}.", "take", (f"ADDRESS={marked.id}",)),
+    )
+    message = f"{marked} has the stack's mark, and no place in the template"
+    return Diagnostic(message, None, hint, "warning", code="adoption")

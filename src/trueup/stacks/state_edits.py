@@ -114,7 +114,7 @@ async def _unrecorded_object(context: StackContext, records: list[Record], id: s
     """Return a record for the object with this id, if it has the stack's mark and the state does not have it."""
     if not is_uuid(id) or any(id in (record.id, record.key) for record in records):
         return []
-    locations = [None, *(location for location, _ in context.stack.destinations)]
+    locations = [*context.clouds.clients]
     return [
         each.to_release()
         for each in await visibly_marked(context.clouds, context.stack.name, locations)
