@@ -177,6 +177,7 @@ def test_a_floating_ip_that_someone_else_bound_follows_a_replacement(stack, octa
 
     public = stack.call("GET", "/networks?name=public")[0]["id"]
     id = stack.call("POST", "/floatingips", {"floatingip": {"floating_network_id": public, "port_id": vip()}})["id"]
+    assert "its connections end" in stack.refused(template, replace=["balancer"], no_interrupt=True)
     stack.apply(template, replace=["balancer"])
     assert stack.get("floatingips", id)["port_id"] == vip()
     stack.call("DELETE", f"/floatingips/{id}")
@@ -212,7 +213,7 @@ def test_policies_take_their_positions_in_whatever_order_they_are_declared(stack
 
 
 def test_a_set_of_members_changes_only_those_that_differ(stack, octavia):
-    def configuration(*numbers):
+    def configuration(*numbers, ignored=""):
         return stack.terraform(f"""
             data "openstack_networking_network_v2" "a" {{ name = "shared" }}
             resource "openstack_lb_loadbalancer_v2" "a" {{ vip_network_id = data.openstack_networking_network_v2.a.id }}
@@ -223,6 +224,7 @@ def test_a_set_of_members_changes_only_those_that_differ(stack, octavia):
             }}
             resource "openstack_lb_members_v2" "a" {{
               pool_id = openstack_lb_pool_v2.a.id
+              lifecycle {{ ignore_changes = [{ignored}] }}
               dynamic "member" {{
                 for_each = {[*numbers]}
                 content {{
@@ -239,6 +241,7 @@ def test_a_set_of_members_changes_only_those_that_differ(stack, octavia):
         ("create", "member_10.7.0.3_80"),
         ("delete", "member_10.7.0.1_80"),
     ]
+    assert not stack.plan(configuration(4, ignored="member")).work
 
 
 def test_what_octavia_would_refuse_is_refused_in_the_plan(stack):
@@ -294,6 +297,12 @@ def test_a_crash_after_the_create_call_loses_no_child(stack, sandbox, octavia):
         stack.attempt(tier(2))
     stack.apply(tier(2))
     assert (calls(stack), addresses(stack, octavia)) == ([], ["200", "201"])
+
+
+def test_the_plan_knows_the_vip_as_a_place_for_a_floating_ip_and_as_a_public_address(stack, sandbox):
+    assert "no router joins subnet subnet" in stack.refused(tier() | {"address": PUBLIC["address"]})
+    stack.apply({"balancer": resource("Octavia::LoadBalancer", vip_subnet="public-v4")})
+    assert [*stack.plan({"resources": {}}).released_addresses] == ["balancer"]
 
 
 def test_a_flavor_is_found_by_name_in_each_spelling(stack, sandbox, octavia):

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from typing import ClassVar
 
-from trueup.kinds.collections import FLOATING_IPS, PORTS, SUBNETS
+from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import TEXT, current, delete_path, reference, same_members, unless_gone
-from trueup.kinds.load_balancer.collections import BALANCERS
+from trueup.kinds.load_balancer.collections import BALANCERS, STATUS
 from trueup.kinds.load_balancer.common import DESCRIBED, octavia_kind, request_for
 from trueup.kinds.load_balancer.contents import check_children
 from trueup.kinds.load_balancer.graph import CHILD_KINDS, graph_of
@@ -15,6 +15,7 @@ from trueup.kinds.network.ip_addresses import is_host, same_address
 from trueup.kinds.network.topology import expected, label
 from trueup.kinds.rest import put
 from trueup.model.cloud import CloudError
+from trueup.model.cloud_view import CloudView
 from trueup.model.documents import Document
 from trueup.model.field_types import IP_ADDRESS, list_of
 from trueup.model.fields import Field
@@ -125,6 +126,14 @@ async def _delete(job: Job) -> None:
             raise StepError("it is still there, in status ERROR", hint="Try again, or ask the cloud's operator.")
 
 
+def _released_addresses(live: Json, new_values: Json | None, cloud_view: CloudView) -> list[str]:
+    """Return the VIP if it is public, and goes with the balancer because Octavia made its port."""
+    if new_values is None and (cloud_view.get(NETWORKS, live["vip_network_id"]) or {}).get("router:external"):
+        if (cloud_view.get(PORTS, live["vip_port_id"]) or {}).get("device_id"):
+            return [live["vip_address"]]
+    return []
+
+
 def _holds(fields: Json) -> Iterator[OrderKey]:
     if fields.get("vip_port"):
         yield ("VIP port", fields["vip_port"])
@@ -138,6 +147,9 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
+    if draft.action == "delete" and draft.is_replacing and draft.live[STATUS] == "ACTIVE" and draft.live["listeners"]:
+        message = "its connections end, and its address may not answer until the new load balancer is ready"
+        yield Finding(message, severity="warning", code="interruption")
     if draft.action != "create":
         return
     address, subnet = draft.fields.get("vip_address"), expected(draft, SUBNETS, draft.fields.get("vip_subnet"))
@@ -170,6 +182,7 @@ BALANCER: Kind = octavia_kind(
     delete=_delete,
     delete_first=True,
     holds=_holds,
+    released_addresses=_released_addresses,
     requires=lambda fields, peer: [("subnet on", fields["vip_network"])] if "vip_network" in fields else [],
     validate=_validate,
     check=_check,

@@ -9,7 +9,7 @@ from trueup.kinds.network.ip_addresses import decode_fixed_ips, dropped_addresse
 from trueup.model.cloud import Collection
 from trueup.model.cloud_view import CloudView
 from trueup.model.kind import Draft
-from trueup.model.values import Json, Unknown, Value
+from trueup.model.values import Json, Unknown, Value, id_of
 
 INTERFACE_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
 _OCTAVIA_PORTS = ("octavia-lb-vrrp-", "octavia-lb-member-")
@@ -25,11 +25,21 @@ def expected(draft: Draft, collection: Collection, id: Value) -> Json:
     """Return the fields that an object will have, or {} if the plan cannot tell."""
     if own := draft.outlook.of(id):
         return own
+    if collection is PORTS and isinstance(id, Unknown) and len(id.sources) == 1:
+        return _vip_port(draft, draft.outlook.of(id_of(*id.sources)))
     if (body := draft.cloud_view.get(collection, id)) is None:
         return {}
     network = body.get("network_id") or body.get("floating_network_id")
     addresses = decode_fixed_ips(body.get("fixed_ips"))
     return body | {"network": network, "external": body.get("router:external"), "fixed_ips": addresses}
+
+
+def _vip_port(draft: Draft, source: Json) -> Json:
+    """Return the fields of a port whose id will come from this object, if that is a new load balancer."""
+    if source.get("vip_port"):
+        return expected(draft, PORTS, source["vip_port"])
+    subnet = expected(draft, SUBNETS, source.get("vip_subnet"))
+    return {"id": Unknown(), "network": subnet["network"], "fixed_ips": [{"subnet": subnet["id"]}]} if subnet else {}
 
 
 def label(draft: Draft, noun: str, found: Json) -> str:

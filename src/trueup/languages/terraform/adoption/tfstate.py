@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -61,6 +62,12 @@ class _OldResource(msgspec.Struct):
 class _OldModule(msgspec.Struct):
     path: list[str]
     resources: dict[str, _OldResource] = {}
+
+
+class _Member(msgspec.Struct):
+    id: str
+    address: str
+    protocol_port: int
 
 
 class _State(msgspec.Struct):
@@ -179,7 +186,10 @@ def _add(claims: dict[str, Claim], address: str, type: str, attributes: Json) ->
         claim.ids.append(id)
     if type == "openstack_compute_keypair_v2" and attributes.get("private_key"):
         claim.private.setdefault("private_key", attributes["private_key"])
-    for member in attributes.get("member") or () if type == "openstack_lb_members_v2" else ():
-        claims.setdefault(part_key(address, member_part(member)), Claim()).ids.append(f"{id}/{member['id']}")
+    if type == "openstack_lb_members_v2":
+        with suppress(msgspec.ValidationError):  # The plan then reports the members as not the stack's.
+            for member in msgspec.convert(attributes.get("member"), list[_Member]):
+                part = member_part(msgspec.structs.asdict(member))
+                claims.setdefault(part_key(address, part), Claim()).ids.append(f"{id}/{member.id}")
     if type == "openstack_compute_interface_attach_v2" and "/" in id:
         claims.setdefault(part_key(address, "port"), Claim()).ids.append(id.rpartition("/")[2])

@@ -23,7 +23,7 @@ from trueup.languages.terraform.schema import Argument, blocks, fields_of, integ
 from trueup.languages.terraform.types.common import TENANT, first, openstack, renamed
 from trueup.languages.terraform.types.overlay import argument_of, overlay
 from trueup.languages.terraform.types.search import Test, lookup
-from trueup.model.addresses import part_key
+from trueup.model.addresses import parse, part_key
 from trueup.model.kind import Kind
 from trueup.model.objects import Object
 from trueup.model.values import Json, Value, has_secret
@@ -91,19 +91,19 @@ def member_part(member: Json) -> str:
 
 
 def _stated_members(context: ResourceContext) -> dict[str, Json]:
+    """Return the fields of each member, by its part's name. Under ignore_changes they are those last applied."""
+    if context.ignores("member") and (records := context.eval_context.recorded(context.address)):
+        return {part: each.fields for each in records if (part := parse(each.key).part) and not each.retired}
     members: dict[str, Json] = {}
     for block in require_known(context.values.get("member", [])):
-        if members.setdefault(member_part(block), block) != block:
+        if members.setdefault(member_part(block), fields := fields_of(_MEMBER, block)) != fields:
             context.fail("another member has the same address and port", "address", inside=block)
     return members
 
 
 def _members(context: ResourceContext) -> list[Object]:
     pool = {"pool": context.values["pool_id"]}
-    members = [
-        context.part(name, MEMBER.name, pool | fields_of(_MEMBER, block))
-        for name, block in _stated_members(context).items()
-    ]
+    members = [context.part(name, MEMBER.name, fields | pool) for name, fields in _stated_members(context).items()]
     for each in members:
         each.protected = context.protected
     return [context.main({"value": pool["pool"]}), *members]
@@ -186,7 +186,7 @@ TYPES = {
     ),
     "openstack_lb_member_v2": _type(MEMBER, {"weight": integer("weight")}, _OWN_ID, computed=["weight"]),
     "openstack_lb_members_v2": openstack(
-        {"pool_id": string(required=True), "member": blocks(_MEMBER, affects=(f"{MEMBER.name}.*",))},
+        {"pool_id": string(required=True), "member": blocks(_MEMBER)},
         {"id": lambda context: context.values["pool_id"], "member": _member_blocks},
         kind="value",
         lower=_members,
