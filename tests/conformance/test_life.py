@@ -21,7 +21,9 @@ from trueup.model.objects import Change
 from trueup.sandbox import Fault
 
 CASES = all_cases()
-IN_THE_CLOUD = [name for name in CASES if KINDS[name].collection or KINDS[name].link]
+VIEWS = [name for name in CASES if KINDS[name].collection and KINDS[name].collection.view_path]
+"""Every project has quotas, so those are never made, lost or gone. tests/services has the rest of their life."""
+IN_THE_CLOUD = [name for name in CASES if (KINDS[name].collection or KINDS[name].link) and name not in VIEWS]
 NEVER_GONE = ("port_groups", "keypair")
 """A port's groups are only ever others, and an update gives a user the copy of a key pair that they lack."""
 
@@ -110,7 +112,7 @@ def test_it_is_created_each_field_changes_and_returns_and_it_is_destroyed(life, 
         change_and_take_out(life, sample)
     id = life.stack.ids["it"]
     life.stack.destroy()
-    assert not life.kind.collection or life.live({}, id) is None
+    assert life.kind.name in VIEWS or not life.kind.collection or life.live({}, id) is None
 
 
 @for_each([name for name, case in CASES.items() if case.as_operator])
@@ -135,7 +137,7 @@ def test_drift_is_repaired_and_it_is_imported_and_recovered(life):
     assert actions == ["update" if kind.name in NEVER_GONE else "create"]
 
     ids, source = stack.ids, stack.source(life.template(sample))
-    stack.run(stacks.forget, "it")
+    stack.run(stacks.forget, "it", allow_data_loss=["it"])
     adoption = stack.run(stacks.import_object, "it", ids["it"], source)
     assert (stack.ids, adoption.next_plan.work, adoption.unmarked) == (ids, [], [])
 

@@ -94,9 +94,13 @@ def test_a_private_flavor_or_type_shows_to_the_projects_with_access(api, admin, 
         admin(service, "POST", f"{path}/action", action)
         assert status(admin, "POST", f"{path}/action", action, service) == 409
         assert [status(api, "GET", each, service=service) for each in (path, f"{path}/{access}")] == [200, 403]
-    hidden = make("flavor", ram=64, vcpus=1, disk=1, **{"os-flavor-access:is_public": False})
-    listed = [admin("compute", "GET", f"/flavors{query}")["flavors"] for query in ("", "?is_public=None")]
-    assert [hidden["id"] in [each["id"] for each in flavors] for flavors in listed] == [False, True]
+    hidden = {
+        "flavor": make("flavor", ram=64, vcpus=1, disk=1, **{"os-flavor-access:is_public": False}),
+        "volume_type": make("volume_type", **{"os-volume-type-access:is_public": False}),
+    }
+    for noun, (service, path) in PLACES.items():
+        listed = [admin(service, "GET", path + query)[f"{noun}s"] for query in ("", "?is_public=None")]
+        assert [hidden[noun]["id"] in [each["id"] for each in found] for found in listed] == [False, True]
 
 
 def test_a_quota_is_set_and_reset(api, admin, make):

@@ -14,7 +14,7 @@ from trueup.kinds.guests import GUEST_KINDS
 from trueup.languages.heat.types.callers import caller
 from trueup.languages.heat.types.resource_type import ResourceType
 from trueup.languages.heat.types.schema import map_of, string
-from trueup.model.cloud import Collection, NotFoundError
+from trueup.model.cloud import OWN_USER, Collection, NotFoundError
 
 TYPE_NAME = "Test::Object"
 
@@ -85,15 +85,19 @@ class _RawView:
             with suppress(NotFoundError):
                 return asyncio.run(collection.read(_RawService(self.api, collection.service), {"id": id}))
             return None
-        reply = self.api.reply(collection.service, "GET", collection.item_path(id))
+        if not id:
+            return None
+        path, version = collection.item_path(id), collection.version and "{}.{}".format(*collection.version)
+        reply = self.api.reply(collection.service, "GET", path.replace(OWN_USER, self.api.user_id), version=version)
         assert reply.status in (200, 404), reply
         body = reply.body.get(collection.singular, reply.body) if reply.status == 200 else None
-        return body and body | collection.parents_of(id)
+        return body and body | collection.parents_of(id) | ({"id": id} if collection.view_path else {})
 
     def list(self, collection, **filters):
         parents = {key: filters.pop(key) for key in collection.parents}
         query = "&".join(f"{key}={value}" for key, value in filters.items())
-        return self.api(collection.service, "GET", f"{collection.path_under(parents)}?{query}")[collection.plural]
+        path = collection.path_under(parents).replace(OWN_USER, self.api.user_id)
+        return self.api(collection.service, "GET", f"{path}?{query}")[collection.plural]
 
 
 class Life:

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from trueup.model.addresses import parse
+from trueup.model.generated_secrets import CREDENTIAL_SECRET
 from trueup.model.objects import Object
 from trueup.model.records import Record
 from trueup.model.values import Secret, Value
+
+CREDENTIAL_KINDS = ("application_credential", "ec2_credential")
 
 
 def unwrap(value: Value) -> tuple[Value, bool]:
@@ -41,6 +44,8 @@ def generated_secret(record: Record) -> GeneratedSecret | None:
     generated = record.private.get("made")
     if record.private.get("private_key"):
         return GeneratedSecret("private key", record.private["private_key"])
+    if record.private.get(CREDENTIAL_SECRET) and "secret" not in record.fields:
+        return GeneratedSecret("secret", record.private[CREDENTIAL_SECRET])
     if isinstance(generated, str) and "sequences" in (record.fields.get("triggers") or ()):  # OS::Heat::RandomString
         return GeneratedSecret("random string", generated)
     if isinstance(generated, dict) and (row := _TERRAFORM_SECRETS.get(_terraform_type(record.resource))):
@@ -52,5 +57,7 @@ def generates_secret(wanted: Object) -> bool:
     """Return whether creating this object gives a record in which `generated_secret` finds a secret."""
     if wanted.kind == "keypair":
         return wanted.fields.get("public_key") is None and not wanted.initial.get("discard_private_key")
+    if wanted.kind in CREDENTIAL_KINDS:
+        return wanted.fields.get("secret") is None
     triggers = unwrap(wanted.fields.get("triggers"))[0] if wanted.kind == "value" else None
     return isinstance(triggers, dict) and ("sequences" in triggers or _terraform_type(wanted.key) in _TERRAFORM_SECRETS)

@@ -131,6 +131,11 @@ class Collection(Struct, frozen=True, kw_only=True):
         return f"{self.path_under(self.parents_of(id))}/{quote(id.split('/', len(self.parents))[-1], safe='')}"
 
 
+def view(name: str, service: Service, path: str, **more: Any) -> Collection:
+    """Return a collection that is a view of other objects. See `Collection.view_path`."""
+    return Collection(name=name, service=service, path="", plural="", view_path=path, is_id=bool, **more)
+
+
 _OVER_QUOTA = re.compile(r"(?i)OverQuota|Quota (exceeded|reached|has been met)|LimitExceeded|exceeds.*quota")
 _CODES: dict[int, Code] = {0: "unreachable", 401: "login", 403: "forbidden"}
 _MAY_PASS = (404, 409, 412, 423, 429)

@@ -122,6 +122,6 @@ class CloudCache:
         found: Microversion | None = self._if_allowed("highest", service)
         return found
 
-    def access_error(self, service: Service) -> Diagnostic | None:
-        found: Diagnostic | None = self.ask("access", service)
+    def access_error(self, service: Service, probe: str = "") -> Diagnostic | None:
+        found: Diagnostic | None = self.ask("access", service, probe)
         return found

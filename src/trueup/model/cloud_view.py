@@ -42,5 +42,8 @@ class CloudView(Protocol):
     def highest(self, service: Service) -> Microversion | None:
         """Return the highest microversion that the service offers."""
 
-    def access_error(self, service: Service) -> Diagnostic | None:
-        """Return why this login cannot use the service: the cloud lacks it, or it refuses the user."""
+    def access_error(self, service: Service, probe: str = "") -> Diagnostic | None:
+        """Return why this login cannot use the service: the cloud lacks it, or it refuses the user.
+
+        `probe` is the path of a list to try in place of the service's own, for a part that only some may use.
+        """

@@ -4,6 +4,8 @@ from trueup.model.records import Record
 
 ONLY_COPY = "only_copy"
 """In `Record.private`: what sort of secret the record holds, such as "private key"."""
+CREDENTIAL_SECRET = "credential_secret"
+"""In `Record.private`: the secret of a Keystone credential."""
 SECRET_LOSS = "the only copy of its "
 """How the description of such a loss begins."""
 VERSION = ", version "

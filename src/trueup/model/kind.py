@@ -351,6 +351,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     `check`, except that drift whose repair is blocked is only reported."""
     usage: Callable[[Json], Usage] | None = None
     """`(fields)`: return the quota that such an object uses. Called for creates and updates, to check that it fits."""
+    sets_quotas: Callable[[Json, Value], Usage] | None = None
+    """`(fields, the id of the stack's project)`: return the limits that the object gives that project."""
 
     @property
     def is_located(self) -> bool:

@@ -161,7 +161,7 @@ SERVICES = {
         root="v3",
         token_header="X-Subject-Token",  # It names the token that `GET /auth/tokens` is to describe.
         update_verb="PATCH",
-        is_absent=lambda type, reason: reason.startswith("Could not find"),
+        is_absent=lambda type, reason: reason.startswith("Could not find") or "not found in group" in reason,
         is_lasting=lambda type, reason: reason.startswith("Conflict occurred"),
     ),
 }

@@ -107,6 +107,8 @@ class AdoptionSearch:
     def _whole_id(self, resource: Resource, object: Object, id: str) -> str:
         """Return an id with its parents' ids before it, if its collection is nested. Heat knows only the last part."""
         kind = KINDS[object.kind]
+        if kind.collection and kind.collection.view_path:  # Other tools make up an id for what has none of its own.
+            return viewed if isinstance(viewed := self._resolved(resource, object).get(kind.id_field), str) else id
         id = kind.collection.as_id(id) if kind.collection else id
         if not kind.collection or not kind.collection.parents or "/" in id:
             return id
@@ -122,6 +124,8 @@ class AdoptionSearch:
         """
         kind, cloud_view = KINDS[object.kind], self.context.cloud_view.at(resource.location)
         assert kind.collection
+        if kind.collection.view_path:
+            return self._bodies(resource, kind, [self._whole_id(resource, object, "")])
         stated, hooks = self._resolved(resource, object), adoption.adoption_hooks(kind)
         wanted = on_wire(kind, kind.identifying(stated))
         generated = object.initial.get("name") if "name" not in wanted else None

@@ -28,7 +28,7 @@ from trueup.planner.resource_tree import ResourceTree
 from trueup.planner.secrets import Secrets
 
 T = TypeVar("T")
-Names = dict[tuple[Location | None, str, str], dict[str, Value]]
+Names = dict[tuple[Location | None, str, Value], dict[str, Value]]
 """By location, kind and name: the key and id of each of the stack's own objects that has it."""
 
 
@@ -160,10 +160,19 @@ class PlanContext:
         if collection := entry.kind.collection:
             kept_name = None if entry.is_new else (entry.live or {}).get(collection.name_field)
             name = entry.resolved.fields.get("name") or kept_name or entry.object.initial.get("name")
-            if isinstance(name, str):
-                self.names[entry.location, collection.name, name][entry.key] = entry.id
+            for text in (name, entry.resolved.fields.get("id")):  # An id that the template chooses serves as a name.
+                if isinstance(text, str):
+                    self.names[entry.location, collection.name, text][entry.key] = entry.id
+            if collection.canonical:
+                self.names[entry.location, f"canonical {collection.name}", entry.id][entry.key] = entry.canonical_form
 
-    def own_named(self, kind: str, name: str) -> dict[str, Value]:
+    def canonical_form(self, kind: str, id: Value) -> Value:
+        """Return what `Collection.canonical` gives for the template's object with this id, which may come later."""
+        if entry := self.entry_of(ObjectId(kind, id, self.location)):
+            return entry.canonical_form
+        return next(iter(self.own_named(f"canonical {kind}", id).values()), id if isinstance(id, Unknown) else UNKNOWN)
+
+    def own_named(self, kind: str, name: Value) -> dict[str, Value]:
         """Return the id, by key, of each of the stack's own objects that has this name in this location.
 
         A name may refer to an object that comes later, so the answer is the last pass's. `names_settled` then checks

@@ -7,11 +7,11 @@ from msgspec import Struct, field, structs
 from trueup.kinds import KINDS
 from trueup.model.kind import Kind
 from trueup.model.locations import Location
-from trueup.model.objects import Object, ObjectId, Resource
+from trueup.model.objects import Change, Object, ObjectId, Resource
 from trueup.model.records import Record
 from trueup.model.remedies import Hint
 from trueup.model.steps import FieldChange, Step
-from trueup.model.values import UNKNOWN, Json, Unknown, leaves
+from trueup.model.values import UNKNOWN, Json, Unknown, Value, id_of, is_known, leaves
 
 Decision = Literal["", "create", "update", "replace", "hold", "defer"]
 """`hold` leaves alone an object that is missing or that someone else has taken. `defer` waits for a later round."""
@@ -124,6 +124,18 @@ class Entry(Struct, kw_only=True):
     def changed(self) -> frozenset[str]:
         return frozenset(change.field for change in self.changes)
 
+    @property
+    def canonical_form(self) -> Value:
+        """What `Collection.canonical` will give for the object, or an Unknown while what defines it is not known."""
+        fields, collection = self.object.initial | self.resolved.fields, self.kind.collection
+        if not (collection and collection.canonical):
+            return self.id
+        defining = (name for name, each in self.kind.fields.items() if each.required or each.change is Change.REPLACE)
+        if not is_known([fields.get(name) for name in defining]):
+            return id_of(self.key)
+        live = self.kind.live_fields(self.live) if self.live and not self.is_new else {}
+        return collection.canonical(self.object.initial | live | self.resolved.fields | {"id": self.id})
+
     def outcome(self, record: Record) -> Record:
         """Return the record as it should be stored once the entry's step, if any, has run."""
         return structs.replace(
@@ -178,6 +190,7 @@ def references(holder: Entry | Removed | Record | Step, fields: Json) -> list[tu
     found = []
     for name, value in fields.items():
         refers = kind.fields[name].refers
+        value = value.get("id") if isinstance(value, dict) and isinstance(refers, str) else value  # It is canonical.
         for other in refers.values() if isinstance(refers, dict) else filter(None, [refers]):
             found += [
                 (name, ObjectId(other, leaf, holder.location))

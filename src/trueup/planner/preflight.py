@@ -221,10 +221,13 @@ def _check_quotas(context: PlanContext, entries: list[Entry]) -> None:
             entry.delete_first and entry.live and entry.record and entry.record.location == entry.location
         )
         needed.update(Counter(kind.usage(fields)) - Counter(kind.usage(have) if is_freed else {}))
+    setters = [(each.kind.sets_quotas, each.resolved.fields) for each in entries]
+    planned = {key: n for sets, fields in setters if sets for key, n in sets(fields, context.stack.project_id).items()}
     limits = {service: quotas.limits(context.cloud_view, service) for service in {service for service, _ in needed}}
     for (service, name), amount in needed.items():
         limit, used = limits[service].get(name, (-1, 0))
-        if 0 <= limit < used + amount:
+        limit = planned.get((service, name), limit)
+        if isinstance(limit, int) and 0 <= limit < used + amount:
             where = f" in {context.location_name(context.location)}" if context.location else ""
             message = f"the {service} quota of {limit} for {name}{where} is {used + amount - limit} short"
             hint = "Free some, or ask the cloud's operator for more."

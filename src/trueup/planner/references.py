@@ -1,5 +1,7 @@
 """Turns what a template states into what the cloud takes: ids for names, and plain values for secrets."""
 
+from collections.abc import Callable
+
 from trueup.kinds.collections import COLLECTIONS
 from trueup.model.diagnostics import did_you_mean
 from trueup.model.objects import ObjectId
@@ -35,7 +37,7 @@ def resolve_field(context: PlanContext, entry: Entry, name: str, value: Value, p
 
     def one(collection: str, item: Value) -> Value:
         if item is None or isinstance(item, Unknown):
-            return plain(item)
+            return _own(context, entry, collection, plain(item))
         return _resolve_name(context, entry, name, collection, item, pins, into)
 
     def within(item: Value, refers: dict[str, str]) -> Value:
@@ -54,6 +56,16 @@ def resolve_field(context: PlanContext, entry: Entry, name: str, value: Value, p
     return one(refers, value)
 
 
+def _canonical(entry: Entry, kind: str) -> Callable[[Json], Value] | None:
+    """Return the collection's `canonical`, unless the entry is a link, which joins objects by their ids."""
+    return None if entry.kind.link else COLLECTIONS[kind].canonical
+
+
+def _own(context: PlanContext, entry: Entry, kind: str, id: Value) -> Value:
+    """Return what the entry's field holds to refer to one of the template's objects."""
+    return context.at(entry.location).canonical_form(kind, id) if id and _canonical(entry, kind) else id
+
+
 def _resolve_name(
     context: PlanContext, entry: Entry, field: str, kind: str, item: Value, pins: Json, into: Resolved
 ) -> Value:
@@ -61,17 +73,18 @@ def _resolve_name(
     collection, context = COLLECTIONS[kind], context.at(entry.location)
     text = collection.as_id(str(item))
     pin = f"{kind}?{item.query}" if isinstance(item, Pinnable) else f"{kind}:{text}"
+    pin = f"id of {pin}" if collection.canonical and not _canonical(entry, kind) else pin
     if ObjectId(kind, text, entry.location) in context.by_id:
-        return text
+        return _own(context, entry, kind, text)
     if not (pin in pins and collection.pinned):
         owns = {key: id for key, id in context.own_named(kind, text).items() if key != entry.key}
         if len(owns) > 1:
             context.add_diagnostic(entry, f"{' and '.join(owns)} are all named {_shown(into, field, text)}", field)
         if owns:
-            return next(iter(owns.values()))
+            return _own(context, entry, kind, next(iter(owns.values())))
     if pin in pins:
         value = pins[pin]
-    elif ObjectId(kind, text, entry.location) in context.record_index.by_id:
+    elif ObjectId(kind, text, entry.location) in context.record_index.by_id and not _canonical(entry, kind):
         return text
     else:
         value = _look_up(context, entry, field, kind, text, into)
@@ -95,7 +108,7 @@ def _look_up(context: PlanContext, entry: Entry, field: str, kind: str, text: st
     if collection.prefers_own:
         found = [body for body in found if body.get("project_id") == context.stack.project_id] or found
     if len(found) == 1:
-        return collection.canonical(found[0]) if collection.canonical else found[0]["id"]
+        return canonical(found[0]) if (canonical := _canonical(entry, kind)) else found[0]["id"]
     if found:
         ids = ", ".join(body["id"] for body in found[:_LISTED_CANDIDATES])
         message = f"{len(found)} {noun}s are named {_shown(into, field, text)}: {ids}"

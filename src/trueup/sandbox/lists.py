@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from .errors import Refusal
-from .routes import Call
+from .routes import Call, is_true
 from .table import Row, Table, index_keys
 
 Test = Callable[[Row], object]
@@ -43,6 +43,14 @@ class Selection:
         """Apply Nova's and Cinder's filter `project_id`, which counts only in a list of all projects."""
         if self._all_projects and "project_id" in self.call.query:
             self.having("_project", self.call.param("project_id"))
+        return self
+
+    def by_is_public(self) -> "Selection":
+        """Apply an admin's filter `is_public` on flavors or volume types. Only "None" lists them all."""
+        wanted = self.call.param("is_public") or "true"
+        if self._all_projects and wanted.lower() != "none":
+            own = self.call.project if is_true(wanted) else None
+            self.filter(lambda row: row["_public"] == is_true(wanted) or own in row.get("_seen_by", ()))
         return self
 
     def by_tags(self) -> "Selection":

@@ -19,7 +19,7 @@ from trueup.model.claims import Claim, Claims, ForeignStack
 from trueup.model.diagnostics import AdoptionError, ArgumentError, Diagnostic, TrueupError, errors_in
 from trueup.model.marks import Mark, stack_mark
 from trueup.model.records import Record, ResourceRecord, Revision
-from trueup.model.remedies import Run
+from trueup.model.remedies import Repeat, Run
 from trueup.model.steps import Plan
 from trueup.model.values import Json
 from trueup.planner import Evaluation, Options, Planner
@@ -145,10 +145,11 @@ async def recover(
     with opened(session, create=True) as store, store.lock(name):
         async with open_stack(session, store, name, new_inputs(source)) as context:
             marked = await marked_in(context, await template_locations(context))
-            if not marked:
+            if not marked and not ids:
                 advice = (
                     "The mark comes from the stack's name, so check that, and the project.",
                     _importing("Key pairs and server groups have no mark: add them with {}.", name),
+                    Repeat("If no object of the stack has one, start with {}.", "take", ("ADDRESS=ID",)),
                 )
                 raise AdoptionError(f"nothing in this project carries the mark of a stack {name}", hint=advice)
             hint = "Values built from the stack's id, or from a nested stack's id or name, show as changes."

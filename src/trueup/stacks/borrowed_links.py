@@ -52,7 +52,7 @@ def _joins_another_stacks_object(result: PlanResult, entry: PlannedObject, cloud
     bodies = (
         (KINDS[collection.name], cloud_view.at(entry.location).get(collection, fields.get(name)))
         for name, collection in entry.kind.link.parents.items()
-        if name
+        if name and not collection.view_path
     )
     marks = (adoption.mark_on(kind, body) for kind, body in bodies if body)
     return any(mark and not mark.startswith(own_mark) for mark in marks)

@@ -227,7 +227,7 @@ class Observer:
         if question.form == "highest":
             return await cloud.highest(subject)
         if question.form == "access":
-            return await access_error(cloud, subject)
+            return await access_error(cloud, subject, question.text)
         if question.form == "read":
             return await cloud.call(subject, "GET", question.text, query=query)
         collection = COLLECTIONS[subject]

@@ -265,5 +265,6 @@ IMAGE = Kind(
     present=lambda body, _: without_mark_properties(body),
     obscured=_obscured,
     has_create_failed=_has_failed,
+    provides=lambda id, fields, peer: [("visibility of", id)],
     check=_check,
 )

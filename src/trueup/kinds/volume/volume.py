@@ -351,6 +351,7 @@ VOLUME = Kind(
     inlinable=True,
     lock=lambda fields, live: next(iter(holders(live)), None) if live else fields.get("backup"),
     users=holders,
+    requires=lambda fields, peer: [("volume type", fields["type"])] if "type" in fields else [],
     usage=_usage,
     validate=_validate,
     blocked_reason=_blocked_reason,

@@ -122,7 +122,7 @@ def _resize(call: Call, server: Row) -> Reply:
     given = schema.payload(call, "resize", {"flavorRef": str, "OS-DCF:diskConfig": schema.string}, ["flavorRef"])
     require(call, server, "resize", ("active", "stopped"))
     flavor, old = find_flavor(call, given["flavorRef"], 400), server["flavor"]
-    if flavor["id"] == old["id"]:
+    if all(flavor[key] == old[key] for key in ("id", "name", "ram", "vcpus", "disk")):  # An id can be used again.
         raise Refusal(400, "When resizing, instances must change flavor!")
     if not is_volume_backed(server):
         check_fit(flavor, {"min_ram": 0, "min_disk": server["least_disk"], "virtual_size": 0, "size": 0})

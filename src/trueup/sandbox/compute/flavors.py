@@ -5,7 +5,7 @@ from ..cloud_state import new_id
 from ..errors import Refusal
 from ..lists import PAGING, Selection, listed, refuse_unknown_params
 from ..quotas import check_project
-from ..routes import Call, is_true, nova, pick, public
+from ..routes import Call, nova, pick, public
 from ..settings import ZONE
 from ..table import Row
 
@@ -58,14 +58,8 @@ def _view(call: Call, flavor: Row) -> Row:
 @nova("GET", "/flavors/detail")
 def list_flavors(call: Call) -> Row:
     refuse_unknown_params(call, {*PAGING, "is_public", "minRam", "minDisk", *["name"] * (call.minor >= 102)})
-    selection = Selection(call, call.cloud.flavors, all_projects=True)
+    selection = Selection(call, call.cloud.flavors, all_projects=True).by_is_public()
     selection.equal_to_params(*["name"] * (call.minor >= 102))
-    if call.is_operator and (wanted := call.param("is_public") or "true").lower() != "none":
-        selection.filter(
-            lambda row: (
-                row["_public"] == is_true(wanted) or (is_true(wanted) and call.project in row.get("_seen_by", ()))
-            )
-        )
     least = schema.record(dict.fromkeys(("minRam", "minDisk"), schema.integer(0)))(
         {key: call.param(key) for key in ("minRam", "minDisk") if key in call.query}
     )

@@ -78,7 +78,7 @@ def _filter(selection: Selection, name: str, value: str) -> None:
     elif name == "bootable":
         selection.having(name, is_true(value))
     else:
-        selection.having({"instance_id": "instance"}.get(name, name), value)
+        selection.having({"instance_id": "instance", "volume_type_id": "_type_id"}.get(name, name), value)
 
 
 def serve_metadata(collection: str, label: str) -> None:

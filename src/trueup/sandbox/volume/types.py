@@ -4,7 +4,7 @@ from .. import schema
 from ..cloud_state import CloudState, new_id
 from ..errors import Refusal
 from ..lists import PAGING, Selection, listed
-from ..routes import Call, cinder, is_true, pick, public
+from ..routes import Call, cinder, pick, public
 from ..settings import ZONE
 from ..table import Row
 from .common import refuse_unknown_filters
@@ -35,9 +35,7 @@ def is_multiattach(volume_type: Row) -> bool:
 @cinder("GET", "/types")
 def list_types(call: Call) -> Row:
     refuse_unknown_filters(call, {*PAGING, "is_public", "extra_specs"}, since=52)
-    selection = Selection(call, call.cloud.volume_types, all_projects=True)
-    if call.is_operator and (wanted := call.param("is_public") or "none").lower() != "none":
-        selection.having("_public", is_true(wanted))
+    selection = Selection(call, call.cloud.volume_types, all_projects=True).by_is_public()
     return listed(call, "volume_types", selection, lambda _, row: public(row))
 
 

@@ -260,7 +260,8 @@ def _view(call: Call, volume: Row) -> Row:
 @cinder("GET", "/volumes")
 @cinder("GET", "/volumes/detail")
 def list_volumes(call: Call) -> Row:
-    return list_rows(call, call.cloud.volumes, _view if call.path.endswith("/detail") else brief, *FILTERS)
+    filters = (*FILTERS, *["volume_type_id"] * call.is_operator)
+    return list_rows(call, call.cloud.volumes, _view if call.path.endswith("/detail") else brief, *filters)
 
 
 @cinder("GET", "/volumes/*")

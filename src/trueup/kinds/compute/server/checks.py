@@ -166,13 +166,13 @@ def _check_create(draft: Draft) -> Iterator[Finding]:
     if draft.is_replacing and fields.get("auto_network"):
         hint = "List its networks in the template, so that trueup makes the port and can pass it to a successor."
         yield Finding("its successor gets a new port and address, since Nova chose them", hint=hint, severity="warning")
-    if is_known(flavor := fields["flavor"]) and is_known(disks := fields.get("local_disks", [])):
+    if isinstance(flavor := fields["flavor"], dict) and is_known(disks := fields.get("local_disks", [])):
         yield from _check_local_disks(disks, flavor)
 
 
 def _check_update(draft: Draft) -> Iterator[Finding]:
     live, flavor = draft.live, draft.fields["flavor"]
-    if "flavor" in draft.changed and is_known(flavor):
+    if "flavor" in draft.changed and isinstance(flavor, dict):
         for disk in ("disk", "ephemeral") if is_on_local_disk(live) else ("ephemeral",):
             if flavor[disk] < (has := live["flavor"].get(disk, 0)):
                 yield Finding(f"a resize cannot shrink a local disk from {has} GB to {flavor[disk]} GB", "flavor")
@@ -200,5 +200,5 @@ def check(draft: Draft) -> Iterator[Finding]:
     yield from _check_tags(draft)
     if "image" in draft.changed:
         yield from check_active(draft, "image")
-    if draft.action != "delete" and draft.changed & {"flavor", "image"} and is_known(draft.fields["flavor"]):
+    if draft.action != "delete" and draft.changed & {"flavor", "image"} and isinstance(draft.fields["flavor"], dict):
         yield from _check_image(draft, draft.fields["flavor"])

@@ -175,7 +175,7 @@ class ResourceInstance(BlockInstance):
             if region != run.region:
                 context.fail(f"this is not the stack's region, {run.region}", "region", _ONE_STACK.format("region"))
         if self._result is None and isinstance(project, str) and isinstance(stack.project_id, str):
-            if project != stack.project_id:
+            if project != stack.project_id and not context.type.arguments[owner].field:
                 context.fail("this is not the stack's project", owner, _ONE_STACK.format("project"))
 
 

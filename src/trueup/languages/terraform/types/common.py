@@ -29,7 +29,9 @@ def openstack(
     arguments: dict[str, Argument], attributes: dict[str, Getter] | None = None, **rest: Any
 ) -> TerraformType:
     """Return a type with the given arguments and attributes, plus those common to the OpenStack provider's types."""
-    shared: dict[str, Getter] = {"region": _region} | {name: _project for name in TENANT | PROJECT if name in arguments}
+    # In a resource, such an argument that sets a field names a project that the object concerns, and not its owner.
+    owners = [name for name in TENANT | PROJECT if name in arguments and ("fetch" in rest or not arguments[name].field)]
+    shared: dict[str, Getter] = {"region": _region} | dict.fromkeys(owners, _project)
     if "tags" in arguments:
         shared["all_tags"] = live_set("tags")
     arguments = {"region": string()} | ({} if "fetch" in rest else {"timeouts": _TIMEOUTS}) | arguments
