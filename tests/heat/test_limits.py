@@ -46,11 +46,7 @@ def test_past_a_limit_comes_one_refusal_with_its_position(offline, name):
     assert error.span.line > 1
 
 
-def test_the_steps_of_a_large_stack_do_not_add_up(offline):
-    assert offline.write(group(400, [1] * 300)).validate() == []
-
-
-def test_many_members_that_are_each_affordable_have_a_limit_together(offline, monkeypatch):
-    monkeypatch.setattr(budget, "MAX_EARNED_STEPS", 50_000)
+def test_many_members_that_are_each_affordable_have_a_limit_together(offline):
+    assert offline.write(group(10, [1] * 300)).validate() == []
     [error] = offline.write(group(400, [1] * 300)).errors()
-    assert "the limit of 100,000 steps" in error.message and error.span.line > 1
+    assert "the limit of 50,000 steps" in error.message and error.span.line > 1

@@ -95,20 +95,13 @@ def test_past_a_limit_comes_one_refusal_with_its_position(tf, name):
     assert problem.startswith("error ") and not problem.startswith("error None")
 
 
-def test_the_steps_of_a_large_stack_do_not_add_up(tf):
-    """Together the members take twice the limit, since each reads a list of all the others."""
-    names = 'locals {\nnames = [for n in range(120) : "n${n}"]\n}\n'
-    assert tf.problems(names + data(120, "length([for name in local.names : [name, count.index][0]])")) == []
-
-
 @pytest.mark.parametrize("search", ["contains(local.names, name)", "index(local.names, name)"])
 def test_one_loop_may_search_a_list_of_names_for_each_of_them(tf, search):
     names = 'locals {\nnames = [for n in range(200) : "n${n}"]\n}\n'
     assert tf.problems(names + giving(f"[for name in local.names : {search}]")) == []
 
 
-def test_many_members_that_are_each_affordable_have_a_limit_together(tf, monkeypatch):
-    main = data(140, "length([for n in range(100) : n + count.index])")
-    assert tf.problems(main) == []
-    monkeypatch.setattr(budget, "MAX_EARNED_STEPS", 100_000)
-    assert tf.problems(main)[0].startswith("error 3: evaluating the template passes the limit of 150,000 steps")
+def test_many_members_that_are_each_affordable_have_a_limit_together(tf):
+    each = "length([for n in range(100) : n + count.index])"
+    assert tf.problems(data(10, each)) == []
+    assert tf.problems(data(140, each))[0].count("the limit of 50,000 steps")

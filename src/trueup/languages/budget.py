@@ -12,8 +12,6 @@ from trueup.model.objects import Resource
 from trueup.model.values import Secret, Unknown, Value
 
 MAX_STEPS = 10_000_000
-MAX_EARNED_STEPS = 15_000_000
-"""All that a large stack can earn back. Its resources, its values and the worker's time are paid from this first."""
 MAX_WORKER_SECONDS = 8.0
 """Processor time in yaql and in backtracking patterns, where a single operation can take hours and counts nothing."""
 MAX_VALUES, MAX_CHARACTERS, MAX_DEPTH = 4_000_000, 64 * 2**20, 128
@@ -23,9 +21,7 @@ MAX_KEPT_CHARACTERS = 2**30
 MAX_OBJECTS = 60_000
 CHARACTERS_PER_STEP = 32
 
-_STEPS_PER_VALUE, _STEPS_PER_INSTANCE, _MOST_STEPS_PER_VALUE = 200, 20, 20_000
-_SECONDS_PER_VALUE, _SECONDS_PER_INSTANCE, _MOST_SECONDS_PER_VALUE = 0.01, 0.00005, 0.1
-_RESOURCE_STEPS, _OBJECT_STEPS, _KEPT_VALUE_STEPS, _STEPS_PER_SECOND = 60, 300, 3, 2_000_000
+_RESOURCE_STEPS, _OBJECT_STEPS, _KEPT_VALUE_STEPS, _STEPS_PER_SECOND = 60, 300, 3, 1_000_000
 _LARGE = 64
 _FLAT = frozenset({int, float, bool, type(None), Unknown})
 _HINT = "Look for a loop, a count or a value that multiplies by mistake."
@@ -49,8 +45,6 @@ class Budget:
     """What one evaluation may still spend. It is charged inside `with budget:`, which may nest."""
 
     def __init__(self) -> None:
-        self.instances = 0
-        """The resources and module instances that are known so far."""
         self.position: Span | None = None
         """The declaration that is being evaluated. A refusal points here if it has no closer position."""
         self._tokens: list[Token[Budget | None]] = []
@@ -62,7 +56,6 @@ class Budget:
     def refill(self) -> None:
         """Restore the full budget."""
         self.steps, self.worker_seconds = MAX_STEPS, MAX_WORKER_SECONDS
-        self.reserve = MAX_EARNED_STEPS
         self._kept_characters = 0
         self._kept: set[int] = set()
 
@@ -87,37 +80,23 @@ class Budget:
                     return
                 if (objects := objects + len(resource.objects)) > MAX_OBJECTS:
                     raise Exhausted(f"the stack would pass the limit of {MAX_OBJECTS:,} objects", resource.span)
-                self._spend_reserve(_RESOURCE_STEPS + _OBJECT_STEPS * len(resource.objects))
+                spend(_RESOURCE_STEPS + _OBJECT_STEPS * len(resource.objects))
             yield resource
 
     def spend_seconds(self, seconds: float) -> None:
         """Charge for time in the worker process."""
         self.worker_seconds -= seconds
-        self._spend_reserve(round(seconds * _STEPS_PER_SECOND))
-
-    def _spend_reserve(self, steps: int) -> None:
-        paid = min(steps, self.reserve)
-        self.reserve -= paid
-        spend(steps - paid)
+        spend(round(seconds * _STEPS_PER_SECOND))
 
     def keep(self, value: Value) -> None:
-        """Count a value that the evaluation holds on to, such as a local value or a resource's arguments.
-
-        Each one earns some steps back, so that a stack is not refused for its size alone. It earns more in a larger
-        stack, where each member may read a list of all the others.
-        """
-        earned = min(_STEPS_PER_VALUE + _STEPS_PER_INSTANCE * self.instances, _MOST_STEPS_PER_VALUE)
-        earned = min(earned, MAX_STEPS - self.steps, self.reserve)
-        self.steps, self.reserve = self.steps + earned, self.reserve - earned
-        seconds = min(_SECONDS_PER_VALUE + _SECONDS_PER_INSTANCE * self.instances, _MOST_SECONDS_PER_VALUE)
-        self.worker_seconds = min(self.worker_seconds + seconds, MAX_WORKER_SECONDS)
+        """Count a value that the evaluation holds on to, such as a local value or a resource's arguments."""
         values, characters, _ = self.size(value)
         spend(values // 2)
         if values + characters // CHARACTERS_PER_STEP > _LARGE:
             if id(value) in self._kept:
                 return
             self._kept.add(id(value))
-        self._spend_reserve(_KEPT_VALUE_STEPS * values)
+        spend(_KEPT_VALUE_STEPS * values)
         self._kept_characters += characters
         if self._kept_characters > MAX_KEPT_CHARACTERS:
             raise Exhausted(
@@ -174,8 +153,7 @@ def spend(steps: int) -> None:
     if budget := active():
         budget.steps -= steps
         if budget.steps < 0:
-            limit = MAX_STEPS if budget.reserve else MAX_STEPS + MAX_EARNED_STEPS
-            raise Exhausted(f"evaluating the template passes the limit of {limit:,} steps")
+            raise Exhausted(f"evaluating the template passes the limit of {MAX_STEPS:,} steps")
 
 
 def check_size(values: int = 0, characters: int = 0) -> None:

@@ -45,8 +45,7 @@ def check_resource_limit(scope: ResourceScope, more: int, span: Span) -> None:
     if len(scope.all_instances) + more > limit:
         message = f"the stack would pass the limit of {limit:,} resources"
         raise TrueupError(Diagnostic(message, span, code="limit"))
-    budget = scope.meter.budget
-    budget.instances, budget.position = max(budget.instances, len(scope.all_instances) + more), span
+    scope.meter.budget.position = span
 
 
 class Position(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct, structs
 
-from trueup.languages.budget import Budget, active
+from trueup.languages.budget import Budget
 from trueup.languages.files import Files
 from trueup.languages.terraform import hcl
 from trueup.languages.terraform.evaluation.cells import CellEvaluator, LazyCell, SideEvaluator
@@ -85,8 +85,6 @@ class TerraformRun:
         if isinstance(block, ModuleCall) and block.module:
             self._declarations += count * len(block.module.declared)
         check_expansion(self._instances, self._declarations, block.over.span if block.over else block.span)
-        # While a configuration loads, its runs share the loader's budget.
-        (active() or self.budget).instances = self._instances
 
     def report(self, problem: Diagnostic, address: str = "") -> None:
         """Report a problem once, however many instances its block has."""

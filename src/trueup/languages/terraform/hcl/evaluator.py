@@ -374,6 +374,6 @@ _EVALUATORS: dict[type[Expression], tuple[Callable[[Any, Scope], Value], int, bo
     syntax.For: (_for, 8, True),
     syntax.Template: (_template, 8, True),
     syntax.TemplateFor: (_template_for, 8, True),
-    syntax.Call: (_call, 12, True),
+    syntax.Call: (_call, 20, True),
 }
 """For each class of node: its evaluator, its own cost in steps, and whether it can make a value that has grown."""

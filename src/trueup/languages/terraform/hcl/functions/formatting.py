@@ -43,7 +43,7 @@ def _format(layout: Value, *values: Value) -> Value:
 
     def fill(match: re.Match[str]) -> str:
         nonlocal position, used, length
-        budget.spend(8)
+        budget.spend(16)
         flags, width, precision, index, letter = match.groups()
         if match[0] == "%%":
             return "%"

@@ -3,6 +3,7 @@
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
+from trueup.languages import budget
 from trueup.languages.terraform.hcl.errors import EvaluationError
 from trueup.languages.terraform.hcl.functions.registry import function, require_integer, strings
 from trueup.languages.terraform.hcl.numbers import Number
@@ -14,6 +15,7 @@ Network = IPv4Network | IPv6Network
 
 def _network(prefix: str, is_address_allowed: bool = False) -> Network:
     """Parse a CIDR prefix. Host bits are ignored, and leading zeros do not make an octet octal."""
+    budget.spend(15)
     well_formed = re.fullmatch(r"[0-9a-fA-F:.]+(/[0-9]+)" + "?" * is_address_allowed, prefix)
     try:
         return ip_network(re.sub(r"\b0+(?=[0-9])", "", prefix) if well_formed else "", strict=False)

@@ -93,7 +93,7 @@ def call(name: str, arguments: list[Value], spans: list[Span], span: Span, host:
 def _charge(name: str, arguments: list[Value]) -> None:
     """Charge the budget for a call. The arguments count as one value, which bounds what most functions can return."""
     if name in _PARSING:
-        budget.spend(sum(len(text) for each in arguments if isinstance(text := unwrap(each)[0], str)))
+        budget.spend(30 + sum(len(text) for each in arguments if isinstance(text := unwrap(each)[0], str)))
     elif name in _COPYING:
         budget.made(arguments)
     elif name in ("contains", "index") and len(arguments) == 2 and is_text_search(*arguments):
