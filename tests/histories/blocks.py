@@ -105,7 +105,7 @@ class Writer:
 
     def reference(self, target, home):
         thing = self.design.things[target.uid]
-        name = f"{thing.uid}{target.part}_{target.attribute}"
+        name = f"{thing.uid}{target.part}_{target.attribute}".replace(".", "_")
         if thing.home == home:
             return self.local(thing, target)
         if home:

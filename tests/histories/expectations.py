@@ -139,6 +139,8 @@ def identities(design):
     """By title, all that could call for a new object. While that stays the same, so must the object's id."""
     found = {}
     for thing, member in design.instances():
+        if thing.sort and thing.sort.may_be_remade:
+            continue
         title = design.title(thing.uid, member)
         found[f"{title}/subnet" if thing.kind == "net" else title] = _identity(design, thing)
         if thing.sort:

@@ -160,7 +160,8 @@ class HeatWriter(Writer):
 
     def local(self, thing, target):
         name = thing.label + target.part
-        return {"get_resource": name} if target.attribute == "id" else {"get_attr": [name, target.attribute]}
+        path = [int(each) if each.isdecimal() else each for each in target.attribute.split(".")]
+        return {"get_resource": name} if target.attribute == "id" else {"get_attr": [name, *path]}
 
     def parameter(self, name):
         return {"get_param": name}

@@ -26,6 +26,8 @@ class Sort:
     may also overrule how one of `parents` or `uses` is drawn, and give a list of uids for the latter."""
     replacing: tuple = ()
     """The values and uses whose change may replace the object, and `name` if a new name may."""
+    may_be_remade: bool = False
+    """Whether it is a link that trueup takes out and makes again when something near it changes."""
     growing: tuple = ()
     """The values that may not fall."""
     unique: tuple = ()
