@@ -12,6 +12,7 @@ from support.api import until
 from support.stack import Stack
 
 from trueup import stacks
+from trueup.kinds import KINDS
 from trueup.languages.heat.types.resource_type import generated_name
 from trueup.model.marks import unmarked_text
 from trueup.state import Store
@@ -173,9 +174,10 @@ class StandInHeat:
             call("PUT", path, {"volume": {"metadata": {}} | nameless})
         elif record.kind == "image":
             call("PATCH", path, [{"op": "remove", "path": f"/trueup_{name}"} for name in ("stack", "mark")])
-        elif record.kind in ("network", "subnet", "subnetpool", "port", "router", "security_group"):
-            plain = unmarked_text(self.maker.api("network", "GET", path)[record.kind]["description"])
-            self.maker.api("network", "PUT", path, {record.kind: {"description": plain} | nameless})
+        elif (kind := KINDS[record.kind]).marked_in == "description" and kind.collection.service == "network":
+            path, key = kind.collection.item_path(record.id), kind.collection.singular
+            plain = unmarked_text(self.maker.api("network", "GET", path)[key]["description"])
+            self.maker.api("network", "PUT", path, {key: {"description": plain} | nameless})
 
     def fail_to_replace(self, server, template, successor=""):
         """Heat takes the server's ports for its successor, which Nova refuses."""

@@ -22,11 +22,13 @@ from trueup.kinds.network.floating_ip import BINDING, FLOATING_IP
 from trueup.kinds.network.network import NETWORK
 from trueup.kinds.network.policies import BANDWIDTH_LIMIT, QOS_POLICY, RBAC_POLICY
 from trueup.kinds.network.port import PORT
+from trueup.kinds.network.port_forwarding import PORT_FORWARDING
 from trueup.kinds.network.port_groups import PORT_GROUPS
 from trueup.kinds.network.router import GATEWAY, ROUTE, ROUTER, ROUTER_INTERFACE
 from trueup.kinds.network.security_group import RULE, SECURITY_GROUP
 from trueup.kinds.network.subnet import SUBNET
 from trueup.kinds.network.subnetpool import SUBNETPOOL
+from trueup.kinds.network.trunk import SUBPORT, TRUNK
 from trueup.kinds.volume.reservations import PendingBoot
 from trueup.kinds.volume.volume import VOLUME
 from trueup.model.documents import Document
@@ -52,6 +54,7 @@ BASIC_KINDS = by_name(
 """The kinds that any stack is searched for. Only a stack that uses another kind makes calls for it."""
 KINDS = by_name(
     *BASIC_KINDS.values(),
+    *(TRUNK, SUBPORT, PORT_FORWARDING),
     *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
 )
 

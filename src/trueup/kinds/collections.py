@@ -114,6 +114,8 @@ SEGMENTS = structs.replace(neutron("segment"), is_optional=True)
 QOS_POLICIES = neutron("qos_policy", "policy", "/qos")
 BANDWIDTH_LIMIT_RULES = neutron("qos_bandwidth_limit_rule", "bandwidth_limit_rule", "/qos/policies/{qos_policy_id}")
 RBAC_POLICIES = neutron("rbac_policy")
+TRUNKS = structs.replace(neutron("trunk"), is_optional=True)
+PORT_FORWARDINGS = neutron("port_forwarding", under="/floatingips/{floatingip_id}")
 
 _DEFINED = (globals(), vars(dns), vars(load_balancer), vars(key_manager))
 COLLECTIONS = {each.name: each for names in _DEFINED for each in list(names.values()) if isinstance(each, Collection)}

@@ -19,6 +19,7 @@ Fate = Literal["unchanged", "create", "update", "replace", "reconnect", "delete"
 _FACTS = ("name", "flavor", "size", "type", "image", "cidr", "address", "policy", "path", "destination", "nexthop")
 _BALANCER_FACTS = ("vip_address", "protocol_port", "lb_algorithm", "weight", "action")
 _RULE_FACTS = ("direction", "protocol", "port_min", "port_max", "remote_prefix", "access_to", "access_level")
+_FORWARDING_FACTS = ("external_port", "internal_port")
 _DRAWN_ONLY_IF_OWNED = ("image", "keypair")
 """Every server names an image and a key pair, so edges to those of others would hide the rest of the picture."""
 _FATES: dict[str, Fate] = {"create": "create", "update": "update", "replace": "replace", "defer": "later"}
@@ -201,7 +202,7 @@ class _PictureBuilder:
 
     def _facts(self, item: _Item) -> Json:
         facts = {}
-        for name in (*_FACTS, *_RULE_FACTS, *_BALANCER_FACTS):
+        for name in (*_FACTS, *_RULE_FACTS, *_FORWARDING_FACTS, *_BALANCER_FACTS):
             if (value := item.fields.get(name)) is None:
                 continue
             field = KINDS[item.node.kind].fields[name]

@@ -110,6 +110,7 @@ NIC = Kind(
     delete=_delete,
     holds=lambda fields: [("port", fields["port"])],
     provides=lambda id, fields, peer: [("NIC of", fields["server"])],
+    requires=lambda fields, peer: [("trunk on", fields["port"])],  # Few drivers give a trunk to a port that is in use.
     lock=lambda fields, live: fields["server"],
     check=check_boot,
     blocked_reason=_blocked_reason,

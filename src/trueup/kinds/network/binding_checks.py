@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS
-from trueup.kinds.network import default_policy
+from trueup.kinds.network import default_policy, forwarding_conflicts
 from trueup.kinds.network.ip_addresses import is_host
 from trueup.kinds.network.port_checks import maps_in
 from trueup.kinds.network.topology import (
@@ -47,7 +47,7 @@ def _may_reach(draft: Draft, subnet: Json, external: Value) -> bool:
     return routers is None or any(each == external or not is_id(each) for each in networks)
 
 
-def _check_path(draft: Draft) -> Iterator[Finding]:
+def check_path(draft: Draft) -> Iterator[Finding]:
     """Report a floating IP that is bound to an address which the port lacks, or which no router joins to it."""
     if draft.action == "delete":
         return
@@ -98,7 +98,7 @@ def _check_unknown_port(draft: Draft) -> Iterator[Finding]:
     found: list[Finding] = []
     for port in draft.outlook.every("port"):
         supposed = structs.replace(draft, fields=draft.fields | {"port": port["id"]})
-        if not (found := list(_check_path(supposed))):
+        if not (found := list(check_path(supposed))):
             return
     for finding in found:
         yield Finding(f"if its port is one of this stack's, {finding.message}", "port", finding.hint, "warning")
@@ -106,7 +106,10 @@ def _check_unknown_port(draft: Draft) -> Iterator[Finding]:
 
 def check(draft: Draft) -> Iterator[Finding]:
     """Report a binding whose port has no path to the floating IP's network, or has such a floating IP already."""
-    yield from _check_path(draft)
+    yield from check_path(draft)
+    if draft.action == "create":
+        own = draft.cloud_view.get(FLOATING_IPS, draft.fields["floating_ip"])
+        yield from forwarding_conflicts.in_the_way(draft, own, "so it cannot also be bound")
     if draft.action == "create" and not draft.is_replacing and draft.outlook.is_whole:
         if is_id(port := draft.fields.get("port")):
             yield from _check_rivals(draft)

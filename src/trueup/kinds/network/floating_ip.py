@@ -7,7 +7,7 @@ from msgspec import structs
 from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS, SERVERS, SUBNETS
 from trueup.kinds.common import current, reference, stated
 from trueup.kinds.compute.nova import plug_order
-from trueup.kinds.network import binding_checks, routing_checks
+from trueup.kinds.network import binding_checks, forwarding_conflicts, routing_checks
 from trueup.kinds.network.floating_ip_routes import reroute_reason
 from trueup.kinds.network.ip_addresses import decode_fixed_ips, is_on, pair_fixed_ips, retained_fixed_ips, same_address
 from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
@@ -18,7 +18,7 @@ from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import IP_ADDRESS
 from trueup.model.fields import KEEP, Field
-from trueup.model.kind import Finding, Job, Kind, Link, LinkChanges, OrderKey, Peer, StepError
+from trueup.model.kind import Draft, Finding, Job, Kind, Link, LinkChanges, OrderKey, Peer, StepError
 from trueup.model.objects import Change
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
@@ -35,6 +35,17 @@ def _is_from_subnet(subnet_id: Value, live: Json, cloud_view: CloudView) -> bool
     return is_on(live["floating_ip_address"], subnet["cidr"])
 
 
+def _forwardings(live: Json, record: Record) -> Iterator[tuple[OrderKey, str]]:
+    for each in forwarding_conflicts.forwardings_of(live):
+        yield forwarding_conflicts.identity(live["id"], each), f"a {forwarding_conflicts.described(each)}"
+
+
+def _check(draft: Draft) -> Iterator[Finding]:
+    yield from routing_checks.check_floating_ip(draft)
+    if draft.action == "delete":
+        yield from forwarding_conflicts.in_the_way(draft, draft.live, "which this plan does not remove")
+
+
 FLOATING_IP = rest_kind(
     FLOATING_IPS,
     {
@@ -48,11 +59,12 @@ FLOATING_IP = rest_kind(
     marked_in="description",
     # Any update binds a floating IP anew, and Neutron cannot choose among a port's several addresses.
     restate=lambda live: {key: live[key] for key in ("port_id", "fixed_ip_address") if live.get("port_id")},
-    is_unused=lambda live: not live.get("port_id"),
+    is_unused=lambda live: not live.get("port_id") and not forwarding_conflicts.forwardings_of(live),
+    additions=_forwardings,
     released_addresses=lambda live, new_values, cloud_view: [live["floating_ip_address"]] if new_values is None else [],
     holds=lambda fields: [("floating address", fields["address"])] if "address" in fields else [],
     requires=lambda fields, peer: [("subnet on", fields["network"])],
-    check=routing_checks.check_floating_ip,
+    check=_check,
 )
 
 
@@ -123,7 +135,7 @@ async def _unbind(job: Job) -> None:
         await put(job, FLOATING_IPS, live, {"port_id": None})
 
 
-def _outlasts(live: Json, new_values: Json, port: Json, record: Record, cloud_view: CloudView) -> bool:
+def outlasts_update(live: Json, new_values: Json, port: Json, record: Record, cloud_view: CloudView) -> bool:
     """Return whether the port's update can name the bound address, as Neutron demands. See `port._keep_addresses`."""
     known = maps_in(new_values["fixed_ips"])
     for entry, met in zip(known, retained_fixed_ips(known, port, record), strict=True):
@@ -147,7 +159,8 @@ def _server_behind(live: Json) -> str:
     return str(port["device_id"]) if port.get("device_owner", "").startswith("compute:") else ""
 
 
-def _requires(fields: Json, peer: Peer) -> list[OrderKey]:
+def paths_required(fields: Json, peer: Peer) -> list[OrderKey]:
+    """Return the keys of the gateways, router interfaces and NICs through which a floating IP reaches its target."""
     network = peer(fields.get("port")).get("network", ANY_NETWORK)
     return [("gateway",), ("path from", network), ("path from", OTHER_NETWORK), ("NIC of", fields.get("server"))]
 
@@ -170,9 +183,9 @@ BINDING = Kind(
         parents={"floating_ip": FLOATING_IPS},
         extract=_extract,
         rests_on={"port": "fixed_ips"},
-        outlasts=_outlasts,
+        outlasts=outlasts_update,
         displacement=lambda live, changes: _replug_reason(live, changes) or reroute_reason(live, changes),
-        awaits=binding_checks.paths_for_binding,
+        awaits=lambda draft: [*binding_checks.paths_for_binding(draft), ("forwarding on", draft.fields["floating_ip"])],
         serves=_server_behind,
         inherits=lambda live: {_PREVIOUS_FIXED_IP: live["fixed_ip_address"]},
     ),
@@ -181,7 +194,8 @@ BINDING = Kind(
     delete=_unbind,
     holds=lambda fields: [("floating IP of", fields.get("port") or fields.get("server"), fields.get("fixed_ip"))],
     may_share=lambda fields, peer, cloud_view: True,  # One per external network. Neutron refuses more.
-    requires=_requires,
+    # Neutron makes no port forwarding to a port that has a floating IP, but takes the two in the other order.
+    requires=lambda fields, peer: [*paths_required(fields, peer), ("forwarding to", fields.get("port"))],
     validate=_validate,
     check=binding_checks.check,
 )

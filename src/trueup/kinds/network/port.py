@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trueup.kinds.collections import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
 from trueup.kinds.common import NAME, current, flag, reference, same_members, same_text
-from trueup.kinds.network import port_checks
+from trueup.kinds.network import forwarding_conflicts, port_checks
 from trueup.kinds.network.ip_addresses import (
     ADDRESS_ORDER,
     ANY_IPV4,
@@ -21,6 +21,7 @@ from trueup.kinds.network.ip_addresses import (
 )
 from trueup.kinds.network.neutron import DNS_NAME, STANDARD_FIELDS
 from trueup.kinds.network.port_relocation import off_leaving_subnets, relocation, take_back_addresses
+from trueup.kinds.network.trunk import trunks_in_the_way
 from trueup.kinds.rest import put, rest_kind
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import BOOLEAN, CIDR, STRING, list_of, map_of
@@ -173,6 +174,7 @@ def _bindings_in_the_way(draft: Draft) -> Iterator[Finding]:
     wanted = draft.fields.get("fixed_ips") if draft.action == "update" else []
     is_vague = any(isinstance(leaf, Unknown) and not leaf.id_of for leaf in leaves(wanted))
     dropped = [] if is_vague else dropped_addresses(draft.live["fixed_ips"], wanted)
+    yield from forwarding_conflicts.on_addresses(draft, dropped) if dropped else ()
     for ip in draft.cloud_view.grouped(FLOATING_IPS, "port_id").get(draft.live["id"], ()) if dropped else ():
         goes = draft.is_released(("binding", ip["id"])) or draft.is_deleted(ip["id"])
         if not goes and ip["fixed_ip_address"] in dropped:
@@ -182,8 +184,7 @@ def _bindings_in_the_way(draft: Draft) -> Iterator[Finding]:
 
 
 def _check(draft: Draft) -> Iterator[Finding]:
-    if draft.action != "delete":
-        yield from port_checks.check_request(draft)
+    yield from trunks_in_the_way(draft) if draft.action == "delete" else port_checks.check_request(draft)
     if (draft.action == "delete" and draft.is_replacing) or (draft.action == "update" and "fixed_ips" in draft.changed):
         yield from _bindings_in_the_way(draft)
     if draft.action == "update" and draft.fields.get("port_security_enabled") is False:

@@ -5,7 +5,7 @@ from functools import partial
 
 from trueup.kinds.collections import FLOATING_IPS, PORTS, ROUTERS, SUBNETS
 from trueup.kinds.common import NAME, current, flag, stated, unless_gone
-from trueup.kinds.network import interface_conflicts, routing_checks
+from trueup.kinds.network import forwarding_conflicts, interface_conflicts, routing_checks
 from trueup.kinds.network.ip_addresses import (
     FIXED_IPS,
     canonical_address,
@@ -101,8 +101,13 @@ async def _clear_gateway(job: Job) -> None:
 
 
 def _floating_ips_in_the_way(draft: Draft, cidr: str = "") -> Iterator[Finding]:
-    """Report the floating IPs that stay bound through the router; with `cidr`, only those bound to an address in it."""
+    """Report the floating IPs that stay bound or forward through the router; with `cidr`, only to an address in it."""
+
+    def is_behind(forwarding: Json) -> bool:
+        return not cidr or is_on(forwarding["internal_ip_address"], cidr)
+
     for ip in draft.cloud_view.list(FLOATING_IPS, router_id=draft.fields["router"]) or []:
+        yield from forwarding_conflicts.in_the_way(draft, ip, "which needs it", is_behind)
         goes = draft.is_released(("binding", ip["id"])) or draft.is_deleted(ip["id"]) or draft.is_deleted(ip["port_id"])
         if ip["port_id"] and not goes and (not cidr or is_on(ip["fixed_ip_address"], cidr)):
             address = ip["floating_ip_address"]

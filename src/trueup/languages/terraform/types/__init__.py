@@ -16,6 +16,7 @@ from trueup.languages.terraform.types import (
     security_groups,
     storage,
     templates,
+    trunks,
 )
 
 _FILES = (
@@ -25,6 +26,7 @@ _FILES = (
     networking,
     policies,
     pools,
+    trunks,
     security_groups,
     data_sources,
     companions,

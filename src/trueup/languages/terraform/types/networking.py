@@ -13,6 +13,7 @@ from trueup.kinds.network.ip_addresses import (
 from trueup.kinds.network.network import NETWORK
 from trueup.kinds.network.neutron import IP_VERSION
 from trueup.kinds.network.port import PORT
+from trueup.kinds.network.port_forwarding import PORT_FORWARDING
 from trueup.kinds.network.router import ROUTE, ROUTER, ROUTER_INTERFACE
 from trueup.kinds.network.subnet import SUBNET
 from trueup.languages.ports import vnic_policies
@@ -355,5 +356,10 @@ TYPES = {
         {"floating_ip": stated("floating_ip")},
         without=["server"],
         lower=lower_binding,
+    ),
+    "openstack_networking_portforwarding_v2": overlay(
+        PORT_FORWARDING,
+        attributes={"id": lambda context: if_known(context.id, lambda id: id.rpartition("/")[2])},
+        names={name: field.wire for name, field in PORT_FORWARDING.fields.items()},
     ),
 }

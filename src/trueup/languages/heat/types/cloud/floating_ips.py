@@ -1,7 +1,8 @@
-"""Floating IPs and their associations, in Neutron's spelling and in Nova's old one."""
+"""Floating IPs with their associations and port forwardings, in Neutron's spelling and in Nova's old one."""
 
 from trueup.kinds.network.floating_ip import BINDING, FLOATING_IP
-from trueup.languages.heat.types.cloud.common import filled, from_properties, present
+from trueup.kinds.network.port_forwarding import PORT_FORWARDING
+from trueup.languages.heat.types.cloud.common import converted, filled, from_properties, present
 from trueup.languages.heat.types.cloud.overlay import overlay, plain_objects
 from trueup.languages.heat.types.resource_type import Attribute, Context, ResourceType, stated
 from trueup.languages.heat.types.schema import string
@@ -84,6 +85,13 @@ TYPES = {
         {"port_id": {"required": True}},
         names={"floating_ip": "floatingip_id", "port": "port_id", "fixed_ip": "fixed_ip_address"},
         without=["server"],
+    ),
+    "OS::Neutron::FloatingIPPortForward": overlay(
+        PORT_FORWARDING,
+        {},
+        names={"port": "internal_port", "internal_port": "internal_port_number", "fixed_ip": "internal_ip_address"},
+        without=["description"],
+        reference=converted(Context.id, lambda id: id.rpartition("/")[2]),
     ),
     "OS::Nova::FloatingIP": ResourceType(
         properties={"pool": string(field="network")},
