@@ -32,6 +32,8 @@ def consequences(kind: Kind, change: Change | None) -> str:
     is_detach = destroys and kind.link and kind.link.bundled_into
     interrupts = is_detach or (kind.runs_guests and change in (Change.INTERRUPT, Change.REBUILD, Change.REPLACE))
     loses = ("local disks" if kind.runs_guests else "yes") if destroys and kind.data else "no"
+    if destroys and kind.contents:
+        loses = "what others put in it"
     if destroys and kind.name in ("keypair", "value"):
         loses = "a generated secret"
     return f"{'yes' if interrupts else 'no'} | {loses}"

@@ -77,6 +77,18 @@ def test_a_record_that_is_added_after_the_plan_stops_the_delete(sandbox, stack, 
     assert "late A" in names(stack)
 
 
+def test_a_zone_that_arrived_late_stays_once_someone_has_put_records_in_it(sandbox, stack):
+    sandbox.inject(Fault(method="POST", path="^/zones$", reset=True))
+    stack.apply({"zone": zone(stack)})
+    stack.apply({})
+    sent = next(each for each in sandbox.requests if (each.method, each.path) == ("POST", "/zones"))
+    add_by_hand(stack, id := stack.api("dns", "POST", "/zones", sent.body)["id"])
+    assert [step.action for step in stack.plan().work] == ["release"]
+    stack.destroy(lose=())
+    assert names(stack) == ["theirs A"]
+    stack.left_behind = {("zones", id)}
+
+
 def test_no_request_to_heats_api_implies_consent_to_lose_others_records(sandbox, heat, stack):  # noqa: F811
     other = {"other": resource("Heat::None")}
     served = heat.create(other | {"zone": zone(stack), "www": recordset()})

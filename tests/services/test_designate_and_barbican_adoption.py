@@ -13,7 +13,7 @@ from trueup import stacks
 TESTS = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("service", [pytest.param("designate"), pytest.param("barbican", marks=pytest.mark.lab)])
+@pytest.mark.parametrize("service", ["designate", "barbican"])
 def test_from_heat(request, stack, service):
     if not request.config.getoption("--cloud"):
         pytest.skip("needs a real Heat")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from trueup.kinds import KINDS, adoption
 from trueup.kinds.collections import PORTS, SERVERS, SNAPSHOTS, SUBNETS
 from trueup.kinds.compute.nova import listed_volumes
+from trueup.kinds.dns.zone import recordsets_in
 from trueup.kinds.load_balancer.contents import has_others_children
 from trueup.model.cloud_view import CloudView
 from trueup.model.marks import ROOM_BESIDE_MARK, Mark
@@ -97,6 +98,7 @@ _HAS_DEPENDENTS: dict[str, Callable[[Json, CloudView], bool]] = {
     ),
     "subnet": _any_port(lambda port, id: any(each["subnet_id"] == id for each in port["fixed_ips"])),
     "router": _router_is_used,
+    "dns_zone": lambda live, cloud_view: bool(recordsets_in(live, cloud_view)),
     "load_balancer": has_others_children,
     "security_group": _group_is_used,
     "subnetpool": lambda live, cloud_view: cloud_view.list(SUBNETS, subnetpool_id=live["id"]) != [],

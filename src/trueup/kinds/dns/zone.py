@@ -82,7 +82,8 @@ def _has_own_contents(live: Json | None) -> bool:
     return not live or (live["type"] == "PRIMARY" and not is_deleting(live))
 
 
-def _contents(live: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
+def recordsets_in(live: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
+    """Return the record sets that a zone's delete would lose, each with its name and type."""
     listed = cloud_view.list(RECORDSETS, zone_id=live["id"]) if _has_own_contents(live) else []
     return {
         ObjectId(RECORDSETS.name, each["id"]): f"{each['name']} {each['type']}" for each in _made_by_users(listed or [])
@@ -110,7 +111,7 @@ ZONE = dns_kind(
         "attributes": Field(default={}, type=map_of(), shared="always"),
     },
     _refuse_new_contents,
-    contents=_contents,
+    contents=recordsets_in,
     holds=lambda fields: _keys(fields.get("name"))[:1],
     provides=lambda id, fields, peer: _keys(fields.get("name"))[:1],
     requires=lambda fields, peer: _keys(fields.get("name"))[1:],
