@@ -158,4 +158,4 @@ def test_terraform_makes_them_and_reads_them_back(stack):
     main.write_text(text.replace("10.60.7.0", "10.61.7.0"))
     assert "10.61.7.0/24 is not in its subnet pool" in stack.refused(main)
     main.write_text(text.replace("default_prefixlen = 24", 'project_id = "other"', 1))
-    assert "not the stack's project" in stack.refused(main)
+    assert "not the project that its provider" in stack.refused(main)

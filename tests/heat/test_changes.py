@@ -222,7 +222,7 @@ def test_a_url_that_cannot_be_read_is_named_with_its_cause_and_without_its_secre
             assert cause in error.message and "hunter2" not in error.message and error.span
 
 
-def test_a_stack_stays_in_its_region(stack):
+def test_a_region_that_the_catalog_lacks_is_an_error(stack):
     elsewhere = resource("Stack", template="heat_template_version: rocky", context={"region_name": "elsewhere"})
     [error] = stack.write(hot(resources={"s": elsewhere})).errors("plan")
     assert "region" in error.message

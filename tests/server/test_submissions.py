@@ -128,11 +128,6 @@ CIRCLE = hot(resources={"a": {"type": "OS::Heat::None", "depends_on": "a"}})
             "StackValidationFailed",
             "Property error: : resources.two.properties.value: : The Parameter (missing) was not provided.",
         ),
-        (
-            {"template": remote("DARK"), "files": {"remote.yaml": json.dumps(hot())}},
-            "StackValidationFailed",
-            'at region "DARK" due to "public endpoint for orchestration service in DARK region not found"',
-        ),
     ],
 )
 def test_errors_have_heats_types(body, type, words):

@@ -79,15 +79,6 @@ SERVER = 'resource "openstack_compute_instance_v2" "s" {\nname = "s"\nflavor_nam
         (SERVER + 'timeouts { create = "soon" }\n}', "error 5: create is not a duration"),
         (SERVER + 'security_groups = ["a"]\nnetwork { port = "p" }\n}', "warning 5: security_groups does not apply"),
         (
-            f'{NETWORK} {{ region = "A" }}\nresource "openstack_networking_router_v2" "r" {{ region = "B" }}',
-            "error 2: this is not the stack's region, A A stack lives in one region",
-        ),
-        (
-            f'provider "openstack" {{\nalias = "b"\ncloud = "b"\n}}\n{NETWORK} {{}}\n'
-            'resource "openstack_networking_router_v2" "r" { provider = openstack.b }',
-            "error 6: openstack_networking_router_v2.r uses a second cloud",
-        ),
-        (
             'variable "a" {\ndefault = 1\nvalidation {\ncondition = local.b > 5\n'
             'error_message = "Not ${var.a}."\n}\n}\nlocals { b = var.a }',
             "error 4: var.a is not valid: Not 1.",

@@ -322,7 +322,6 @@ def test_the_provider_block_is_the_login(tf):
         "user_domain_name": "Default",
         "project_domain_name": "Default",
         "cacert": str(tf.path / "ca.pem"),
-        "region_name": "North",
     }
 
 

@@ -16,8 +16,9 @@ from trueup.languages.heat.syntax.template import NOTHING, Definition, Template
 from trueup.languages.heat.types.resource_type import Context, ResourceType
 from trueup.languages.heat.types.schema import Path, Properties, Schema, check, no_unique_match, shown
 from trueup.model.diagnostics import Code, Diagnostic, Span, TrueupError, did_you_mean
-from trueup.model.objects import Object, Removal, Resource
-from trueup.model.program import View
+from trueup.model.locations import Destination
+from trueup.model.objects import Object, ObjectId, Removal, Resource
+from trueup.model.program import EvalContext, View
 from trueup.model.remedies import Hint
 from trueup.model.values import UNKNOWN, Json, Unknown, Value, reveal
 
@@ -27,6 +28,10 @@ class ResourceScope(ExpressionScope, Protocol):
 
     run: HeatRun
     """The evaluation that the resource reports to, and caches its values in."""
+    destination: Destination
+    """Where the stack is: its parent's, unless it is an OS::Heat::Stack with a context."""
+    engine: EvalContext
+    """The context of that location."""
     template: Template
     """The template that defines the resource, or its group."""
     instances: "dict[str, Instance]"
@@ -83,7 +88,7 @@ class Instance:
 
     def __init__(self, position: Position, definition: Definition) -> None:
         self.position, self.definition, self.scope, self.run = position, definition, position.scope, position.scope.run
-        self.engine, self.is_served = self.run.engine, self.run.meter.is_on
+        self.engine, self.is_served = self.scope.engine, self.run.meter.is_on
         self.stack_name, self.stack_id = position.stack_name, position.stack_id
         self.name, self.type_name, self.span = definition.name, definition.type, definition.span
         self.address: str = f"{position.parent.address}.{self.name}" if position.parent else self.name
@@ -176,7 +181,7 @@ class Instance:
             resource, self.ready = self._resource(deferred=True), False
         for each in resource.objects:
             if isinstance(name := each.fields.get("name") or each.initial.get("name"), str):
-                self.run.names.add((each.kind, name))
+                self.run.names.add(ObjectId(each.kind, name, resource.location))
         yield resource
 
     def _removal(self) -> Removal:
@@ -221,6 +226,8 @@ class Instance:
             depends_on=self.depends_on,
             parent=parent.address if parent else "",
             span=self.span,
+            location=self.engine.location,
+            is_lookup=self.is_external,
             **more,
         )
 

@@ -17,10 +17,11 @@ from trueup.languages.heat.syntax.registry import ResolvedType
 from trueup.languages.heat.syntax.template import NOTHING, Definition, Template
 from trueup.languages.heat.types.resource_type import generated_name
 from trueup.languages.heat.types.schema import Schema, boolean, integer, map_of, string
-from trueup.model.diagnostics import Diagnostic, TrueupError, did_you_mean, in_template
+from trueup.model.diagnostics import TrueupError, did_you_mean, in_template
+from trueup.model.locations import Destination
 from trueup.model.objects import Removal, Resource
 from trueup.model.program import EvalContext
-from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
 
 Factory = Callable[[Position, Definition], Instance]
 
@@ -112,6 +113,10 @@ class NestedStack(Container):
         """Return the nested template, or None while it is not known. Raise TrueupError if it cannot be read."""
         raise NotImplementedError
 
+    def _destination(self) -> Destination | None:
+        """Return where the nested stack is, or None while that is not known."""
+        return self.scope.destination
+
     def _parameters(self) -> dict[str, ParameterValue] | Unknown:
         properties = self.properties()
         values = select(properties, self.parameters_at) or {}
@@ -136,7 +141,7 @@ class NestedStack(Container):
             for problem in error.diagnostics:
                 self.report(problem)
             return
-        if template is None:
+        if template is None or (destination := self._destination()) is None:
             return
         if any(each.scope.template is template for each in (self, *self.ancestors())):
             self.error(f"{template.path} includes itself", self.definition.node("type").span)
@@ -145,7 +150,16 @@ class NestedStack(Container):
             if self.run.is_hidden(parameter) and (written := self._written(name)):
                 self.run.hide_lines(written.spans())
         registry = self.position.registry.below(self.name, self.entry)
-        inner = Scope(self.run, template, registry, self._parameters, name=self.nested_name, id=self.id, parent=self)
+        inner = Scope(
+            self.run,
+            template,
+            registry,
+            self._parameters,
+            name=self.nested_name,
+            id=self.id,
+            parent=self,
+            destination=destination,
+        )
         position = Position(inner, registry, self.nested_name, self.id, self)
         self.inner, self.members, self.memory = inner, inner.instances, inner.start()
         yield from inner.expand(lambda definition: self.make(position, definition), self.depends_on)
@@ -209,11 +223,11 @@ class TemplateResource(NestedStack):
             raise Fault(fault.message, hint=fault.hint) from None  # Not fatal: Heat finds these only at run time.
 
 
-_ELSEWHERE = "A stack stays in one cloud, region and project. Apply the other template as a stack of its own."
+_OWN_TLS = "Name the other cloud's certificate authority in REQUESTS_CA_BUNDLE."
 
 
 class HeatStack(NestedStack):
-    """An OS::Heat::Stack, whose template is the text of a property."""
+    """An OS::Heat::Stack, whose template is the text of a property. Its context may put it in another location."""
 
     schema: ClassVar[Schema] = {
         "template": string(required=True),
@@ -222,23 +236,28 @@ class HeatStack(NestedStack):
         "context": map_of(
             {
                 "region_name": string(),
-                "credential_secret_id": string(unsupported=_ELSEWHERE),
-                "ca_cert": string(unsupported=_ELSEWHERE),
-                "insecure": boolean(default=False, unsupported=_ELSEWHERE),
+                "credential_secret_id": string(),
+                "ca_cert": string(unsupported=_OWN_TLS),
+                "insecure": boolean(default=False, unsupported=_OWN_TLS),
             }
         ),
     }
     attributes = ("stack_name", "outputs")
     parameters_at = ("parameters",)
 
+    def _destination(self) -> Destination | None:
+        outer, context = self.scope.destination, self.properties()["context"]
+        region, secret = (reveal(select(context, [name])) for name in ("region_name", "credential_secret_id"))
+        if not is_known([region, secret]):
+            return replace(outer, region="?") if self.run.validating else None
+        if secret:  # Of a secret's URL only the id counts, so that no token is sent to where a template says.
+            return Destination("", region or outer.region, secret.rstrip("/").rpartition("/")[2], outer)
+        return replace(outer, region=region or outer.region)
+
     def _template(self) -> Template | None:
         self._warn_about_timeout("timeout")
-        properties = self.properties()
-        region, here = reveal(select(properties["context"], ["region_name"])), self.engine.stack.region
-        if region and here and is_known([region, here]) and region != here:
-            span, is_secret = properties.span("context", "region_name"), has_secret(properties["context"])
-            message, details = f"the region must be {here}", () if is_secret else (region,)
-            self.report(Diagnostic(message, span, _ELSEWHERE, address=self.address, code="region", details=details))
+        properties, destination = self.properties(), self._destination()
+        here = (destination and destination.region) or self.engine.stack.region
         text = properties["template"]
         if isinstance(text, Secret):
             hint = "Pass secrets through parameters, where they stay hidden."

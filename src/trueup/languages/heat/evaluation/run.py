@@ -14,7 +14,7 @@ from trueup.languages.heat.syntax.library import Library
 from trueup.languages.heat.syntax.parameters import Parameter
 from trueup.model.diagnostics import Diagnostic, Span
 from trueup.model.inputs import SENT_ENVIRONMENT
-from trueup.model.objects import Resource
+from trueup.model.objects import ObjectId, Resource
 from trueup.model.program import EvalContext
 from trueup.model.values import Value
 
@@ -30,8 +30,8 @@ class HeatRun:
         self.meter = Meter(library.inputs)
         self.synthetic: dict[str, Resource] = {}
         """By address, the resources that no template defines, such as pauses. They are never evaluated again."""
-        self.names: set[tuple[str, str]] = set()
-        """The kind and name of each object yielded so far. A parameter may name one before the cloud has it."""
+        self.names: set[ObjectId] = set()
+        """Each object yielded so far, with its name as its id. A parameter may name one before the cloud has it."""
         self._secret_lines: set[tuple[str, int]] = set()
         self.errors = 0
         self.active: list[Cell[Value]] = []

@@ -23,6 +23,7 @@ from trueup.languages.heat.syntax.registry import Registry
 from trueup.languages.heat.syntax.template import NOTHING, Definition, OutputDefinition, Template
 from trueup.languages.heat.types.schema import no_unique_match, shown
 from trueup.model.diagnostics import Code, Diagnostic, Span, did_you_mean
+from trueup.model.locations import Destination
 from trueup.model.objects import ObjectId, Resource
 from trueup.model.remedies import Hint, Repeat
 from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal, unknown_from
@@ -48,11 +49,13 @@ class Scope:
         name: str,
         id: str,
         parent: Instance | None = None,
+        destination: Destination | None = None,
     ) -> None:
         self.run, self.template, self.registry, self.parent = run, template, registry, parent
         self.name, self.id, self.mappings = name, id, template.mappings
-        self.engine, self.meter, self.validating = run.engine, run.meter, run.validating
-        self.address = parent.address if parent else ""
+        self.meter, self.validating, self.address = run.meter, run.validating, parent.address if parent else ""
+        self.destination = destination or Destination()
+        self.engine = run.engine.reach(self.destination, parent.span if parent else None, self.address)
         self.instances: dict[str, Instance] = {}
         self.all_instances: dict[str, Instance] = parent.scope.all_instances if parent else {}
         budget.spend(5 * (len(template.resources) + len(template.conditions) + len(template.outputs)))
@@ -219,7 +222,9 @@ class Scope:
             spend()
             fingerprint = self._fingerprint([collection, text], secret)
             is_ours = (
-                (collection, text) in self.run.names or engine.owner(text) or engine.owner(ObjectId(collection, text))
+                ObjectId(collection, text, engine.location) in self.run.names
+                or engine.owner(text)
+                or engine.owner(ObjectId(collection, text))
             )
             if fingerprint not in last and not is_ours and (text or collection != "keypair"):
                 matches = engine.named(collection, text) if text else []

@@ -1,24 +1,21 @@
 """A configuration's settings for the whole stack: its login, and its moved, removed and import blocks."""
 
 from collections.abc import Iterator
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
-from trueup.languages.terraform import hcl
 from trueup.languages.terraform.evaluation.expansion import index_text
 from trueup.languages.terraform.evaluation.frames import CallInstance, Frame
 from trueup.languages.terraform.evaluation.imports import imports_of
+from trueup.languages.terraform.evaluation.logins import Logins, logins_of
 from trueup.languages.terraform.evaluation.run import Configuration, TerraformRun
 from trueup.languages.terraform.evaluation.variables import missing_value
 from trueup.languages.terraform.hcl import Reference
-from trueup.languages.terraform.syntax.bodies import BodyEvaluation, CheckedBody
-from trueup.languages.terraform.syntax.declarations import Module, ModuleCall, MovedBlock, ResourceBlock
+from trueup.languages.terraform.syntax.declarations import Module, ModuleCall, MovedBlock
 from trueup.languages.terraform.types import TYPES
-from trueup.languages.terraform.types.login import login_of, pasted_files
 from trueup.model.addresses import is_within
 from trueup.model.diagnostics import Diagnostic, TrueupError, in_template
 from trueup.model.program import Directives
-from trueup.model.values import Json, has_secret, is_known, reveal
+from trueup.model.values import has_secret, is_known, reveal
 
 
 def directives_of(configuration: Configuration, problems: list[Diagnostic]) -> Directives:
@@ -38,32 +35,37 @@ def directives_of(configuration: Configuration, problems: list[Diagnostic]) -> D
                 problems += error.diagnostics
     imports = imports_of(frames, problems)
     refusals: list[Diagnostic] = []
-    login = stored_login = _login(frames, refusals)
-    if is_login_ephemeral := any(each.code == "ephemeral" for each in refusals):
+    logins = stored = logins_of(frames, refusals)
+    is_login_ephemeral = any(each.code == "ephemeral" for each in refusals)
+    if is_login_ephemeral or any(each.code == "ephemeral" for each in stored.unused_problems):
         revealing = TerraformRun(configuration, None, shows_ephemeral=True)
-        login = _login(list(frames_in(Frame(revealing, configuration.root))), problems)
+        logins = logins_of(list(frames_in(Frame(revealing, configuration.root))), problems)
     else:
         problems += refusals
+    configuration.logins = dict.fromkeys(logins.settings, "") | {name: name for name in logins.others}
     return Directives(
         moves=_chained(moves, problems),
         released=released,
         imports=imports,
-        login=login,
+        login=logins.main,
+        logins=logins.others,
+        regions=logins.regions,
         missing_for_login=_unset_ephemeral(configuration) if is_login_ephemeral else [],
         ephemeral=configuration.root.ephemeral_variables(),
         secrets=[
-            *_secrets(configuration, stored_login),
+            *_secrets(configuration, stored),
             *(name for each in frames for name in each.module.credentials),
         ],
         encryption=configuration.root.encryption,
     )
 
 
-def _secrets(configuration: Configuration, stored_login: Json) -> Iterator[str]:
+def _secrets(configuration: Configuration, stored: Logins) -> Iterator[str]:
     """Yield the name of each sensitive variable and provider setting whose value is stored with the stack."""
     declared = configuration.root.declared
     named = {name: value for name, value in configuration.variables.items() if not declared[name].ephemeral}
-    for name, value in (named | {f"the provider's {name}": value for name, value in stored_login.items()}).items():
+    settings = ((f"the provider's {name}", value) for each in stored.settings.values() for name, value in each.items())
+    for name, value in (*named.items(), *settings):
         if has_secret(value) and is_known(value) and reveal(value) not in (None, ""):
             yield name
 
@@ -149,61 +151,3 @@ def _chained(moves: dict[tuple[str, str], MovedBlock], problems: list[Diagnostic
     except CycleError as error:
         problems.append(in_template("these moves go round in a circle", moves[error.args[1][0]].span))
         return []
-
-
-# The login
-
-
-def _provider(frame: Frame, name: str) -> tuple[Frame, CheckedBody] | str:
-    """Return the provider block that a name refers to in this module, or else the name as the root module has it."""
-    if name in frame.module.providers:
-        return frame, frame.module.providers[name]
-    if frame.caller is None:
-        return name
-    return _provider(frame.caller.outer, frame.caller.call.providers.get(name, name))
-
-
-def _login(frames: list[Frame], problems: list[Diagnostic]) -> Json:
-    """Return the login from the provider blocks that resources use. It is an error if those blocks differ."""
-    logins: dict[object, Json] = {}
-    users = [(f, each) for f in frames for each in f.module.declared.values() if isinstance(each, ResourceBlock)]
-    for frame, block in (user for user in users if user[1].provider):
-        found = _provider(frame, block.provider)
-        identity = found if isinstance(found, str) else (found[0], found[1].span)
-        if identity in logins:
-            continue
-        if isinstance(found, str) and "." in found and not frame.run.validating:
-            problems.append(in_template(f"no provider {found} is declared", block.span))
-        login = {} if isinstance(found, str) else _settings(*found, problems)
-        if any(reveal(login) != reveal(other) for other in logins.values()):
-            message = f"{block.name} uses a second cloud, region or project, and a stack has one"
-            problems.append(in_template(message, block.span, "Make a stack for each provider configuration."))
-        logins[identity] = login
-    login = next(iter(logins.values()), {})
-    region = next((region for user in users if (region := _stated_region(*user))), None)
-    return {"region_name": region} | login if region else login
-
-
-def _settings(frame: Frame, content: CheckedBody, problems: list[Diagnostic]) -> Json:
-    values = BodyEvaluation(problems.append, True, {}).values(content, frame.scope)
-    for name in [name for name, value in values.items() if not is_known(value)]:
-        del values[name]
-        if not frame.run.validating:
-            hint = "Pass it in as a variable, or use clouds.yaml."
-            problems.append(
-                in_template(f"{name} must be known before anything is read or made", values.spans[name], hint)
-            )
-    for name in pasted_files(values):
-        del values[name]
-        # The error has no position, since the source line that it would show may hold the key.
-        problems.append(in_template(f"the provider's {name} must be the path of a file, and not its content"))
-    return login_of(values, frame.run.host)
-
-
-def _stated_region(frame: Frame, block: ResourceBlock) -> str | None:
-    """Return a resource's own region. Some configurations set the region on each resource, not on the provider."""
-    for setting in block.content.settings if block.content and block.provider else ():
-        if setting.name == "region" and not setting.varies:
-            region = frame.run.attempt(partial(hcl.evaluate, setting.expression, frame.scope), "")
-            return region if isinstance(region, str) else None
-    return None

@@ -57,6 +57,9 @@ class EnclosingFrame(Protocol):
     def inherited(self) -> Needs:
         """The dependencies that every block in the module gets from the module calls around it."""
 
+    def provider(self, name: str) -> str:
+        """Return the provider that a name means in this module, with the prefix of the module that declares it."""
+
     def expansion(self, block: Repeatable) -> Expansion:
         """Return the one expansion of a block of this module. Called to follow replace_triggered_by."""
 

@@ -52,6 +52,11 @@ class Frame:
         """The dependencies that every block in the module gets from the module calls around it."""
         return self.caller.inherited() if self.caller else frozenset()
 
+    def provider(self, name: str) -> str:
+        if name in self.module.providers or self.caller is None:
+            return self.prefix + name
+        return self.caller.outer.provider(self.caller.call.providers.get(name, name))
+
     def expansion(self, block: Repeatable) -> Expansion:
         if block.name not in self._expansions:
             make: MakeInstance | None

@@ -15,11 +15,12 @@ from trueup.languages.terraform.schema import Argument, Values
 from trueup.languages.terraform.syntax.bodies import BodyEvaluation
 from trueup.languages.terraform.syntax.declarations import ResourceBlock
 from trueup.languages.terraform.types.unset_arguments import mark_lasting_fields
-from trueup.model.diagnostics import Diagnostic, Severity, TrueupError, did_you_mean
+from trueup.model.diagnostics import Diagnostic, Severity, TrueupError, did_you_mean, in_template
+from trueup.model.locations import Destination
 from trueup.model.objects import Object, Resource
+from trueup.model.program import EvalContext
 from trueup.model.values import UNKNOWN, Secret, Unknown, Value, is_known
 
-_ONE_STACK = "A stack lives in one {0}. Make a stack for each {0}, or take the argument out."
 _EMPTY: dict[str, Value] = {"string": "", "list": [], "set": [], "map": {}}
 
 
@@ -48,7 +49,10 @@ class ResourceInstance(BlockInstance):
         preconditions = block.lifecycle.preconditions
         if preconditions and self.run.holds(preconditions, self.scope(), "a precondition fails", self.address) is False:
             resource.deferred = True
-        elif self._result:
+            return resource
+        if block.provider and (context := self._context()):
+            resource.location, resource.is_lookup = context.eval_context.location, bool(self._result)
+        if self._result:
             self.run.cells.get(self._result)
         else:
             objects = self._run_checked(self._lower)
@@ -98,7 +102,7 @@ class ResourceInstance(BlockInstance):
             address=self.address,
             type=self.type,
             values=values,
-            eval_context=run.eval_context,
+            eval_context=self._reach(run.eval_context, values),
             host=run.host,
             report=self._report,
             validating=run.validating,
@@ -106,6 +110,15 @@ class ResourceInstance(BlockInstance):
             spelling=run.spelling,
             respelt=lambda: run.respelt(self._arguments),
         )
+
+    def _reach(self, eval_context: EvalContext, values: Values) -> EvalContext:
+        """Return the context of the location that the instance's provider and its own `region` name."""
+        if not self.block.provider:
+            return eval_context
+        login = self.run.configuration.logins.get(self.expansion.frame.provider(self.block.provider), "")
+        region = unwrap(values.get("region"))[0]
+        span = values.spans.get("region") or self.block.span
+        return eval_context.reach(Destination(login, region if isinstance(region, str) else ""), span, self.address)
 
     def _run_checked(self, action: Callable[[ResourceContext], Value]) -> Value:
         """Check the arguments and return `action(context)`. Return Unknown if it must wait, or after an error."""
@@ -164,19 +177,23 @@ class ResourceInstance(BlockInstance):
         return self._run_checked(fetch)
 
     def _check_location(self, context: ResourceContext) -> None:
-        """Fail if the resource names a region or project other than the stack's. A data source may name any project."""
+        """Defer the resource until its region is known, and fail if it names another project than its provider's.
+
+        A data source may name any project.
+        """
         if not self.block.provider:
             return
-        stack, run = context.eval_context.stack, self.run
+        name, own = self.expansion.frame.provider(self.block.provider), context.eval_context.stack.project_id
+        if name not in self.run.configuration.logins and not self.run.validating:
+            raise TrueupError(in_template(f"no provider {name} is declared with settings that are known and valid"))
         owner = "project_id" if "project_id" in context.values else "tenant_id"
-        region, project = (unwrap(context.values.get(name))[0] for name in ("region", owner))
-        if isinstance(region, str):
-            run.region = run.region or (stack.region if isinstance(stack.region, str) else "") or region
-            if region != run.region:
-                context.fail(f"this is not the stack's region, {run.region}", "region", _ONE_STACK.format("region"))
-        if self._result is None and isinstance(project, str) and isinstance(stack.project_id, str):
-            if project != stack.project_id and not context.type.arguments[owner].field:
-                context.fail("this is not the stack's project", owner, _ONE_STACK.format("project"))
+        region, project = (unwrap(context.values.get(each))[0] for each in ("region", owner))
+        if isinstance(region, Unknown) and not self.run.validating:
+            raise UnknownShapeError
+        is_other = isinstance(project, str) and isinstance(own, str) and project != own
+        if is_other and self._result is None and not context.type.arguments[owner].field:
+            hint = "Give the resource a provider that logs in to that project, or take the argument out."
+            context.fail("this is not the project that its provider logs in to", owner, hint)
 
 
 def _check_exclusive(context: ResourceContext) -> None:

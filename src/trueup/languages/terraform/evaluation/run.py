@@ -29,6 +29,8 @@ class Configuration(Struct, kw_only=True):
     validating: bool
     brackets_ipv6: bool = False
     """Whether it asks for a provider that puts an instance's IPv6 addresses in brackets."""
+    logins: dict[str, str] = {}
+    """By a provider's name in `Frame.provider`, its name as `Destination.login`. `directives_of` fills it."""
     plan_time: list[Value] = []
     """The result of plantimestamp(), as the only item, once the function has been called."""
 
@@ -52,8 +54,6 @@ class TerraformRun:
         self.budget = Budget()
         self._instances = self._declarations = 0
         self.is_applying = False
-        self.region: str | None = None
-        """The region that every resource must be in. It is set when a resource first states a region."""
         self._errors: set[tuple[Span | None, str]] = set()
         self._notes: set[tuple[Span | None, str]] = set()
 
