@@ -12,7 +12,7 @@ from support.api import Api, Reply
 from histories.clock import CLOCK
 from trueup.sandbox import Settings
 from trueup.sandbox.cloud_state import CloudState
-from trueup.sandbox.discovery import asked_version
+from trueup.sandbox.discovery import OWN_HEADERS, asked_version
 from trueup.sandbox.faults import LoggedRequest
 from trueup.sandbox.gateway import Gateway, decode, locate
 from trueup.sandbox.network import qos
@@ -121,7 +121,9 @@ class Cloud:
 
     def answer_now(self, request):
         headers, service = request.headers, request.service
-        version = asked_version(service, headers.get("OpenStack-API-Version"), None)
+        version = asked_version(
+            service, headers.get("OpenStack-API-Version"), headers.get(OWN_HEADERS.get(service, ""))
+        )
         logged = LoggedRequest(request.method, service, request.path, request.query, request.body, version, "", 0)
         reply = self._gateway.answer(request.target, logged, headers, False)
         if request.is_write and reply.status < 400:

@@ -178,6 +178,8 @@ class StandInHeat:
             path, key = kind.collection.item_path(record.id), kind.collection.singular
             plain = unmarked_text(self.maker.api("network", "GET", path)[key]["description"])
             self.maker.api("network", "PUT", path, {key: {"description": plain} | nameless})
+        elif kind.collection and kind.collection.service in ("object-store", "share"):
+            self.maker.run(stacks.forget, record.key)
 
     def fail_to_replace(self, server, template, successor=""):
         """Heat takes the server's ports for its successor, which Nova refuses."""

@@ -29,6 +29,13 @@ from trueup.kinds.network.security_group import RULE, SECURITY_GROUP
 from trueup.kinds.network.subnet import SUBNET
 from trueup.kinds.network.subnetpool import SUBNETPOOL
 from trueup.kinds.network.trunk import SUBPORT, TRUNK
+from trueup.kinds.object_store.account import ACCOUNT_METADATA
+from trueup.kinds.object_store.container import CONTAINER
+from trueup.kinds.object_store.stored_object import OBJECT
+from trueup.kinds.object_store.temp_url import TEMP_URL
+from trueup.kinds.share.access import SHARE_ACCESS
+from trueup.kinds.share.network import SHARE_NETWORK
+from trueup.kinds.share.share import SHARE
 from trueup.kinds.volume.reservations import PendingBoot
 from trueup.kinds.volume.volume import VOLUME
 from trueup.model.documents import Document
@@ -54,6 +61,7 @@ BASIC_KINDS = by_name(
 """The kinds that any stack is searched for. Only a stack that uses another kind makes calls for it."""
 KINDS = by_name(
     *BASIC_KINDS.values(),
+    *(CONTAINER, OBJECT, TEMP_URL, ACCOUNT_METADATA, SHARE, SHARE_ACCESS, SHARE_NETWORK),
     *(TRUNK, SUBPORT, PORT_FORWARDING),
     *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
 )

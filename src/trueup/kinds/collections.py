@@ -8,6 +8,8 @@ from msgspec import structs
 from trueup.kinds.dns import collections as dns
 from trueup.kinds.key_manager import collections as key_manager
 from trueup.kinds.load_balancer import collections as load_balancer
+from trueup.kinds.object_store import collections as object_store
+from trueup.kinds.share import collections as share
 from trueup.model.cloud import Collection, Query, Service
 from trueup.model.marks import STACK_PROPERTY
 from trueup.model.values import Json
@@ -117,7 +119,7 @@ RBAC_POLICIES = neutron("rbac_policy")
 TRUNKS = structs.replace(neutron("trunk"), is_optional=True)
 PORT_FORWARDINGS = neutron("port_forwarding", under="/floatingips/{floatingip_id}")
 
-_DEFINED = (globals(), vars(dns), vars(load_balancer), vars(key_manager))
+_DEFINED = (globals(), vars(dns), vars(load_balancer), vars(key_manager), vars(object_store), vars(share))
 COLLECTIONS = {each.name: each for names in _DEFINED for each in list(names.values()) if isinstance(each, Collection)}
 """Every collection above and in the services' own files, by name.
 Some are used only through this map, as the `refers` of a field.

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 _SECRET_WORDS = r"pass(?:word|wd|_?phrase)?|secret|token|private_key(?:_\w+)?|api_key|sensitive_content|payload"
+_SECRET_WORDS += r"|temp.url.key(?:.2)?|sync_key"
 _SECRET_NAME = rf"""[\w-]*(?:{_SECRET_WORDS})["']?"""
 _LITERAL = r"""(?![\s\[{]|(?:var|local|module|data|each)\.|\w+\.\w+\.\w|"\$\{)."""
 _SECRET_SETTING = re.compile(rf"(?i)(?<![\w-]){_SECRET_NAME}(?:\s*[=:]\s*{_LITERAL}|\s+[\"'])")

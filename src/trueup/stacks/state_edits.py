@@ -15,7 +15,6 @@ from trueup.model.generated_secrets import secret_loss
 from trueup.model.marks import stack_mark
 from trueup.model.records import Record, ResourceRecord
 from trueup.model.steps import Action
-from trueup.model.values import is_uuid
 from trueup.planner.inline_objects import entry_trait
 from trueup.planner.record_index import move_all, rekeyed, within
 from trueup.stacks.approval import Approval, DataLossRefused
@@ -112,7 +111,7 @@ async def move(session: Session, name: str, old: str, new: str) -> list[str]:
 
 async def _unrecorded_object(context: StackContext, records: list[Record], id: str) -> list[Record]:
     """Return a record for the object with this id, if it has the stack's mark and the state does not have it."""
-    if not is_uuid(id) or any(id in (record.id, record.key) for record in records):
+    if within(records, id, set()) or any(id == record.id for record in records):
         return []
     locations = [*context.clouds.clients]
     return [

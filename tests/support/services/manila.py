@@ -1,6 +1,8 @@
 """Manila, for the shared tests and for its own."""
 
 from support.api import until
+from support.conformance import Case
+from support.conformance_cases import TWO_NETS, several
 from support.services import Service
 
 
@@ -30,4 +32,43 @@ class Manila:
         return {each["access_to"]: each["access_level"] for each in listed if each["state"] == "active"}
 
 
-SERVICE = Service("share")
+def shares(api):
+    manila = Manila(api)
+    return [each | {"rules": manila.rules(each["id"])} for each in manila("GET", "/shares/detail")]
+
+
+def share_networks(api):
+    return [each["share_network_subnets"][0] | each for each in Manila(api)("GET", "/share-networks/detail")]
+
+
+SHARE = {"protocol": "NFS", "size": 1}
+CASES = {
+    "share": Case(
+        SHARE,
+        {"name": "NAME", "description": "said", "protocol": "CIFS", "size": 2, "metadata": {"a/b": "c"}},
+        as_operator=[{"is_public": True}],
+        untried={"tests/services tries them, with what they need": "type network snapshot zone"},
+    ),
+    "share_access": Case(
+        {"share": "@share", "access_type": "ip", "access_to": "10.0.0.0/24"},
+        {"access_level": "ro", "share": "@second", "access_to": "10.0.1.1"},
+        [{"access_type": "user", "access_to": "someone"}],
+        needs=several("share", SHARE, "share", "second"),
+    ),
+    "share_network": Case(
+        {"subnet": "@net_subnet"},
+        {"name": "NAME", "description": "said", "subnet": "@other_subnet"},
+        needs=TWO_NETS,
+        untried={"tests/services tries them, with what they need": "network security_services"},
+    ),
+}
+
+SERVICE = Service(
+    "share",
+    lists={"shares": "/shares/detail", "share_networks": "/share-networks/detail"},
+    cases=CASES,
+    holdings={
+        "share": (shares, "description size share_proto share_type_name share_network_id is_public metadata rules"),
+        "share_network": (share_networks, "description neutron_net_id neutron_subnet_id"),
+    },
+)

@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from support.conformance import Case
 from support.services import Service
 
 
@@ -37,4 +38,89 @@ class Swift:
         return [each["name"] for each in self("GET", container).body]
 
 
-SERVICE = Service("object-store")
+def containers(api):
+    """Each container, with its own headers under their names in lower case, and its `metadata`."""
+    swift = Swift(api)
+    return [
+        {key.lower(): value for key, value in swift("HEAD", name).headers.items() if "container" in key.lower()}
+        | {"id": name, "name": name, "metadata": swift.metadata(name)}
+        for name in swift.names()
+    ]
+
+
+def object_ids(api):
+    swift = Swift(api)
+    return [f"{container}/{name}" for container in swift.names() for name in swift.names(container)]
+
+
+def _box(name, **fields):
+    return "storage_container", {"name": f"NAME-{name}", **fields}
+
+
+CASES = {
+    "storage_container": Case(
+        {"name": "NAME"},
+        {
+            "read_acl": ".r:*, .rlistings",
+            "write_acl": "project:user",
+            "name": "NAME é?#%2F",
+            "metadata": {"a": "b é"},
+            "temp_url_key": "the first key",
+            "temp_url_key_2": "the second key",
+            "sync_key": "a third key",
+            "versions_location": "@archive",
+            "history_location": "@archive",
+            "versioning": True,
+        },
+        needs={"archive": _box("archive")},
+        untried={
+            "they need what only an operator can set up": "sync_to storage_policy storage_class",
+            "it changes only a delete, as tests/services checks": "keeps_objects",
+        },
+    ),
+    "storage_object": Case(
+        {"container": "@box", "name": "a", "content": "one"},
+        {
+            "content_disposition": "attachment",
+            "container": "@other",
+            "name": "../b//é ?#%2F/",
+            "content": "two",
+            "content_type": "text/css",
+            "content_encoding": "identity",
+            "metadata": {"a": "b"},
+            "delete_at": 4_000_000_000,
+            "delete_after": 3600,
+        },
+        [{"content": None, "manifest": "NAME-other/part"}],
+        needs={"box": _box("box"), "other": _box("other")},
+        untried={"they need a file and a stranger's object, as in tests/services": "source etag copy_from"},
+    ),
+    "account_metadata": Case(
+        {"account": "own", "key": "NAME", "value": "one"},
+        {"key": "NAME-2", "value": "two"},
+        untried={"a login has only one": "account"},
+    ),
+    "temp_url": Case(
+        {"container": "@box", "name": "a", "ttl": 60},
+        {
+            "container": "@other",
+            "name": "b",
+            "method": "post",
+            "ttl": 61,
+            "key": "a key",
+            "digest": "sha256",
+            "split": "/AUTH_",
+        },
+        needs={name: _box(name, temp_url_key="the key") for name in ("box", "other")},
+    ),
+}
+
+SERVICE = Service(
+    "object-store",
+    lists={
+        "storage_container": lambda api: Swift(api).names(),
+        "storage_object": object_ids,
+    },
+    cases=CASES,
+    holdings={"container": (containers, "metadata")},
+)

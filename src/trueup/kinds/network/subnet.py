@@ -10,6 +10,7 @@ from trueup.kinds.network.ip_addresses import same_address, same_entries, same_n
 from trueup.kinds.network.neutron import IP_VERSION, STANDARD_FIELDS
 from trueup.kinds.network.topology import version_of
 from trueup.kinds.rest import rest_kind
+from trueup.kinds.share.server_ports import delete_subnet
 from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import CIDR, IP_ADDRESS, REFERENCE, choice, integer, list_of, map_of
 from trueup.model.fields import Field
@@ -110,6 +111,7 @@ SUBNET = rest_kind(
     encode=_encode,
     prepare=_make_room_for_gateway,
     settle=_add_to_cached_network,
+    delete=delete_subnet,
     holds=_holds,
     clashes=_clashes,
     validate=subnet_checks.validate,

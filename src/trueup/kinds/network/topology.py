@@ -6,6 +6,7 @@ plan cannot tell, and a check then reports nothing.
 
 from trueup.kinds.collections import NETWORKS, PORTS, ROUTERS, SUBNETS
 from trueup.kinds.network.ip_addresses import decode_fixed_ips, dropped_addresses, is_host, is_on, parsed_network
+from trueup.kinds.share.server_ports import SHARE_SERVER, is_share_port_removed
 from trueup.model.cloud import Collection
 from trueup.model.cloud_view import CloudView
 from trueup.model.kind import Draft
@@ -122,6 +123,8 @@ def is_port_removed(draft: Draft, port: Json) -> bool:
         return True
     if owner.startswith(INTERFACE_OWNERS):
         return any(is_interface_removed(draft, port, each["subnet_id"]) for each in port["fixed_ips"])
+    if owner == SHARE_SERVER:
+        return is_share_port_removed(draft, port)
     if owner == "network:router_gateway":
         return draft.is_released(("gateway", device))
     return bool(owner.startswith("network:") and owner != "network:floatingip")

@@ -23,6 +23,9 @@ COLLECTIONS = {
     "cinder.vtype": "volume_type",
     "designate.zone": "dns_zone",
     "glance.image": "image",
+    "manila.share_network": "share_network",
+    "manila.share_snapshot": "share_snapshot",
+    "manila.share_type": "share_type",
     "neutron.address_scope": "address_scope",
     "neutron.lbaas.listener": "lb_listener",
     "neutron.lbaas.loadbalancer": "load_balancer",
@@ -51,7 +54,7 @@ _FORMATS = {
     "test_constr": Format("text", lambda text: True),
 }
 _UNCHECKED = re.compile(
-    r"(blazar|ironic|keystone|magnum|manila|mistral|monasca|sahara|senlin|trove|zaqar)\..+"
+    r"(blazar|ironic|keystone|magnum|mistral|monasca|sahara|senlin|trove|zaqar)\..+"
     r"|octavia\.(availabilityzone|availabilityzoneprofile|flavorprofile)"
     r"|neutron\.(lb\..+|lbaas\.provider|taas\..+|flow_classifier|port_pair|port_pair_group|segment)"
     r"|cinder\.qos_specs|designate\.domain|nova\.host"

@@ -41,6 +41,8 @@ class Property(Struct, frozen=True, kw_only=True):
     """Whether a null stands for the type's empty value, as it does in Heat for a property with no default."""
     secret: bool = False
     """Whether the value is a secret wherever it comes from."""
+    is_secret_key: Callable[[str], bool] = lambda key: False
+    """For a map: returns whether the value under a key is such a secret."""
     unsupported: Hint = ""
     """For a property that Heat has and trueup lacks: the hint of the error that any value but the default gets."""
     properties: "Mapping[str, Property] | None" = None
@@ -65,6 +67,7 @@ class PropertyOptions(TypedDict, total=False):
     fixed: bool
     null_is_empty: bool
     secret: bool
+    is_secret_key: Callable[[str], bool]
     unsupported: Hint
 
 
@@ -258,7 +261,7 @@ def _check_value(prop: Property, value: Value, source: PropertySource, path: Pat
     elif not isinstance(bare, dict if prop.type == "map" else list):
         return fault(f"be a {prop.type}, not {shown(value)}")
     elif isinstance(bare, dict):
-        result = {name: hide(item) for name, item in bare.items()}
+        result = {name: hidden(item) if prop.is_secret_key(str(name)) else hide(item) for name, item in bare.items()}
         if prop.properties is not None:
             result = check(prop.properties, result, source, path)
     else:

@@ -191,5 +191,7 @@ def _add(claims: dict[str, Claim], address: str, type: str, attributes: Json) ->
             for member in msgspec.convert(attributes.get("member"), list[_Member]):
                 part = member_part(msgspec.structs.asdict(member))
                 claims.setdefault(part_key(address, part), Claim()).ids.append(f"{id}/{member.id}")
+    if type == "openstack_objectstorage_tempurl_v1" and attributes.get("url"):
+        claim.private.setdefault("url", attributes["url"])
     if type == "openstack_compute_interface_attach_v2" and "/" in id:
         claims.setdefault(part_key(address, "port"), Claim()).ids.append(id.rpartition("/")[2])

@@ -10,16 +10,20 @@ from trueup.languages.terraform.types import (
     keys,
     load_balancers,
     networking,
+    object_store,
     policies,
     pools,
     randoms,
     security_groups,
+    shares,
     storage,
     templates,
     trunks,
 )
 
 _FILES = (
+    object_store,
+    shares,
     instance,
     compute,
     storage,

@@ -9,17 +9,19 @@ from trueup.languages.heat.types.cloud import (
     key_manager,
     load_balancers,
     networks,
+    object_store,
     policies,
     pools,
     ports,
     routers,
     security_groups,
     server,
+    shares,
     trunks,
     volumes,
 )
 from trueup.languages.heat.types.resource_type import ResourceType
 
 _NEUTRON = (floating_ips, networks, policies, pools, ports, routers, security_groups, trunks)
-_MODULES = (compute, dns, ec2, images, key_manager, load_balancers, *_NEUTRON, server, volumes)
+_MODULES = (object_store, shares, compute, dns, ec2, images, key_manager, load_balancers, *_NEUTRON, server, volumes)
 TYPES: dict[str, ResourceType] = {name: type for module in _MODULES for name, type in module.TYPES.items()}

@@ -1,0 +1,1 @@
+"""The kinds of Swift, the object store."""

@@ -1,0 +1,1 @@
+"""The kinds of Manila, the service for shared file systems."""
