@@ -48,11 +48,11 @@ def test_forwardings_follow_a_new_address_and_a_new_router(stack):
     assert stack.get("floatingips", ip)["router_id"] == stack.ids["edge"]
 
 
-@pytest.mark.parametrize("key", ["port", "ip", "interface", "subnet"])
-def test_forwardings_follow_a_replacement(stack, key):
+def test_forwardings_follow_each_replacement(stack):
     stack.apply(FORWARDED)
-    stack.apply(FORWARDED, replace=[key])
-    assert forwarded(stack) == {2222: "10.63.0.5:22", 80: "10.63.0.5:8080"}
+    for key in ("port", "ip", "interface", "subnet"):
+        stack.attempt(FORWARDED, replace=[key])
+        assert (stack.plan().work, forwarded(stack)) == ([], {2222: "10.63.0.5:22", 80: "10.63.0.5:8080"}), key
 
 
 def test_two_forwardings_swap_their_targets(stack):

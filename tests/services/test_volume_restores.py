@@ -40,9 +40,9 @@ def assert_two_volumes(stack, source):
     assert copy["metadata"]["trueup_mark"] != source["metadata"]["trueup_mark"]
 
 
-def test_a_kill_at_any_instant_leaves_the_source_and_one_copy(sandbox, stack, backup):
+def test_a_kill_at_any_instant_leaves_the_source_and_one_copy(request, sandbox, stack, backup):
     source = stack.get("volumes", "source")
-    for instant in itertools.count():
+    for instant in itertools.count(step=1 if request.config.getoption("--thorough") else 5):
         with killed_at(instant) as killer:
             stack.attempt(with_copies(backup, "copy"))
         volumes(stack)
