@@ -63,6 +63,7 @@ class CommandLine:
         self.machine, self.dice, self.state, self.user = machine, dice, state, "member"
         self.allows_more_down = False
         """Someone has stopped a server, which counts against the limit."""
+        self.region = ""
 
     def edit_state(self, command, *words, mishap=None):
         return self.run(command, STACK, *words, mishap=mishap)
@@ -75,6 +76,8 @@ class CommandLine:
         keyboard = _Keyboard(screen)
         with self.machine.process(mishap), contextlib.ExitStack() as restoring:
             restoring.callback(vars(sys).update, zip(("stdin", "stdout", "stderr"), streams, strict=True))
+            restoring.callback(setattr, self.machine, "region", "")
+            self.machine.region = self.region
             sys.stdin, sys.stdout, sys.stderr = keyboard, screen, screen
             status = main(words)
         self.machine.tell(screen.getvalue(), indent=4)

@@ -93,6 +93,8 @@ class Design:
     moved: list = field(default_factory=list)
     """Terraform's `moved` blocks."""
     last_number: int = 0
+    is_abroad: bool = False
+    """Whether the stack's own region is RegionTwo, so that each of its objects states RegionOne and is elsewhere."""
     service: str = ""
     """The file of services/ whose sorts the edits add, if any."""
 

@@ -19,6 +19,8 @@ SIBLINGS = 5
 """So many seeds in a row start from the same stack, which is then made only once."""
 SHARE_OF_SERVICES = 0.4
 """So many of the histories have the sorts of one file of services/."""
+SHARE_ABROAD = 0.4
+"""So many of the Terraform histories have their objects in another region than the stack's own."""
 _UNMARKED = ("key", "affinity", "subnetpool", "secret")
 
 
@@ -27,7 +29,7 @@ class History:
         self.machine, self.dice, self.cloud = machine, dice, machine.cloud
         state = outsiders.SHARED_STATE if self.chance(0.8) else "state/own.db"
         self.front = (HeatApi if first.is_served else CommandLine)(machine, dice, state)
-        self.front.user = self.cloud.owner
+        self.front.user, self.front.region = self.cloud.owner, "RegionTwo" * first.is_abroad
         self.judge = Judge(machine, Design(first.language, first.is_served))
         self.has_edited_state = False
         """Since the last apply, so that no revision has the stack's design."""
@@ -199,6 +201,7 @@ def _begin(machine, seed, service):
     machine.restore(machine.empty)
     machine.reached.clear()
     first, settings = random_design(dice := random.Random(seed), service), machine.cloud.settings
+    first.is_abroad = first.language == "terraform" and random.Random(f"abroad {seed}").random() < SHARE_ABROAD
     settings.round_sizes_to, settings.shuffle_lists = dice.choice([1, 8]), dice.random() < 0.5
     settings.auto_confirm_resize = dice.random() < 0.3
     return History(machine, dice, first), first

@@ -63,7 +63,9 @@ class Machine:
         """The kinds, commands and mishaps that the history has had."""
         _connect(self)
         _watch(self)
-        _cache_logins()
+        self.region = ""
+        """The region that the next command logs in to, if it is not the usual one."""
+        _cache_logins(self)
 
     def tell(self, text, indent=0):
         if self.is_tracing:
@@ -219,12 +221,14 @@ def _watch(machine):
     sys.unraisablehook = lambda _: None
 
 
-def _cache_logins():
+def _cache_logins(machine):
     """Reading clouds.yaml and logging in cost more than a small apply. A token that is refused is still renewed."""
     resolved = {user: settings.resolve(Login(user)) for user in USERS}
     aliases, log_in, results = cache(ServiceTypes().get_all_types), Identity.log_in, {}
     ServiceTypes.get_all_types = lambda self, name: aliases(name)
-    settings.resolve = keystone.resolve = lambda login: structs.replace(resolved[login.cloud], login=login)
+    settings.resolve = keystone.resolve = lambda login: structs.replace(
+        resolved[login.cloud], login=login, other_region=machine.region
+    )
     for each in resolved.values():
         before = dict(vars(identity := Identity(each)))
         asyncio.run(log_in(identity))

@@ -209,6 +209,10 @@ class TerraformWriter(Writer):
                 lines.append(f"{indent}{name} = {self._value(value, home)}\n")
         return f"{{\n{''.join(lines)}{indent[2:]}}}\n"
 
+    def _located(self, block):
+        is_elsewhere = self.design.is_abroad and block.type.startswith("openstack_")
+        return block.properties | {"region": "RegionOne"} if is_elsewhere else block.properties
+
     def _module(self, home):
         inputs, members, repeat = self.inputs[home], self.design.members, {}
         if home == "group" and self.design.has_keys:
@@ -221,7 +225,7 @@ class TerraformWriter(Writer):
     def files(self):
         texts = {
             home: "".join(
-                f'resource "{each.type}" "{name}" {self._body(each.properties, home)}'
+                f'resource "{each.type}" "{name}" {self._body(self._located(each), home)}'
                 for name, each in self.declared_in(home)
             )
             for home in ("", *self.homes)
