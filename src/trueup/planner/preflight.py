@@ -221,7 +221,13 @@ def _check_quotas(context: PlanContext, entries: list[Entry]) -> None:
             entry.delete_first and entry.live and entry.record and entry.record.location == entry.location
         )
         needed.update(Counter(kind.usage(fields)) - Counter(kind.usage(have) if is_freed else {}))
-    setters = [(each.kind.sets_quotas, each.resolved.fields) for each in entries]
+    # An operator's login, which is in another project, may set this one's quotas.
+    near = (
+        e
+        for e in context.entries.values()
+        if e.has_step and context.at(e.location).stack.region == context.stack.region
+    )
+    setters = [(each.kind.sets_quotas, each.resolved.fields) for each in near]
     planned = {key: n for sets, fields in setters if sets for key, n in sets(fields, context.stack.project_id).items()}
     limits = {service: quotas.limits(context.cloud_view, service) for service in {service for service, _ in needed}}
     for (service, name), amount in needed.items():
