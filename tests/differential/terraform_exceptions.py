@@ -107,7 +107,7 @@ DELIBERATE = {
 
 # By reason: patterns of TYPE.ARGUMENT.
 WITHOUT_CASE = {
-    "They must be the stack's own.": "*.region *.tenant_id *.project_id",
+    "They choose the location, which tests/locations covers.": "*.region *.tenant_id *.project_id",
     "They tune how a step runs, and the cloud holds nothing of them.": """
         *.timeouts* *.vendor_options* *.stop_before_destroy *.force_delete *.wait_until_associated
         *.enable_online_resize *.volume_retype_policy *.web_download *.verify_checksum *.image_cache_path
