@@ -41,6 +41,7 @@ def test_a_secret_has_no_id_drops_metadata_and_takes_one_payload(keys):
     ]
     assert keys("GET", f"{ref}/metadata").body == {"metadata": {"a": "b"}} and "metadata" not in keys("GET", ref).body
     assert keys("GET", f"{ref}/payload", headers=TEXT).status == 404
+    assert keys("PUT", ref, b"a", {"Content-Type": "application/pkcs8"}).status == 415
     assert [keys("PUT", ref, b" a\n", {"Content-Type": "text/plain"}).status for _ in "12"] == [204, 409]
     assert keys("GET", f"{ref}/payload", headers=TEXT).body == b" a\n"
     assert keys("GET", f"{ref}/payload").status == 406

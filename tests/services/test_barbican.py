@@ -1,6 +1,8 @@
 """Secrets, containers and orders: the data guard, creates that can carry no mark, and what a template reads back."""
 
 import base64
+import json
+import shutil
 
 import pytest
 from support.adoption import lose_state
@@ -75,6 +77,14 @@ def test_keep_data_leaves_them_without_marks_and_a_lost_one_is_not_made_again(sa
     assert len(stack.left_behind) == 7
     for each in bodies("secret")(stack.api):
         assert stack.api("key-manager", "GET", f"/secrets/{each['id']}/metadata") == {"metadata": {}}
+
+
+def test_an_old_state_is_told_that_its_secret_was_replaced_and_not_lost(stack):
+    stack.apply({"a": secret()})
+    shutil.copy(stack.session.state, old := stack.folder / "old.db")
+    stack.apply(template := {"a": secret(payload="another")}, lose=["a"])
+    stale = Stack(stack.folder, stack.api, stack.writes, stack.name, str(old))
+    assert "the state is behind the cloud" in stale.refused(template)
 
 
 def test_after_a_lost_create_no_one_elses_secret_is_taken(sandbox, stack, people):
@@ -155,6 +165,7 @@ WRONG = [
     (secret(expiration="soon"), "expiration is not a time"),
     (secret(payload_content_type="text/html"), "is not one of text/plain"),
     (secret(payload="a", payload_content_type="application/pkcs8", payload_content_encoding="base64"), "not in Base64"),
+    (secret(payload_content_type="application/pkcs8"), "Use application/octet-stream"),
     (secret(payload=" "), "its payload is empty"),
     (resource("Barbican::RSAContainer", public_key_ref=ref("a")), "it needs public_key and private_key"),
     (resource("Barbican::RSAContainer", public_key_ref=ref("a"), private_key_ref=ref("a")), "same secret twice"),
@@ -221,3 +232,18 @@ def test_terraform_stores_the_exact_bytes_and_follows_a_replaced_secret(stack):
     assert stack.get("networks", "openstack_networking_network_v2.user")["description"].startswith(url)
     listed = stack.api("key-manager", "GET", f"/containers/{list_id}")["secret_refs"]
     assert (list_id, listed) == (first["openstack_keymanager_container_v1.it"], [{"name": None, "secret_ref": url}])
+
+
+def test_a_payload_is_read_in_its_secrets_region(sandbox, stack):
+    outputs = {"it": {"value": {"get_attr": ["a", "decrypted_payload"]}}}
+    inner = {
+        "heat_template_version": "2021-04-16",
+        "resources": {"a": secret(), "list": container("a")},
+        "outputs": outputs,
+    }
+    far = resource("Heat::Stack", template=json.dumps(inner), context={"region_name": "RegionTwo"})
+    outcome = stack.apply(
+        {"resources": {"far": far}, "outputs": {"it": {"value": {"get_attr": ["far", "outputs", "it"]}}}}
+    )
+    assert (outcome.outputs["it"].secret, outcome.outputs["it"].value) == (True, PAYLOAD)
+    assert bodies("secret")(stack.api) == []

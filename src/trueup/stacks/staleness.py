@@ -62,7 +62,7 @@ def _is_copy(marked: MarkedObject, entry: PlannedObject | None) -> bool:
 async def _list_marked(
     observer: Observer, result: PlanResult, records: list[Record], *, search_all: bool
 ) -> list[MarkedObject]:
-    """Return the objects with the stack's mark. To save calls, only the kinds that the plan creates are listed.
+    """Return the objects with the stack's mark. To save calls, list only the kinds that the plan creates or holds.
 
     With `search_all`, or if the plan defers a resource, so are all kinds that the stack may have.
     """
@@ -70,6 +70,8 @@ async def _list_marked(
 
     async def list_in(location: Location | None) -> list[MarkedObject]:
         kinds = {step.kind for step in plan.work if step.action == "create" and step.location == location}
+        # An object that seems lost may have a successor that only a newer state knows.
+        kinds |= {each.kind.name for each in result.objects.values() if each.action == "hold"}
         if search_all or plan.deferred:
             kinds = kinds_to_search(
                 {each.kind.name for each in result.objects.values()} | {each.kind for each in records}

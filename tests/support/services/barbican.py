@@ -30,7 +30,11 @@ SERVICE = Service(
             {"user_metadata": {"a": "b"}, **ACL, "payload": "another", "secret_type": "passphrase"},
             [
                 KEY | {"algorithm": "aes", "bit_length": 256},
-                {"payload": "AAE=", "payload_content_type": "application/pkcs8", "payload_content_encoding": "base64"},
+                {
+                    "payload": "AAE=",
+                    "payload_content_type": "application/octet-stream",
+                    "payload_content_encoding": "base64",
+                },
             ],
         ),
         "secret_container": Case(

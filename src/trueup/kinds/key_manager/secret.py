@@ -76,7 +76,12 @@ def _validate(fields: Json) -> Iterator[Finding]:
 def _check(draft: Draft) -> Iterator[Finding]:
     yield from check_expiration(draft)
     payload = draft.fields.get("payload")
-    if draft.action == "create" and isinstance(payload, str) and len(payload.encode()) > _USUAL_LIMIT:
+    if draft.action != "create" or payload is None:
+        return
+    if isinstance(type := draft.fields.get("payload_content_type"), str) and media_type(type) == "application/pkcs8":
+        message = "Barbican takes application/pkcs8 only in a create call, which carries no payload here"
+        yield Finding(message, "payload_content_type", "Use application/octet-stream, which stores the same bytes.")
+    if isinstance(payload, str) and len(payload.encode()) > _USUAL_LIMIT:
         message = f"its payload may be too large, since Barbican takes {_USUAL_LIMIT} bytes by default"
         yield Finding(message, "payload", severity="warning")
 

@@ -83,8 +83,8 @@ def create_secret(call: Call) -> Row:
 @barbican("PUT", "/secrets/*", 204)
 def put_payload(call: Call, secret_id: str) -> None:
     secret, content_type = found(call, "secrets", secret_id), call.headers.get("Content-Type", "application/json")
-    if content_type == "application/json":
-        raise Refusal(415, "Content-Type of 'application/json' is not supported for PUT.")
+    if content_type.partition(";")[0] not in ("application/octet-stream", "text/plain"):
+        raise Refusal(415, "Unexpected content type.")
     if "_payload" in secret:
         raise Refusal(409, "Secret already has data, cannot modify it.")
     content = call.body if isinstance(call.body, bytes) else b""

@@ -9,17 +9,20 @@ from trueup.stacks.pictures import Picture, PictureEdge, PictureNode
 
 _PARENTS = {"subnet": "network", "rule": "group", "route": "router", "port_forwarding": "floating_ip"}
 _PARENTS |= {"lb_listener": "load_balancer", "lb_member": "pool", "lb_monitor": "pool", "l7_rule": "policy"}
+_PARENTS |= {"dns_recordset": "zone"}
 _PARENTS |= {"storage_object": "container", "share_access": "share"}
 """By kind, the field that names the object on whose card an object of this kind is listed."""
 _HEADINGS = {"volume": "Disks", "port": "Networks", "subnet": "Subnets", "rule": "Rules", "route": "Routes"}
 _HEADINGS |= {"port_forwarding": "Port forwardings"}
 _HEADINGS |= {"lb_listener": "Listeners", "lb_member": "Members", "lb_monitor": "Monitor", "l7_rule": "Rules"}
+_HEADINGS |= {"dns_recordset": "Record sets"}
 _HEADINGS |= {"storage_object": "Objects", "share_access": "Access"}
 _SECTIONS = {"server": "Servers", "volume": "Disks with no server"} | dict.fromkeys(
     ("network", "subnet", "router", "port", "trunk", "floating_ip", "security_group"), "Networking"
 )
 _SECTIONS |= dict.fromkeys(("load_balancer", "lb_pool", "l7_policy"), "Load balancing")
 _SECTIONS |= dict.fromkeys(("storage_container", "share", "share_network"), "Object and file storage")
+_SECTIONS |= {"dns_zone": "DNS"} | dict.fromkeys(("secret", "secret_container", "key_order"), "Secrets")
 SECTIONS = (*dict.fromkeys(_SECTIONS.values()), "Other objects")
 
 
