@@ -1,5 +1,6 @@
 """`KINDS`: every kind of object, by name. To add a kind, write its file and list it here."""
 
+from trueup.kinds.compute.flavor import FLAVOR, FLAVOR_ACCESS
 from trueup.kinds.compute.keypair import KEYPAIR
 from trueup.kinds.compute.nic import NIC
 from trueup.kinds.compute.server import SERVER
@@ -10,7 +11,12 @@ from trueup.kinds.dns.zone import ZONE
 from trueup.kinds.guests import GUEST_KINDS
 from trueup.kinds.guests.configs import with_configs
 from trueup.kinds.guests.mailbox import with_mailbox
+from trueup.kinds.identity.assignments import GROUP_MEMBERSHIP, ROLE_ASSIGNMENT
+from trueup.kinds.identity.credentials import APPLICATION_CREDENTIAL, EC2_CREDENTIAL
+from trueup.kinds.identity.directory import GROUP, ROLE, USER
+from trueup.kinds.identity.project import PROJECT
 from trueup.kinds.image.image import IMAGE
+from trueup.kinds.image.members import IMAGE_ACCEPTANCE, IMAGE_MEMBER
 from trueup.kinds.key_manager.container import CONTAINER as SECRET_CONTAINER
 from trueup.kinds.key_manager.order import ORDER
 from trueup.kinds.key_manager.secret import SECRET
@@ -33,11 +39,13 @@ from trueup.kinds.object_store.account import ACCOUNT_METADATA
 from trueup.kinds.object_store.container import CONTAINER
 from trueup.kinds.object_store.stored_object import OBJECT
 from trueup.kinds.object_store.temp_url import TEMP_URL
+from trueup.kinds.quota_sets import QUOTA_KINDS
 from trueup.kinds.share.access import SHARE_ACCESS
 from trueup.kinds.share.network import SHARE_NETWORK
 from trueup.kinds.share.share import SHARE
 from trueup.kinds.volume.reservations import PendingBoot
 from trueup.kinds.volume.volume import VOLUME
+from trueup.kinds.volume.volume_type import VOLUME_TYPE, VOLUME_TYPE_ACCESS
 from trueup.model.documents import Document
 from trueup.model.guests import GUEST_DOCUMENTS
 from trueup.model.kind import Kind
@@ -64,6 +72,8 @@ KINDS = by_name(
     *(CONTAINER, OBJECT, TEMP_URL, ACCOUNT_METADATA, SHARE, SHARE_ACCESS, SHARE_NETWORK),
     *(TRUNK, SUBPORT, PORT_FORWARDING),
     *(ZONE, RECORDSET, SECRET, SECRET_CONTAINER, ORDER),
+    *(APPLICATION_CREDENTIAL, EC2_CREDENTIAL, PROJECT, USER, GROUP, ROLE, GROUP_MEMBERSHIP, ROLE_ASSIGNMENT),
+    *(FLAVOR, FLAVOR_ACCESS, VOLUME_TYPE, VOLUME_TYPE_ACCESS, IMAGE_MEMBER, IMAGE_ACCEPTANCE, *QUOTA_KINDS),
 )
 
 STACK_DOCUMENTS: tuple[type[Document], ...] = (*GUEST_DOCUMENTS, PendingBoot, FormerVip)

@@ -6,11 +6,12 @@ from typing import Any
 from msgspec import structs
 
 from trueup.kinds.dns import collections as dns
+from trueup.kinds.identity import collections as identity
 from trueup.kinds.key_manager import collections as key_manager
 from trueup.kinds.load_balancer import collections as load_balancer
 from trueup.kinds.object_store import collections as object_store
 from trueup.kinds.share import collections as share
-from trueup.model.cloud import Collection, Query, Service
+from trueup.model.cloud import Collection, Query, Service, view
 from trueup.model.marks import STACK_PROPERTY
 from trueup.model.values import Json
 
@@ -85,7 +86,16 @@ SERVERS = _detailed(
     name_filter=_by_name_pattern,
     task_field="OS-EXT-STS:task_state",
 )
-FLAVORS = _detailed("flavor", "compute", small=True, canonical=flavor_facts, pinned=True)
+FLAVORS = _plain(
+    "flavor",
+    "compute",
+    "/flavors",
+    list_path="/flavors/detail?is_public=None",  # An operator then sees the private ones too.
+    small=True,
+    canonical=flavor_facts,
+    pinned=True,
+)
+FLAVOR_ACCESS_LISTS = view("flavor_access", "compute", "/flavors/{}/os-flavor-access")
 KEYPAIRS = _plain("keypair", "compute", "/os-keypairs", small=True, unwrap=_unwrap_keypair, pinned=True)
 ZONES = Collection(
     name="availability_zone",
@@ -98,7 +108,15 @@ SERVER_GROUPS = _plain("server_group", "compute", "/os-server-groups", small=Tru
 VOLUMES = _detailed("volume", "volume", by_stack=_by_stack_metadata, name_filter=_by_name)
 SNAPSHOTS = _detailed("snapshot", "volume", name_filter=_by_name, pinned=True)
 BACKUPS = _detailed("backup", "volume", name_filter=_by_name, pinned=True)
-VOLUME_TYPES = _plain("volume_type", "volume", "/types", small=True, canonical=lambda body: body["name"])
+VOLUME_TYPES = _plain(
+    "volume_type",
+    "volume",
+    "/types",
+    list_path="/types?is_public=None",
+    small=True,
+    canonical=lambda body: body["name"],
+)
+VOLUME_TYPE_ACCESS_LISTS = view("volume_type_access", "volume", "/types/{}/os-volume-type-access")
 IMAGES = Collection(
     name="image",
     service="image",
@@ -108,6 +126,7 @@ IMAGES = Collection(
     name_filter=by_image_name,
     pinned=True,
 )
+IMAGE_MEMBERS = view("image_members", "image", "/images/{}/members", absent_reasons=("Only shared images have",))
 NETWORKS, SUBNETS, PORTS, ROUTERS = neutron("network"), neutron("subnet"), neutron("port"), neutron("router")
 SECURITY_GROUPS, RULES = neutron("security_group"), neutron("rule", "security_group_rule")
 FLOATING_IPS = neutron("floating_ip", "floatingip", name_field="floating_ip_address")
@@ -116,10 +135,28 @@ SEGMENTS = structs.replace(neutron("segment"), is_optional=True)
 QOS_POLICIES = neutron("qos_policy", "policy", "/qos")
 BANDWIDTH_LIMIT_RULES = neutron("qos_bandwidth_limit_rule", "bandwidth_limit_rule", "/qos/policies/{qos_policy_id}")
 RBAC_POLICIES = neutron("rbac_policy")
+COMPUTE_QUOTAS = view(
+    "compute_quota",
+    "compute",
+    "/os-quota-sets/{}",
+    singular="quota_set",
+    version=(2, 56),  # The last that has the quotas for injected files.
+    absent_reasons=("is not a valid project",),
+)
+VOLUME_QUOTAS = view("volume_quota", "volume", "/os-quota-sets/{}", singular="quota_set")
+NETWORK_QUOTAS = view("network_quota", "network", "/quotas/{}", singular="quota")
 TRUNKS = structs.replace(neutron("trunk"), is_optional=True)
 PORT_FORWARDINGS = neutron("port_forwarding", under="/floatingips/{floatingip_id}")
 
-_DEFINED = (globals(), vars(dns), vars(load_balancer), vars(key_manager), vars(object_store), vars(share))
+_DEFINED = (
+    globals(),
+    vars(identity),
+    vars(dns),
+    vars(load_balancer),
+    vars(key_manager),
+    vars(object_store),
+    vars(share),
+)
 COLLECTIONS = {each.name: each for names in _DEFINED for each in list(names.values()) if isinstance(each, Collection)}
 """Every collection above and in the services' own files, by name.
 Some are used only through this map, as the `refers` of a field.

@@ -27,8 +27,8 @@ from trueup.operations.limits import Limits
 from trueup.planner import Evaluation, evaluate_offline
 
 _RESERVED_NAMES = (SENT_TEMPLATE, SENT_ENVIRONMENT)
-_PAYLOADS = ("payload", "pass_phrase")
-_WITH_PAYLOADS = (b"OS::Barbican::", b"OS::Swift::")
+_PAYLOADS = ("payload", "pass_phrase", "password")
+_WITH_PAYLOADS = (b"OS::Barbican::", b"OS::Swift::", b"OS::Keystone::User")
 _NO_STACK = StackInfo("stack", "00000000-0000-0000-0000-000000000000", UNKNOWN, UNKNOWN, UNKNOWN)
 _DOWNLOAD_SECONDS = 30
 _MAX_DOWNLOADS = 100
@@ -232,7 +232,7 @@ def summary(inputs: Inputs, name: str, id: str, project: str) -> Summary:
 
 
 def without_payloads(shown: Json, inputs: Inputs) -> Json:
-    """Return a template or parameters with Barbican's payloads and Swift's keys masked, even if they are not hidden."""
+    """Return a template or parameters with payloads, keys and passwords masked, even if they are not hidden."""
     if not any(type in (content or b"") for type in _WITH_PAYLOADS for content in inputs.files.values()):
         return shown  # Finding the payloads takes an evaluation.
     conceal = survey(Files(inputs))[1].conceal

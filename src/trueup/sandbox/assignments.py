@@ -63,9 +63,17 @@ def _revoke(scope: str, holder: str, is_inherited: bool, call: Call, *ids: str) 
     call.cloud.assignments.remove(row)
 
 
+def _list_granted(scope: str, holder: str, is_inherited: bool, call: Call, target: str, actor: str) -> Row:
+    operator_only(call, "list_grants")
+    rows = call.cloud.assignments.where("actor", actor)
+    ids = [row["role"] for row in rows if (row["target"], row["is_inherited"]) == (target, is_inherited)]
+    return {"roles": [view("role", find(call.cloud, "role", id)) for id in ids], "links": {"next": None}}
+
+
 for _form in product(("project", "domain"), ("user", "group"), (False, True)):
     _path = f"/{_form[0]}s/*/{_form[1]}s/*/roles/*"
     _path = f"/OS-INHERIT{_path}/inherited_to_projects" if _form[2] else _path
+    keystone("GET", _path.replace("/roles/*", "/roles"))(partial(_list_granted, *_form))
     keystone("PUT", _path, 204)(partial(_grant, *_form))
     keystone("DELETE", _path, 204)(partial(_revoke, *_form))
 

@@ -20,8 +20,8 @@ _FACTS = ("name", "flavor", "size", "type", "image", "cidr", "address", "policy"
 _BALANCER_FACTS = ("vip_address", "protocol_port", "lb_algorithm", "weight", "action")
 _RULE_FACTS = ("direction", "protocol", "port_min", "port_max", "remote_prefix", "access_to", "access_level")
 _FORWARDING_FACTS = ("external_port", "internal_port")
-_DRAWN_ONLY_IF_OWNED = ("image", "keypair")
-"""Every server names an image and a key pair, so edges to those of others would hide the rest of the picture."""
+_DRAWN_ONLY_IF_OWNED = ("image", "keypair", "flavor", "volume_type")
+"""Nearly every server or volume names these, so edges to those of others would hide the rest of the picture."""
 _FATES: dict[str, Fate] = {"create": "create", "update": "update", "replace": "replace", "defer": "later"}
 
 

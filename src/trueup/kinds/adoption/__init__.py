@@ -2,7 +2,7 @@
 
 import re
 
-from trueup.kinds.adoption import files, key_manager, object_store, ports, servers, shares, volumes
+from trueup.kinds.adoption import credentials, files, key_manager, object_store, ports, servers, shares, volumes
 from trueup.kinds.adoption.hooks import DIES_WITH, AdoptionHooks, InlineMatcher
 from trueup.kinds.adoption.servers import REMADE_ALIKE, may_have_meant
 from trueup.kinds.collections import SUBNETPOOLS
@@ -38,6 +38,8 @@ _HOOKS = {
         members=lambda scope, view: [pool["id"] for pool in view.list(SUBNETPOOLS, address_scope_id=scope["id"]) or []]
     ),
     "local_file": files.LOCAL_FILE,
+    "application_credential": credentials.APPLICATION_CREDENTIAL,
+    "ec2_credential": credentials.EC2_CREDENTIAL,
     **object_store.HOOKS,
     **shares.HOOKS,
     **dict.fromkeys(("dns_zone", "dns_recordset"), AdoptionHooks(has_room=designate.has_room)),

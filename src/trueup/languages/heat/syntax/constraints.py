@@ -26,6 +26,7 @@ COLLECTIONS = {
     "manila.share_network": "share_network",
     "manila.share_snapshot": "share_snapshot",
     "manila.share_type": "share_type",
+    **{f"keystone.{name}": name for name in ("domain", "group", "project", "role", "user")},
     "neutron.address_scope": "address_scope",
     "neutron.lbaas.listener": "lb_listener",
     "neutron.lbaas.loadbalancer": "load_balancer",

@@ -10,12 +10,14 @@ from typing import Literal
 
 import msgspec
 
+from trueup.languages.secrecy import CREDENTIAL_KINDS
 from trueup.languages.terraform.evaluation.expansion import index_text
 from trueup.languages.terraform.types import TYPES
 from trueup.languages.terraform.types.load_balancers import member_part
 from trueup.model.addresses import part_key
 from trueup.model.claims import Claim, ForeignStack
 from trueup.model.diagnostics import AdoptionError, Diagnostic, Span, TrueupError
+from trueup.model.generated_secrets import CREDENTIAL_SECRET
 from trueup.model.records import FormerOwner
 from trueup.model.remedies import replacing
 from trueup.model.text import decode
@@ -193,5 +195,7 @@ def _add(claims: dict[str, Claim], address: str, type: str, attributes: Json) ->
                 claims.setdefault(part_key(address, part), Claim()).ids.append(f"{id}/{member.id}")
     if type == "openstack_objectstorage_tempurl_v1" and attributes.get("url"):
         claim.private.setdefault("url", attributes["url"])
+    if schema and schema.kind in CREDENTIAL_KINDS and attributes.get("secret"):
+        claim.private.setdefault(CREDENTIAL_SECRET, attributes["secret"])
     if type == "openstack_compute_interface_attach_v2" and "/" in id:
         claims.setdefault(part_key(address, "port"), Claim()).ids.append(id.rpartition("/")[2])

@@ -5,12 +5,14 @@ from trueup.languages.terraform.types import (
     compute,
     data_sources,
     dns,
+    identity,
     instance,
     key_manager,
     keys,
     load_balancers,
     networking,
     object_store,
+    offerings,
     policies,
     pools,
     randoms,
@@ -22,6 +24,8 @@ from trueup.languages.terraform.types import (
 )
 
 _FILES = (
+    identity,
+    offerings,
     object_store,
     shares,
     instance,

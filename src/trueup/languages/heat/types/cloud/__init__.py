@@ -5,11 +5,13 @@ from trueup.languages.heat.types.cloud import (
     dns,
     ec2,
     floating_ips,
+    identity,
     images,
     key_manager,
     load_balancers,
     networks,
     object_store,
+    offerings,
     policies,
     pools,
     ports,
@@ -23,5 +25,19 @@ from trueup.languages.heat.types.cloud import (
 from trueup.languages.heat.types.resource_type import ResourceType
 
 _NEUTRON = (floating_ips, networks, policies, pools, ports, routers, security_groups, trunks)
-_MODULES = (object_store, shares, compute, dns, ec2, images, key_manager, load_balancers, *_NEUTRON, server, volumes)
+_MODULES = (
+    identity,
+    offerings,
+    object_store,
+    shares,
+    compute,
+    dns,
+    ec2,
+    images,
+    key_manager,
+    load_balancers,
+    *_NEUTRON,
+    server,
+    volumes,
+)
 TYPES: dict[str, ResourceType] = {name: type for module in _MODULES for name, type in module.TYPES.items()}

@@ -2,10 +2,11 @@
 
 from trueup.languages.files import is_url
 from trueup.languages.heat.types.cloud.common import compact, from_properties, text_map
+from trueup.languages.heat.types.cloud.identity import links
 from trueup.languages.heat.types.resource_type import Context, ResourceType
 from trueup.languages.heat.types.schema import boolean, integer, list_of, map_of, string
 from trueup.model.objects import Object
-from trueup.model.values import Unknown, Value, is_known, reveal
+from trueup.model.values import Unknown, Value, id_of, is_known, reveal
 
 _UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _AMAZON_FORMATS = ("ami", "ari", "aki")
@@ -51,6 +52,13 @@ def _image(context: Context, visibility: Value) -> list[Object]:
     return [from_properties(context, "image", {"visibility": visibility, "properties": extra or None})]
 
 
+def _web_image(context: Context) -> list[Object]:
+    if isinstance(members := context.properties["members"], Unknown):
+        return context.defer()
+    shares = [{"image": id_of(context.key()), "project": project} for project in members or []]
+    return [*_image(context, context.properties["visibility"]), *links(context, "image_member", "members", shares)]
+
+
 def _legacy_image(context: Context) -> list[Object]:
     is_public = reveal(context.properties["is_public"])
     return _image(context, is_public if isinstance(is_public, Unknown) else "public" if is_public else "private")
@@ -64,9 +72,9 @@ TYPES = {
                 default="private", allowed=("public", "private", "community", "shared"), field="visibility"
             ),
             "active": boolean(default=True, unsupported="Deactivate it with `openstack image set --deactivate`."),
-            "members": list_of(string(), unsupported="Share it with `openstack image add project`."),
+            "members": list_of(string()),
         },
-        lower=lambda context: _image(context, context.properties["visibility"]),
+        lower=_web_image,
         collection="image",
     ),
     "OS::Glance::Image": ResourceType(
