@@ -1,15 +1,12 @@
 """The command line as a real process, killed or cut off from a service at a random moment of each change."""
 
-import json
-import os
 import random
 import shlex
 import subprocess
-import sys
-import time
 from collections import Counter
 
 import pytest
+from support.processes import killer, run_disturbed
 from support.stack import ref, resource, root_disk, server, volume
 
 
@@ -49,26 +46,10 @@ def check(stack, template, before, volumes):
 
 
 def live(stack, dice, disturb):
-    """`disturb(process)` says whether the same command must be run again."""
-    (clouds := stack.folder / "clouds.yaml").write_text(json.dumps({"clouds": {"it": stack.api.config}}))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
-    environment |= {"OS_CLIENT_CONFIG_FILE": str(clouds), "OS_CLOUD": "it", "TRUEUP_STATE": stack.session.state}
     before, volumes = stack.inventory(), set()
     for template, lines in LIFE:
-        verb = ["apply", stack.name, stack.source(template).path] if template else ["destroy", stack.name]
-        command = [sys.executable, "-m", "trueup", *verb, "--yes", *["--allow-data-loss", "*"] * (not template)]
-        with subprocess.Popen(
-            command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-        ) as run:
-            for _ in range(dice.randint(1, lines)):
-                run.stderr.readline()
-            again = disturb(run)
-            said = run.stderr.read()
-        print(verb[0], "ended with", run.returncode)
-        assert again or run.returncode == 0, said
-        if again and (template or stack.exists):
-            resumed = subprocess.run(command, env=environment, capture_output=True, text=True)
-            assert resumed.returncode == 0, resumed.stderr
+        verb, words = ("apply", [stack.source(template).path]) if template else ("destroy", [])
+        run_disturbed(stack, verb, words, dice.randint(1, lines), disturb)
         check(stack, template, before, volumes)
         volumes = set(stack.disks("app")) if template else set()
 
@@ -78,13 +59,7 @@ def test_sigkill(request, stack, seed):
     if not request.config.getoption("--thorough"):
         pytest.skip("only with --thorough")
     dice = random.Random(seed)
-
-    def kill(run):
-        time.sleep(dice.uniform(0, 0.4 if request.config.getoption("--cloud") else 0.01))
-        run.kill()
-        return True
-
-    live(stack, dice, kill)
+    live(stack, dice, killer(request, dice))
 
 
 def test_an_outage(request, stack):

@@ -159,6 +159,13 @@ def test_the_terraform_example_adds_a_disk_to_the_same_server(checkout):
     assert re.search(f"server = {UUID}", first)[0] in second
 
 
+@pytest.mark.parametrize("example", ["site.yaml", "main.tf"])
+def test_the_web_tier_example_grows_by_a_node(checkout, example):
+    (created, _), (changed, second) = map(run, suggested(f"examples/web-tier/{example}"))
+    assert (created, changed) == (0, 0)
+    assert re.search(r"\b\d to create, \d+ unchanged\.", second)
+
+
 def test_the_wait_condition_example_ends_when_its_guest_calls(checkout, sandbox):
     def be_the_guest():
         [script] = guests.user_data(sandbox)
