@@ -1,6 +1,13 @@
 """Load balancers: few calls, other people's children, replacement, failure, and crashes."""
 
+from base64 import b64encode
+from datetime import UTC, datetime, timedelta
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 from support.api import until
 from support.balancers import Octavia
 from support.crashes import killed_at, killed_on
@@ -8,6 +15,7 @@ from support.stack import ref, resource, server, summary
 
 from trueup.model.diagnostics import TrueupError
 from trueup.sandbox import Fault
+from trueup.sandbox.load_balancer import provisioning
 
 POOL = {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
 
@@ -166,6 +174,41 @@ def test_a_balancer_in_error_is_replaced_with_its_address(stack, octavia, failur
     (new,) = octavia.get("/loadbalancers")
     assert (new["provisioning_status"], new["vip_address"]) == ("ACTIVE", old["vip_address"])
     assert [each["protocol_port"] for each in octavia.get("/listeners")] == [81]
+
+
+def test_a_pool_in_error_is_replaced_with_its_members(stack, sandbox, octavia, monkeypatch):
+    stack.apply(tier(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(provisioning, "asks_to_fail", lambda row, operation: operation == "update")
+        octavia("PUT", f"/pools/{stack.ids['pool']}", {"pool": {"description": ""}})
+        assert octavia.settled(stack.ids["balancer"]) == "ACTIVE"
+    assert "--replace pool" in stack.refused(tier(2))
+    stack.apply(tier(2), replace=["pool"])
+    assert (calls(stack)[:2], addresses(stack, octavia)) == (["DELETE pools", "POST pools"], ["200", "201"])
+
+
+def test_a_listener_gets_a_new_certificate_before_the_old_one_goes(stack, octavia):
+    def template(name):
+        key = ec.generate_private_key(ec.SECP256R1())
+        subject, now = x509.Name.from_rfc4514_string(f"CN={name}"), datetime.now(UTC)
+        unsigned = x509.CertificateBuilder(subject, subject, key.public_key(), 1, now, now + timedelta(days=1))
+        bundle = pkcs12.serialize_key_and_certificates(None, key, unsigned.sign(key, SHA256()), None, NoEncryption())
+        payload = {"payload": b64encode(bundle).decode(), "payload_content_encoding": "base64"}
+        secure = {"protocol": "TERMINATED_HTTPS", "protocol_port": 443, "default_tls_container_ref": ref("bundle")}
+        return tier() | {
+            "bundle": resource("Barbican::Secret", payload_content_type="application/octet-stream", **payload),
+            "listener": resource("Octavia::Listener", loadbalancer=ref("balancer"), **secure),
+        }
+
+    stack.apply(template("old.example.test"))
+    listener = stack.ids["listener"]
+    done = stack.apply(template("new.example.test"), lose=["bundle"]).done
+    assert [(step.action, step.key) for step in done] == [
+        ("create", "bundle"),
+        ("update", "listener"),
+        ("delete", "bundle"),
+    ]
+    assert octavia.get(f"/listeners/{listener}")["default_tls_container_ref"].endswith(stack.ids["bundle"])
 
 
 def test_a_floating_ip_that_someone_else_bound_follows_a_replacement(stack, octavia):

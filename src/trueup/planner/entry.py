@@ -173,7 +173,7 @@ class Removed(Struct, kw_only=True):
     is_unmanaged: bool = False
     """Someone else added the link, and a repair removes it. Nothing shows whose it is, so that needs consent."""
     bundled_into: "Removed | None" = None
-    """For a link: the server whose deletion removes the link too."""
+    """For a link or a part: the server or the topmost ancestor whose deletion removes it too."""
 
     @property
     def location(self) -> Location | None:

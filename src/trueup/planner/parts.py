@@ -17,14 +17,20 @@ def new_whole(context: PlanContext, part: Entry) -> Entry | None:
 
 
 def bundle_deletes(removed: list[Removed]) -> None:
-    """Leave the deletes of parts to that of their topmost ancestor, if the plan deletes all between them."""
+    """Leave the deletes of parts to that of their topmost ancestor, if the plan deletes all between them.
+
+    A lower ancestor takes its parts along only if it has a bad status, in which they cannot be deleted one by one.
+    """
     deleted = {each.record.object_id: each for each in removed if not each.is_released}
-    for part in (each for each in deleted.values() if each.kind.part_of):
+
+    def parent_of(part: Removed) -> Removed | None:
+        if not part.kind.part_of:
+            return None
+        as_shown = structs.replace(part.record, fields=part.kind.live_fields(part.live))
+        return deleted.get(referent(as_shown, part.kind.part_of[0]))
+
+    for part in deleted.values():
         whole: Removed | None = part
-        while whole and whole.kind.part_of:
-            whole = deleted.get(
-                referent(
-                    structs.replace(whole.record, fields=whole.kind.live_fields(whole.live)), whole.kind.part_of[0]
-                )
-            )
-        part.bundled_into = whole
+        while whole := whole and parent_of(whole):
+            if not whole.kind.part_of or (whole.kind.status_warning and whole.kind.status_warning(whole.live)):
+                part.bundled_into = whole

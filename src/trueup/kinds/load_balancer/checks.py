@@ -6,6 +6,7 @@ from trueup.kinds.load_balancer.collections import (
     BALANCERS,
     LISTENERS,
     PARENTS,
+    POOLS,
     STATUS,
     Node,
     children_of,
@@ -16,7 +17,7 @@ from trueup.kinds.load_balancer.turns import IN_ERROR
 from trueup.model.cloud import Collection
 from trueup.model.kind import Draft, Finding, Kind
 from trueup.model.remedies import replacing
-from trueup.model.values import Json, Unknown
+from trueup.model.values import Unknown
 
 
 def _parent(collection: Collection, draft: Draft) -> Node:
@@ -26,24 +27,24 @@ def _parent(collection: Collection, draft: Draft) -> Node:
     return (parents, draft.fields[name]) if name in draft.fields else (LISTENERS, draft.fields.get("listener", ""))
 
 
-def _failed_balancer(collection: Collection, draft: Draft) -> str:
-    """Return the id of the balancer that the step changes, if that is in status ERROR and stays."""
-    body: Json | None = draft.live
-    if collection is not BALANCERS:
-        body = draft.cloud_view.get(*(node := _parent(collection, draft)))
-        while body and node[0] is not BALANCERS:
-            body = draft.cloud_view.get(*(node := parent_of(node[0], body)))
-    return body["id"] if body and body[STATUS] == "ERROR" and not draft.is_deleted(body["id"]) else ""
+def _in_error(collection: Collection, draft: Draft) -> tuple[str, str] | None:
+    """Return the noun and the id of the balancer or the pool whose status ERROR blocks the step, and which stays."""
+    found = [(BALANCERS, draft.live)] if collection is BALANCERS and draft.live else []
+    node = None if collection is BALANCERS else _parent(collection, draft)
+    while node and (body := draft.cloud_view.get(*node)):
+        found.insert(0, (node[0], body))
+        node = None if node[0] is BALANCERS else parent_of(node[0], body)
+    for each, body in found:
+        if each in (BALANCERS, POOLS) and body[STATUS] == "ERROR" and not draft.is_deleted(body["id"]):
+            return "pool" if each is POOLS else "load balancer", body["id"]
+    return None
 
 
 def repair_blocked(collection: Collection, draft: Draft) -> str:
     """Return why drift cannot be repaired. Any other step gets an error with a hint, from `check`."""
     is_repair = draft.changed and all(draft.applied.get(name) == draft.fields.get(name) for name in draft.changed)
-    return (
-        "the load balancer is in status ERROR"
-        if draft.live and is_repair and _failed_balancer(collection, draft)
-        else ""
-    )
+    failed = _in_error(collection, draft) if draft.live and is_repair else None
+    return f"the {failed[0]} is in status ERROR" if failed else ""
 
 
 def _check_siblings(kind: Kind, collection: Collection, draft: Draft) -> Iterator[Finding]:
@@ -81,10 +82,10 @@ def _check_quota(kind: Kind, collection: Collection, draft: Draft) -> Iterator[F
 def check(kind: Kind, draft: Draft) -> Iterator[Finding]:
     """Report what Octavia would refuse of a step, whatever its kind."""
     assert kind.collection
-    if id := _failed_balancer(kind.collection, draft):
-        key = draft.outlook.key_of(id)
-        hint = replacing("{} makes a new one, with the same address.", key) if key else "Ask its owner to replace it."
-        yield Finding(f"load balancer {key or id} {IN_ERROR}", hint=hint)
+    if failed := _in_error(kind.collection, draft):
+        key = draft.outlook.key_of(failed[1])
+        hint = replacing("{} makes it anew, with its children.", key) if key else "Ask its owner to replace it."
+        yield Finding(f"{failed[0]} {key or failed[1]} {IN_ERROR}", hint=hint)
     if draft.action == "create":
         yield from _check_quota(kind, kind.collection, draft)
         if kind.holds and kind.collection is not BALANCERS:

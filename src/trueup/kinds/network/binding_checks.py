@@ -95,6 +95,8 @@ def _check_rivals(draft: Draft) -> Iterator[Finding]:
 
 def _check_unknown_port(draft: Draft) -> Iterator[Finding]:
     """Warn if none of the stack's ports would do, for a port that an attribute or a data source will give."""
+    if expected(draft, PORTS, draft.fields["port"]):  # It is a load balancer's, whose path is checked already.
+        return
     found: list[Finding] = []
     for port in draft.outlook.every("port"):
         supposed = structs.replace(draft, fields=draft.fields | {"port": port["id"]})

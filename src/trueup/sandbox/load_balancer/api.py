@@ -38,8 +38,10 @@ def _find(call: Call, resource: Resource, *ids: str) -> Row:
     return row
 
 
-def _lock(call: Call, row: Row) -> None:
-    """Begin a change of a child. `row` is the child, or the parent of a new one."""
+def _lock(call: Call, row: Row, parent_id: str) -> None:
+    """Begin a change of a child. `row` is any row of its balancer. A pool's children need an ACTIVE pool too."""
+    if (pool := call.cloud.lb_pools.get(parent_id)) and pool["provisioning_status"] != "ACTIVE":
+        raise Refusal(409, f"Pool {parent_id} is immutable and cannot be updated.")
     balancer = call.cloud.lb_loadbalancers[row["_balancer"]]
     if balancer["provisioning_status"] != "ACTIVE":
         raise Refusal(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
@@ -109,7 +111,7 @@ def _create_child(resource: Resource, call: Call, *ids: str) -> Row:
     listener = cloud.lb_listeners.get(parents[-1]["id"]) if resource is POOL else None
     if listener and listener["default_pool_id"]:
         raise Refusal(409, "This listener already has a default pool")
-    _lock(call, parents[0])
+    _lock(call, parents[0], parents[0]["id"])
     row = _add(call, resource, given, cloud.lb_loadbalancers[listener["_balancer"]] if listener else parents[0])
     if listener:
         RULES[LISTENER.name](call, cloud.lb_listeners.update(listener, default_pool_id=row["id"]))
@@ -129,7 +131,7 @@ def _update(resource: Resource, call: Call, *ids: str) -> Row:
         _lock_balancer(call, row, "PENDING_UPDATE", "ACTIVE")
     else:
         RULES[resource.name](call, row)
-        _lock(call, row)
+        _lock(call, row, row["_parent"])
         resource.table(call.cloud).update(row, provisioning_status="PENDING_UPDATE")
     return {resource.name: view(call, resource, row)}
 
@@ -142,7 +144,7 @@ def _delete(resource: Resource, call: Call, *ids: str) -> None:
         return _lock_balancer(call, row, "PENDING_DELETE", "ACTIVE", "ERROR")
     if policy := cloud.lb_l7policies.first("redirect_pool_id", row["id"]):
         raise Refusal(409, f"Pool {row['id']} is in use by L7 policy {policy['id']}")
-    _lock(call, row)
+    _lock(call, row, row["_parent"])
     resource.table(cloud).update(row, provisioning_status="PENDING_DELETE")
     return None
 
@@ -167,7 +169,7 @@ def set_members(call: Call, pool_id: str) -> None:
     """Add or overwrite the members with the given addresses and ports, and unless `additive_only`, delete the rest."""
     pool, table = POOL.find(call, pool_id), call.cloud.lb_members
     others = {(each["address"], each["protocol_port"]): each for each in MEMBER.under(call.cloud, pool)}
-    _lock(call, pool)
+    _lock(call, pool, pool_id)
     for given in schema.body_value(call, "members", schema.list_of(schema.mapping)):
         values = MEMBER.created(given)
         if member := others.pop((values["address"], values["protocol_port"]), None):
