@@ -109,10 +109,18 @@ def test_a_share_network_that_stays_keeps_its_subnet(stack, manila):
     manila.remove(f"/share-networks/{ids['served']}")
 
 
+def test_a_share_network_without_shares_follows_its_subnet(stack, manila):
+    for cidr in ("10.1.0.0/24", "10.2.0.0/24"):
+        done = stack.apply(served(cidr)).done
+    (subnet,) = manila("GET", f"/share-networks/{stack.ids['served']}")["share_network_subnets"]
+    assert subnet["neutron_subnet_id"] == stack.ids["subnet"]
+    assert [step.action for step in done if step.key == "served"] == ["update"]
+
+
 def test_security_services_and_a_long_description(stack, manila):
     ids = [manila("POST", "/security-services", security_service={"type": "ldap", "name": n})["id"] for n in "ab"]
     for name, id in zip("ab", ids, strict=True):
-        stack.apply(served(security_services=[name], description=name * 255))
+        stack.apply({"served": resource("Manila::ShareNetwork", security_services=[name], description=name * 255)})
         assert [each["id"] for each in manila("GET", f"/security-services?share_network_id={stack.ids['served']}")] == [
             id
         ]

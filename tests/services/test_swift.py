@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 from support.adoption import lose_state
+from support.api import Api
 from support.heat import Heat
 from support.services.swift import Swift
 from support.serving import heat, limits  # noqa: F401
@@ -305,3 +306,11 @@ def test_heats_api_shows_a_reader_no_key(stack, heat, people):  # noqa: F811
     reader = Heat(heat.url, people.reader)
     assert "Temp-URL-Key" in (template := str(reader("GET", f"{served}/template")))
     assert KEY not in template + str(reader.reply("GET", f"{served}/resources/box"))
+
+
+def test_a_container_and_its_object_can_be_in_another_region(stack, swift, sandbox):
+    there = {"region": '"RegionTwo"'}
+    stack.apply(stack.terraform(box(stack, **there) + thing(content='"ours"', **there)))
+    stack.apply(replace=[f"{BOX}.it"], lose=["*"])
+    other = Swift(Api(stack.api.config | {"region_name": "RegionTwo"}))
+    assert (swift.names(), other("GET", stack.name, "a/b").body) == ([], b"ours")

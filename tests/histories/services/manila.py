@@ -33,12 +33,11 @@ def _place(it, network, subnet):
 
 SORTS = {
     "files": Sort(
-        heat=lambda it: block("OS::Manila::Share", share_protocol=it["protocol"], **_share(it)),
-        terraform=lambda it: block("openstack_sharedfilesystem_share_v2", share_proto=it["protocol"], **_share(it)),
-        values={"size": [1, 2, 3], "description": [None, "one"], "protocol": ["NFS", "CIFS"]},
-        replacing=("protocol",),
+        heat=lambda it: block("OS::Manila::Share", share_protocol="NFS", **_share(it)),
+        terraform=lambda it: block("openstack_sharedfilesystem_share_v2", share_proto="NFS", **_share(it)),
+        values={"size": [1, 2, 3], "description": [None, "one"]},
         read=_shares,
-        facts=lambda it: _share(it) | {"share_proto": it["protocol"], "status": "available"},
+        facts=lambda it: _share(it) | {"status": "available"},
         holds_data=lambda body: body["status"] == "available",
         create="POST /shares$",
         by_hand=(_rename,),

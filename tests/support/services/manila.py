@@ -2,7 +2,6 @@
 
 from support.api import until
 from support.conformance import Case
-from support.conformance_cases import TWO_NETS, several
 from support.services import Service
 
 
@@ -45,21 +44,21 @@ SHARE = {"protocol": "NFS", "size": 1}
 CASES = {
     "share": Case(
         SHARE,
-        {"name": "NAME", "description": "said", "protocol": "CIFS", "size": 2, "metadata": {"a/b": "c"}},
+        {"metadata": {"a/b": "c"}, "protocol": "CIFS"},
+        [{"name": "NAME", "description": "said", "size": 2}],
         as_operator=[{"is_public": True}],
         untried={"tests/services tries them, with what they need": "type network snapshot zone"},
     ),
     "share_access": Case(
         {"share": "@share", "access_type": "ip", "access_to": "10.0.0.0/24"},
-        {"access_level": "ro", "share": "@second", "access_to": "10.0.1.1"},
-        [{"access_type": "user", "access_to": "someone"}],
-        needs=several("share", SHARE, "share", "second"),
+        {"access_level": "ro"},
+        [{"share": "@windows", "access_type": "user", "access_to": "someone"}],
+        needs={"share": ("share", SHARE), "windows": ("share", SHARE | {"protocol": "CIFS"})},
     ),
     "share_network": Case(
-        {"subnet": "@net_subnet"},
-        {"name": "NAME", "description": "said", "subnet": "@other_subnet"},
-        needs=TWO_NETS,
-        untried={"tests/services tries them, with what they need": "network security_services"},
+        {},
+        {"name": "NAME", "description": "said"},
+        untried={"tests/services tries them, with what they need": "network subnet security_services"},
     ),
 }
 

@@ -57,22 +57,16 @@ def _box(name, **fields):
     return "storage_container", {"name": f"NAME-{name}", **fields}
 
 
+KEYS = {name: f"its {name}" for name in ("temp_url_key", "temp_url_key_2", "sync_key")}
 CASES = {
     "storage_container": Case(
         {"name": "NAME"},
-        {
-            "read_acl": ".r:*, .rlistings",
-            "write_acl": "project:user",
-            "name": "NAME é?#%2F",
-            "metadata": {"a": "b é"},
-            "temp_url_key": "the first key",
-            "temp_url_key_2": "the second key",
-            "sync_key": "a third key",
-            "versions_location": "@archive",
-            "history_location": "@archive",
-            "versioning": True,
-        },
-        needs={"archive": _box("archive")},
+        {"read_acl": ".r:*, .rlistings", "name": "NAME é?#%2F"},
+        [
+            {"write_acl": "project:user", "metadata": {"a": "b é"}, "versioning": True},
+            {"versions_location": "archive", **KEYS},
+            {"history_location": "archive"},
+        ],
         untried={
             "they need what only an operator can set up": "sync_to storage_policy storage_class",
             "it changes only a delete, as tests/services checks": "keeps_objects",
@@ -80,18 +74,12 @@ CASES = {
     ),
     "storage_object": Case(
         {"container": "@box", "name": "a", "content": "one"},
-        {
-            "content_disposition": "attachment",
-            "container": "@other",
-            "name": "../b//é ?#%2F/",
-            "content": "two",
-            "content_type": "text/css",
-            "content_encoding": "identity",
-            "metadata": {"a": "b"},
-            "delete_at": 4_000_000_000,
-            "delete_after": 3600,
-        },
-        [{"content": None, "manifest": "NAME-other/part"}],
+        together=[
+            {"content_disposition": "attachment", "content_encoding": "identity", "metadata": {"a": "b"}},
+            {"container": "@other", "name": "../b//é ?#%2F/"},
+            {"content": "two", "content_type": "text/css", "delete_at": 4_000_000_000},
+            {"content": None, "manifest": "NAME-other/part", "delete_after": 3600},
+        ],
         needs={"box": _box("box"), "other": _box("other")},
         untried={"they need a file and a stranger's object, as in tests/services": "source etag copy_from"},
     ),
@@ -101,17 +89,11 @@ CASES = {
         untried={"a login has only one": "account"},
     ),
     "temp_url": Case(
-        {"container": "@box", "name": "a", "ttl": 60},
-        {
-            "container": "@other",
-            "name": "b",
-            "method": "post",
-            "ttl": 61,
-            "key": "a key",
-            "digest": "sha256",
-            "split": "/AUTH_",
-        },
-        needs={name: _box(name, temp_url_key="the key") for name in ("box", "other")},
+        {"container": "a", "name": "a", "ttl": 60, "key": "a key"},
+        together=[
+            {"container": "b", "name": "b", "ttl": 61, "key": "another key"},
+            {"method": "post", "digest": "sha256", "split": "/AUTH_"},
+        ],
     ),
 }
 

@@ -10,6 +10,8 @@ from ..routes import Call
 from ..table import Row
 from .common import checked_metadata, manila, request_for, view
 
+_TYPES = {"NFS": "ip", "CIFS": "user", "CEPHFS": "cephx"}
+"""The type of rule that the driver can apply, by protocol."""
 _PATTERNS = {"user": r'(?![.\s]+$)[^"/\[\]:;|=,+*?<>]{4,255}', "cert": ".{1,64}", "cephx": r"[ -\-/-~]+"}
 
 
@@ -60,7 +62,7 @@ def _share_rule_settled(cloud: CloudState, id: str) -> None:
         return
     if row["state"] == "queued_to_deny":
         cloud.share_rules.remove(row)
-    elif (row["access_type"] == "cephx") != (cloud.shares[row["share_id"]]["share_proto"] == "CEPHFS"):
+    elif row["access_type"] != _TYPES[cloud.shares[row["share_id"]]["share_proto"]]:
         cloud.share_rules.update(row, state="error")
     else:
         key = secrets.token_urlsafe() if row["access_type"] == "cephx" else None
