@@ -234,6 +234,16 @@ def test_terraform_stores_the_exact_bytes_and_follows_a_replaced_secret(stack):
     assert (list_id, listed) == (first["openstack_keymanager_container_v1.it"], [{"name": None, "secret_ref": url}])
 
 
+def test_a_reader_that_someone_added_stays_and_is_reported(stack):
+    text = 'resource "openstack_keymanager_secret_v1" "it" {\nacl {\nread { users = ["%s"] }\n}\n}'
+    stack.apply(stack.terraform(text % "first"))
+    path = f"/secrets/{stack.ids['openstack_keymanager_secret_v1.it']}/acl"
+    stack.api("key-manager", "PUT", path, {"read": {"users": ["first", "octavia"]}})
+    assert [each.message for each in stack.plan().drift] == ["someone added to its readers: octavia"]
+    stack.apply(stack.terraform(text % "second"))
+    assert sorted(stack.api("key-manager", "GET", path)["read"]["users"]) == ["octavia", "second"]
+
+
 def test_a_payload_is_read_in_its_secrets_region(sandbox, stack):
     outputs = {"it": {"value": {"get_attr": ["a", "decrypted_payload"]}}}
     inner = {

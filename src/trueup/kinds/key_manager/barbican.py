@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
-from trueup.kinds.common import TEXT, flag, same_set
+from trueup.kinds.common import TEXT, flag, merged_value, same_set
 from trueup.kinds.key_manager.collections import SERVICE, by_name
 from trueup.model.cloud import Cloud, Collection
 from trueup.model.field_types import STRING, integer, list_of
@@ -63,8 +63,14 @@ KEY_FIELDS = {
     ),
 }
 """What both a secret and an order say about the key."""
-ACL_FIELDS = {"readers": Field(default=[], type=list_of(TEXT), same=same_set), "project_access": flag(True)}
-"""The ids of the users who may read the object from any project, and whether all of its own project's members may."""
+ACL_FIELDS = {
+    "readers": Field(default=[], type=list_of(TEXT), same=same_set, shared="always"),
+    "project_access": flag(True),
+}
+"""The ids of the users who may read the object from any project, and whether all of its own project's members may.
+
+Octavia adds its own user to the readers of a listener's certificate, so others' entries stay.
+"""
 
 
 def check_expiration(draft: Draft) -> Iterator[Finding]:
@@ -75,9 +81,10 @@ def check_expiration(draft: Draft) -> Iterator[Finding]:
 
 async def set_acl(job: Job, collection: Collection, live: Json) -> None:
     """Give the object the ACL that the job's fields state. The part that they leave out stays."""
-    wanted: Json = {name: job.fields.get(name, live[name]) for name in ACL_FIELDS}
-    if wanted["project_access"] != live["project_access"] or not same_set(wanted["readers"], live["readers"]):
-        acl = {"users": sorted(set(wanted["readers"])), "project-access": wanted["project_access"]}
+    readers = merged_value(job, ACL_FIELDS, "readers", live["readers"]) if "readers" in job.fields else live["readers"]
+    is_open = job.fields.get("project_access", live["project_access"])
+    if is_open != live["project_access"] or not same_set(readers, live["readers"]):
+        acl = {"users": sorted(set(readers)), "project-access": is_open}
         await job.cloud.call(SERVICE, "PUT", f"{collection.item_path(job.id)}/acl", {"read": acl})
 
 
@@ -111,8 +118,8 @@ def blind_create(
     async def create(job: Job) -> str:
         body = await request(job)
         sought = {"name": job.fields.get("name"), "likeness": likeness(body), "creator": job.cloud.user_id}
-        namesakes = job.record.private.get("namesakes")
-        if not sought.items() <= job.record.private.get("sought", {}).items():
+        namesakes, earlier = job.record.private.get("namesakes"), job.record.private.get("sought", {})
+        if not sought.items() <= earlier.items() or time.time() > earlier["until"]:
             namesakes = [each["id"] for each in await lookalikes(job.cloud, sought["name"], sought["likeness"])]
         job.save_private(sought=sought | {"until": time.time() + _LATEST}, namesakes=namesakes)
         return str((await job.cloud.create(collection, body))["id"])
