@@ -128,6 +128,12 @@ def test_an_ephemeral_password_is_stored_nowhere(stack, sandbox, configure, monk
     with stacks.opened(stack.session) as store:
         record = store.stack(stack.name)
         assert made["secret"] not in repr([record, store.records(record.id), store.inputs(record.id)])
+    with monkeypatch.context() as patch:
+        patch.delenv("TF_VAR_secret")
+        patch.setenv("OS_APPLICATION_CREDENTIAL_SECRET", "for the main login")
+        patch.setattr(stack.session, "login", stacks.Login("home"))
+        with pytest.raises(TrueupError, match="secret has no value"):
+            stack.destroy()
     stack.destroy()
     assert names(neighbour) == []
 
@@ -236,3 +242,21 @@ def test_a_second_provider_s_password_needs_a_key_where_others_can_read_the_stat
     (stack.folder / "state.db").chmod(0o644)
     template = stack.terraform(provider("far", password="hunter2") + network("a") + network("b", "far"))
     assert "the provider's password" in stack.refused(template)
+
+
+def test_a_quota_that_an_operator_s_provider_raises_counts_in_the_plan(stack, sandbox, configure):
+    configure(operator=sandbox.cloud_config("admin"))
+    sandbox.settings.quotas = {"network": 0}
+    quota = f"""
+        resource "openstack_networking_quota_v2" "quota" {{
+          provider   = openstack.operator
+          project_id = "{stack.api.project_id}"
+          network    = 1
+        }}
+        resource "{NET}" "a" {{
+          name       = "a"
+          depends_on = [openstack_networking_quota_v2.quota]
+        }}
+    """
+    stack.apply(stack.terraform(provider("operator", cloud="operator") + quota))
+    assert names(stack.api) == ["a"]

@@ -147,6 +147,8 @@ class Clouds:
         # An isolated login, as the sandbox's and the server's are, must never lead to what a template names.
         if has_same_token or self._login.isolated or self._login.acting or (self._login.cloud and not settings):
             return self._main.in_region(destination.region or region)
+        if template.missing_for_login:  # Otherwise OS_PASSWORD, which is for another cloud, would fill the gap.
+            raise TrueupError(*template.missing_for_login)
         client = await self._log_in(json.dumps(settings, sort_keys=True), settings)
         return client.in_region(destination.region or region)
 

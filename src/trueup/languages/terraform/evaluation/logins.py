@@ -49,7 +49,7 @@ def logins_of(frames: list[Frame], problems: list[Diagnostic]) -> Logins:
         for local_name, content in frame.module.providers.items():
             found: list[Diagnostic] = []
             name = frame.prefix + local_name
-            logins.settings[name] = _settings(frame, content, found)
+            logins.settings[name] = _settings(frame, content, found, frame.run.validating and name in used)
             (problems if name in used else logins.unused_problems).extend(found)
             if found and name not in used:
                 del logins.settings[name]
@@ -60,11 +60,11 @@ def logins_of(frames: list[Frame], problems: list[Diagnostic]) -> Logins:
     return logins
 
 
-def _settings(frame: Frame, content: CheckedBody, problems: list[Diagnostic]) -> Json:
+def _settings(frame: Frame, content: CheckedBody, problems: list[Diagnostic], may_lack_values: bool) -> Json:
     values = BodyEvaluation(problems.append, True, {}).values(content, frame.scope)
     for name in [name for name, value in values.items() if not is_known(value)]:
         del values[name]
-        if not frame.run.validating:
+        if not may_lack_values:
             hint = "Pass it in as a variable, or use clouds.yaml."
             problems.append(
                 in_template(f"{name} must be known before anything is read or made", values.spans[name], hint)
