@@ -12,6 +12,7 @@ from trueup import stacks
 from trueup.cli.render import json_documents
 from trueup.cli.render.plan_text import present
 from trueup.sandbox import Fault
+from trueup.stacks import pictures
 
 # ruff: noqa: F811
 
@@ -99,7 +100,7 @@ def test_a_stack_that_real_heat_made_in_two_regions_is_adopted(request, stack, t
         pytest.skip("needs a Heat in each region")
     heat = RealHeat(stack)
     request.addfinalizer(heat.close)
-    stack.source(HEAT_SITES)
+    stack.source(HEAT_SITES | {"resources": {"far": HEAT_SITES["resources"]["far"]}})
     outputs = heat.create(stack.folder / "template.yaml", {})
     assert take(stack, stacks.adopt_from_heat, heat.name).next_plan.work == []
     assert stack.ids["far.net"] == outputs["far"]
@@ -130,6 +131,12 @@ def test_key_pairs_of_one_name_are_two_objects(stack, two, sandbox):
     near, far = (each.call("GET", "/os-keypairs/deploy")["public_key"] for each in (stack, two))
     assert near != far
     assert (stack.get("servers", "app")["key_name"], two.get("servers", "far.app")["key_name"]) == ("deploy", "deploy")
+    picture = pictures.of_stack(stack.session, stack.name)
+    assert {(each.source, each.target) for each in picture.edges if "key" in each.target} == {
+        ("app", "key"),
+        ("far.app", "far.key"),
+    }
+    assert next(each for each in picture.nodes if each.key == "far.key").facts["region"] == "RegionTwo"
     two.call("DELETE", "/os-keypairs/deploy")
     assert summary(stack.apply().done) == [("update", "keypair", "far.key")]
     assert two.call("GET", "/os-keypairs/deploy")["public_key"] == far

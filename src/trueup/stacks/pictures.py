@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.kinds import KINDS
+from trueup.model.locations import Location
+from trueup.model.objects import ObjectId
 from trueup.model.records import Record
 from trueup.model.steps import Step
 from trueup.model.values import Json, Unknown, Value, leaves
@@ -65,6 +67,7 @@ class _Item(Struct, kw_only=True):
     fields: Json
     secret: list[str]
     pins: Json
+    location: Location | None = None
     former: Record | None = None
     """The object's record, if the plan updates or replaces the object."""
 
@@ -116,7 +119,9 @@ def of_plan(result: PlanResult) -> Picture:
 
 def _of_record(record: Record, fate: Fate) -> _Item:
     node = PictureNode(key=record.key, kind=record.kind, fate=fate)
-    return _Item(node=node, id=record.id, fields=record.fields, secret=record.secret, pins=record.pins)
+    return _Item(
+        node=node, id=record.id, fields=record.fields, secret=record.secret, pins=record.pins, location=record.location
+    )
 
 
 def _of_object(entry: PlannedObject, steps: dict[str, Step], marked: set[str]) -> _Item:
@@ -135,6 +140,7 @@ def _of_object(entry: PlannedObject, steps: dict[str, Step], marked: set[str]) -
         fields=fields,
         secret=[*resolved.secret, *(record.secret if record else ())],
         pins=(record.pins if record else {}) | resolved.pins,
+        location=entry.location,
         former=record if fate in ("update", "replace") else None,
     )
 
@@ -173,7 +179,7 @@ class _PictureBuilder:
         self._stack, self._items, self._interrupted = stack, items, interrupted or set()
         self._nodes: dict[str, PictureNode] = {}
         self._edges: dict[tuple[str, str, str], PictureEdge] = {}
-        self._by_id: dict[tuple[str, str], PictureNode] = {}
+        self._by_id: dict[ObjectId, PictureNode] = {}
         self._by_key: dict[str, PictureNode] = {}
 
     def picture(self, is_plan: bool) -> Picture:
@@ -183,7 +189,7 @@ class _PictureBuilder:
                 self._by_key.setdefault(node.key, node)
                 self._add_node(node, "old")
                 if item.id and isinstance(item.id, str):
-                    self._by_id[node.kind, item.id] = node
+                    self._by_id[ObjectId(node.kind, item.id, item.location)] = node
         for item in self._items:
             if not _is_edge(item.node.kind):
                 item.node.facts = self._facts(item)
@@ -201,7 +207,7 @@ class _PictureBuilder:
         self._nodes[node.key] = node
 
     def _facts(self, item: _Item) -> Json:
-        facts = {}
+        facts: Json = {"region": item.location.region} if item.location else {}
         for name in (*_FACTS, *_RULE_FACTS, *_FORWARDING_FACTS, *_BALANCER_FACTS):
             if (value := item.fields.get(name)) is None:
                 continue
@@ -209,25 +215,27 @@ class _PictureBuilder:
             if name in item.secret or field.secret:
                 continue
             if field.refers and isinstance(field.refers, str):
-                node = self._find_node(field.refers, value)
+                node = self._find_node(item, field.refers, value)
                 value = node.key if node else _name_of(item, field.refers, value)
             if isinstance(value, str | int | float) and value != "":
                 facts[name] = value
         return facts
 
-    def _find_node(self, kind: str, id: Value) -> PictureNode | None:
+    def _find_node(self, item: _Item, kind: str, id: Value) -> PictureNode | None:
         if isinstance(id, Unknown):
             return self._by_key.get(id.id_of or "")
-        return self._by_id.get((kind, id)) if isinstance(id, str) else None
+        return self._by_id.get(ObjectId(kind, id, item.location)) if isinstance(id, str) else None
 
     def _node_for(self, item: _Item, field: str, kind: str, id: Value) -> PictureNode | None:
         """Return the node that a reference points to, if it is drawn. Add a node for an object outside the stack."""
-        if (node := self._find_node(kind, id)) and node.fate != "outside":
+        if (node := self._find_node(item, kind, id)) and node.fate != "outside":
             return node
         if not id or not isinstance(id, str) or kind in _DRAWN_ONLY_IF_OWNED or field in item.secret:
             return None
         if not node:
-            node = self._by_id[kind, id] = PictureNode(key=_name_of(item, kind, id), kind=kind, fate="outside")
+            node = self._by_id[ObjectId(kind, id, item.location)] = PictureNode(
+                key=_name_of(item, kind, id), kind=kind, fate="outside"
+            )
             node.interrupted = id in self._interrupted
             self._add_node(node, KINDS[kind].noun)
         return node
