@@ -63,6 +63,8 @@ def only_what_was_planned_is_deleted(before, after, steps, ignored):
             or ("body" in row and id in ignored)
         ):
             continue  # These go with what they belong to.
+        if "body" in row and SORTS[row["table"]].may_be_remade and "" in planned:
+            continue  # A plan has no id for a link whose create was cut short.
         assert planned & {id, row.get("name")}, f"a {_sort_of(title)} is deleted, and no plan said so: {title}"
         assert row.get("floating_ip_address", "") in addresses, f"an address is given up unannounced: {title}"
 

@@ -111,7 +111,8 @@ def _change_limit(judge, rule, call):
 
 
 def _unbind_address(judge, ip, call):
-    call("PUT", f"/floatingips/{ip['id']}", {"floatingip": {"port_id": None}})
+    if ip["port_id"]:
+        call("PUT", f"/floatingips/{ip['id']}", {"floatingip": {"port_id": None}})
 
 
 def _by_hand(change):
