@@ -177,8 +177,8 @@ WRONG = [
 
 
 def test_the_plan_refuses_what_barbican_would(sandbox, stack):
-    for wrong, message in WRONG:
-        assert message in stack.refused({"a": secret(), "wrong": wrong})
+    said = stack.refused({"a": secret()} | {f"wrong{number}": wrong for number, (wrong, _) in enumerate(WRONG)})
+    assert [message for _, message in WRONG if message not in said] == []
     by_hand(stack)
     sandbox.settings.quotas["secrets"] = 2
     assert "quota of 2 for secrets is 1 short" in stack.refused({"a": secret(), "b": secret()})

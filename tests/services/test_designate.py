@@ -1,5 +1,7 @@
 """Zones and record sets: what the plan refuses, and what guards other people's records."""
 
+import re
+
 import pytest
 from support.adoption import lose_state
 from support.services.designate import recordsets, zones
@@ -125,8 +127,10 @@ def test_the_plan_refuses_what_designate_would(stack):
     base = {"zone": zone(stack), "child": zone(stack, "child."), "ours": recordset("ours")}
     stack.apply(base)
     add_by_hand(stack, stack.ids["zone"])
-    for case, (wrong, message) in WRONG.items():
-        assert message in stack.refused(base | {"new": wrong}), case
+    said = stack.refused(base | {case: wrong for case, (wrong, _) in WRONG.items()})
+    assert [
+        case for case, (_, text) in WRONG.items() if not re.search(f"^{case}: .*{re.escape(text)}", said, re.M)
+    ] == []
     assert "it has the subzone child." in stack.refused({"child": base["child"]}, lose=["*"])
 
 
