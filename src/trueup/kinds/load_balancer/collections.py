@@ -1,6 +1,6 @@
 """Octavia's collections, and how their items form a tree under a load balancer."""
 
-from typing import Any
+from msgspec import structs
 
 from trueup.model.cloud import Collection
 from trueup.model.values import Json
@@ -10,7 +10,7 @@ Node = tuple[Collection, str]
 """One item of the tree: its collection and its id."""
 
 
-def _octavia(name: str, singular: str, plural: str = "", within: Collection | None = None, **more: Any) -> Collection:
+def _octavia(name: str, singular: str, plural: str = "", within: Collection | None = None) -> Collection:
     plural = plural or f"{singular}s"
     return Collection(
         name=name,
@@ -19,10 +19,9 @@ def _octavia(name: str, singular: str, plural: str = "", within: Collection | No
         plural=plural,
         singular=singular,
         within=within,
-        by_stack=None if within or more else lambda stack: {"tags": stack},
+        by_stack=None if within else lambda stack: {"tags": stack},
         name_filter=lambda text: {"name": text},
         status_field=STATUS,
-        **more,
     )
 
 
@@ -33,7 +32,7 @@ MEMBERS = _octavia("lb_member", "member", within=POOLS)
 MONITORS = _octavia("lb_monitor", "healthmonitor")
 POLICIES = _octavia("l7_policy", "l7policy", "l7policies")
 RULES = _octavia("l7_rule", "rule", within=POLICIES)
-FLAVORS = _octavia("lb_flavor", "flavor", small=True, pinned=True)
+FLAVORS = structs.replace(_octavia("lb_flavor", "flavor"), by_stack=None, small=True, pinned=True)
 OCTAVIA = {each.name: each for each in (BALANCERS, LISTENERS, POOLS, MEMBERS, MONITORS, POLICIES, RULES, FLAVORS)}
 
 PARENTS = {

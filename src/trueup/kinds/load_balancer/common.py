@@ -30,13 +30,11 @@ def request_for(kind: Kind, fields: Json, mark: Mark) -> Json:
     return body | {"tags": [*fields.get("tags", []), *mark.tags]}
 
 
-async def await_change(job: Job, collection: Collection) -> Json:
-    """Wait until the balancer has carried out a change of the job's object, and return the object's body."""
+async def await_change(job: Job, collection: Collection) -> None:
+    """Wait until the balancer has carried out a change of the job's object. Raise StepError if that has failed."""
     await (await queue_of(job)).settled(job)
-    live = job.cached(collection, job.id) if collection.name not in PARENTS else None
-    if (live := live or await current(job, collection, job.id))[STATUS] == "ERROR":
+    if collection.name in PARENTS and (await current(job, collection, job.id))[STATUS] == "ERROR":
         raise StepError(f"{collection.name.replace('_', ' ')} {job.id} is in status ERROR")
-    return live
 
 
 async def change(job: Job, collection: Collection, send: Operation) -> None:
@@ -51,7 +49,7 @@ async def _delete_child(collection: Collection, job: Job) -> None:
             await check_children(job, collection, live)
             await delete_from(collection)(job)
 
-    if not job.is_bundled and job.cached(collection, job.id):
+    if not job.is_bundled and await job.fresh(collection, job.id):
         queue = await queue_of(job)
         await queue.in_turn(job, send)
         await queue.settled(job)
@@ -68,7 +66,7 @@ def octavia_kind(
     after_create: Operation | None = None,
     **hooks: Any,
 ) -> Kind:
-    """Return a kind of Octavia. `hooks` are as for `rest_kind`, and a `create` or an `update` among them is the call.
+    """Return a kind of Octavia. `hooks` are as for `rest_kind`.
 
     `after_create` sets what the create call could not, once the object is ready.
     """

@@ -33,12 +33,11 @@ class Queue:
     outcomes: dict[Job, str | CloudError] = field(default_factory=dict)
     """For a step whose change has been sent: its object's id, or the error of that call."""
 
-    async def settled(self, job: Job) -> Json:
-        """Wait until the balancer takes changes, and return its body. Raise StepError if it never will."""
+    async def settled(self, job: Job) -> None:
+        """Wait until the balancer takes changes. Raise StepError if it never will."""
         body = await wait_for(job, BALANCERS, self.balancer, lambda body: not is_pending(body))
         if body[STATUS] == "ERROR":
             raise StepError(f"load balancer {self.balancer} {IN_ERROR}", hint="The next plan says how to go on.")
-        return body
 
     async def in_turn(self, job: Job, send: Callable[[], Awaitable[Value]]) -> Value:
         """Call `send` once the balancer is free, and again whenever someone else's change has come first."""

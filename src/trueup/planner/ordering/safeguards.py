@@ -22,9 +22,8 @@ def keep_predecessors(graph: StepGraph) -> None:
         if successor := removed.successor:
             new = step_id(successor)
             if removed.kind.part_of and (whole := removed.bundled_into):
-                graph.edge(
-                    *(new, removed.step_id) if successor.delete_first else (whole.step_id, new), Strength.CAREFUL
-                )
+                later, earlier = (new, removed.step_id) if successor.delete_first else (whole.step_id, new)
+                graph.edge(later, earlier, Strength.CAREFUL)
                 continue
             if not successor.delete_first:
                 graph.edge(removed.step_id, new, Strength.CAREFUL)
