@@ -259,6 +259,7 @@ class OpenTofu(Configuration):
         login = {f"OS_{key.upper()}": value for key, value in auth.items()}
         self.environment = login | {"OS_REGION_NAME": api.config["region_name"], "HOME": str(folder)}
         self.environment |= {"CHECKPOINT_DISABLE": "1"}
+        self.environment |= {"OS_USE_OCTAVIA": "true"}  # Release 1.31 otherwise calls Neutron's former extension.
         (folder / "provider.tf").write_text(PROVIDER)
         assert self.run("init", f"-plugin-dir={self.prefix}/plugins") == []
 

@@ -34,7 +34,6 @@ def test_from_opentofu(stack, image_url):
     text = (TESTS / "terraform/services/octavia.tf").read_text().partition("# Data sources")[0]
     folder = stack.terraform(text.replace('variable "name" {}', f'variable "name" {{ default = "{stack.name}" }}'))
     tofu = OpenTofu(folder, stack.api, {}, image_url)
-    tofu.environment["OS_USE_OCTAVIA"] = "true"  # Release 1.31 otherwise calls Neutron's former extension.
     assert tofu.run("apply", "-auto-approve") == []
     check(stack, stack.run(stacks.adopt_from_tfstate, str(folder / "terraform.tfstate"), stack.source(folder)), 10)
     stack.destroy(lose=())
