@@ -289,3 +289,12 @@ def test_another_region_s_zone_is_guarded_and_its_load_balancer_settles(stack, t
     two.api("dns", "POST", url, theirs)
     assert set(stack.plan(site).losses) == {"far.zone"}
     assert set(stack.plan({"far": remote(site)}).losses) == set()
+
+
+def test_containers_of_one_name_are_recovered_each_in_its_region(stack, two, sandbox):
+    site = {"box": resource("Swift::Container", name="backups")}
+    stack.apply(template := site | {"far": remote(site)})
+    lose_state(stack)
+    assert take(stack, stacks.recover, stack.source(template)).next_plan.work == []
+    assert summary(stack.apply(site).done) == [("delete", "storage_container", "far.box")]
+    assert [each.api.reply("object-store", "HEAD", "/backups").status for each in (stack, two)] == [204, 404]
