@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.adoption import lose_state
-from support.api import Api, Refused
+from support.api import Api, Refused, until
 from support.heat import Heat
 from support.serving import heat, limits  # noqa: F401
 from support.stack import Stack, ref, resource, summary
@@ -193,12 +193,13 @@ def test_a_member_gets_a_plan_error(stack):
     assert "not authorized" in stack.refused({"it": grant})
 
 
-def test_a_project_that_holds_data_goes_only_with_consent(sandbox, operator):
+def test_a_project_that_holds_data_goes_only_with_consent(operator):
     operator.apply(template := team(operator.name))
     ann = as_ann(operator)
     volume = ann("volume", "POST", "/volumes", {"volume": {"size": 1, "name": "ledger"}})["volume"]["id"]
+    until(lambda: operator.get("volumes", volume)["status"] == "available")
     ann("network", "GET", "/security-groups")
-    operator.stranger_volume(name="elsewhere")
+    elsewhere = operator.stranger_volume(name="elsewhere")
     message = operator.refused({"ann": resource("Keystone::User", name=operator.name)})
     assert "volume ledger" in message and "elsewhere" not in message
     assert "volume ledger" in operator.refused(template, replace=["home"])
@@ -210,7 +211,8 @@ def test_a_project_that_holds_data_goes_only_with_consent(sandbox, operator):
     operator.destroy(lose=["home"])
     assert operator.get("volumes", volume) and operator.api.reply("identity", "GET", f"/projects/{home}").status == 404
     assert [each for each in operator.call("GET", "/security-groups") if each["project_id"] == home] == []
-    operator.remove("volumes", volume)
+    for id in (volume, elsewhere):
+        operator.remove("volumes", id)
 
 
 def test_what_others_made_in_the_directory_is_not_taken_or_deleted(operator, people):

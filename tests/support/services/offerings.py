@@ -42,24 +42,37 @@ SERVICE = Service(
     cases={
         "flavor": Case(
             _FLAVOR,
-            {"name": "NAME-2", "id": "NAME", "description": "said", "public": False, "extra_specs": {"hw:a": "b"}},
-            [{"ram": 128, "vcpus": 2, "disk": 0, "swap": 8, "ephemeral": 1, "rxtx_factor": 2.0}],
+            {"id": "NAME"},
+            [
+                {"description": "said", "extra_specs": {"hw:a": "b"}},
+                {
+                    "name": "NAME-2",
+                    "public": False,
+                    "ram": 128,
+                    "vcpus": 2,
+                    "disk": 0,
+                    "swap": 8,
+                    "ephemeral": 1,
+                    "rxtx_factor": 2.0,
+                },
+            ],
             **OPERATORS,
         ),
         "flavor_access": Case(
             {"flavor": "@a", "project": "@one"},
-            {"flavor": "@b", "project": "@two"},
+            together=[{"flavor": "@b", "project": "@two"}],
             needs=_PROJECTS | {key: ("flavor", _FLAVOR | {"name": f"NAME-{key}", "public": False}) for key in "ab"},
             is_for_operators=True,
         ),
         "volume_type": Case(
             {"name": "NAME"},
-            {"name": "NAME-2", "description": "said", "public": False, "extra_specs": {"a": "b"}},
+            {},
+            [{"name": "NAME-2", "description": "said", "public": False, "extra_specs": {"a": "b"}}],
             **OPERATORS,
         ),
         "volume_type_access": Case(
             {"volume_type": "@a", "project": "@one"},
-            {"volume_type": "@b", "project": "@two"},
+            together=[{"volume_type": "@b", "project": "@two"}],
             needs=_PROJECTS | {key: ("volume_type", {"name": f"NAME-{key}", "public": False}) for key in "ab"},
             is_for_operators=True,
         ),
@@ -76,7 +89,8 @@ SERVICE = Service(
         ),
         "image_member": Case(
             {"image": "@a", "project": "a" * 32, "status": "pending"},
-            {"image": "@b", "project": "b" * 32, "status": "accepted"},
+            {"status": "accepted"},
+            [{"image": "@b", "project": "b" * 32}],
             needs={"a": _IMAGE, "b": _IMAGE},
             is_for_operators=True,
         ),
