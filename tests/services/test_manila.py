@@ -88,7 +88,6 @@ def test_a_failed_share_or_rule_is_made_again_without_consent(stack, manila, san
     assert len(manila("GET", f"/share-access-rules?share_id={stack.ids['files']}")) == 1
 
 
-@pytest.mark.lab
 def test_the_ports_of_a_share_server_do_not_fail_a_destroy(stack, monkeypatch):
     stack.apply(served() | NETWORKED)
     assert "cannot change while share" in stack.refused(
@@ -147,20 +146,18 @@ def test_a_share_is_restored_from_its_own_snapshot(stack, manila):
     manila.remove(f"/shares/{old}")
 
 
-@pytest.mark.parametrize(
-    "template, message",
-    [
-        (share(share_type="networked"), "needs a share network"),
-        (served() | share(share_network=ref("served")), "takes no share network"),
-        (share(share_type="netwroked"), "no share type named"),
-        (share(("10.0.0.1/24", "rw")), "without host bits"),
-        (share(metadata={"a": ""}), "blank or too long"),
-        (share(size=11), "quota of 10 for gigabytes"),
-    ],
-)
-def test_what_manila_would_refuse_fails_the_plan(stack, sandbox, template, message):
+def test_what_manila_would_refuse_fails_the_plan(stack, sandbox):
     sandbox.settings.quotas["share_gigabytes"] = 10
-    assert message in stack.refused(template)
+    faults = {
+        "needs a share network": share(share_type="networked"),
+        "takes no share network": share(share_network=ref("served")),
+        "no share type named": share(share_type="netwroked"),
+        "without host bits": share(("10.0.0.1/24", "rw")),
+        "blank or too long": share(metadata={"a": ""}),
+        "quota of 10 for gigabytes": share(size=11),
+    }
+    message = stack.refused(served() | {f"files{n}": each["files"] for n, each in enumerate(faults.values())})
+    assert [each for each in faults if each not in message] == []
 
 
 def test_a_terraform_state_is_adopted_and_an_access_key_is_a_secret(stack, manila, sandbox):

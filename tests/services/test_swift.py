@@ -101,7 +101,6 @@ def test_keep_data_releases_a_container_and_a_purge_spares_the_archive(stack, sw
     assert swift.names(archive) == ["old"]
 
 
-@pytest.mark.lab
 def test_a_name_that_is_taken_is_refused(stack, swift):
     swift.make(stack.name, X_Container_Meta_Owner="them")
     swift("PUT", stack.name, "a/b", b"theirs")
@@ -233,19 +232,17 @@ def test_what_heat_sets_on_the_account_outlives_the_container(stack, swift):
     swift("POST", X_Account_Meta_B="")
 
 
-@pytest.mark.parametrize(
-    "properties, message",
-    [
-        ({"name": "a/b"}, "has a slash"),
-        ({"X-Container-Read": "a\r\nX-Container-Write: b"}, "control character"),
-        ({"X-Container-Meta": {"a": "b\nc"}}, "control character"),
-        ({"X-Container-Meta": {"a b": "c"}}, "not a header's name"),
-        ({"X-Container-Meta": {"Trueup_Mark": "c"}}, "ownership mark"),
-        ({"X-Account-Meta": {"a:": "c"}}, "not a header's name"),
-    ],
-)
-def test_what_no_header_or_path_can_hold_is_refused(stack, properties, message):
-    assert message in stack.refused({"box": resource("Swift::Container", **properties)})
+def test_what_no_header_or_path_can_hold_is_refused(stack):
+    faults = {
+        "has a slash": {"name": "a/b"},
+        "read acl has a control character": {"X-Container-Read": "a\r\nX-Container-Write: b"},
+        "for a that has a control character": {"X-Container-Meta": {"a": "b\nc"}},
+        "'a b', which is not a header's name": {"X-Container-Meta": {"a b": "c"}},
+        "ownership mark": {"X-Container-Meta": {"Trueup_Mark": "c"}},
+        "key is not a header's name": {"X-Account-Meta": {"a:": "c"}},
+    }
+    message = stack.refused({f"box{n}": resource("Swift::Container", **each) for n, each in enumerate(faults.values())})
+    assert [each for each in faults if each not in message] == []
 
 
 def test_heats_api_purges_a_container_only_with_purge_on_delete(stack, swift, heat):  # noqa: F811
