@@ -74,6 +74,10 @@ def test_a_credential_is_its_users_alone(api, people):
     made, access = made["application_credential"], uuid.uuid4().hex
     assert {role["name"] for role in made["roles"]} == {"member", "reader"}
     assert made["expires_at"] == "2099-01-01T00:00:00.000000"
+    assert (
+        api("identity", "GET", f"{own}/application_credentials/{made['id']}")["application_credential"]["unrestricted"]
+        is None
+    )
     stored = {"type": "ec2", "user_id": api.user_id, "project_id": api.project_id}
     stored["blob"] = json.dumps({"access": access, "secret": "chosen"})
     assert [status(api, "POST", "/credentials", {"credential": stored}) for _ in range(2)] == [201, 409]

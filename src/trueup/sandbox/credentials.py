@@ -71,7 +71,7 @@ def create_credential(call: Call, user: str) -> Row:
     if any(row["name"] == given["name"] for row in call.cloud.credentials.having("user_id", user)):
         raise Refusal(409, "Conflict occurred attempting to store application_credential - Duplicate entry.")
     secret = given.pop("secret", None) or secrets.token_urlsafe(64)
-    row = {"description": None, "unrestricted": False, **given, **_expiry(call, given.get("expires_at"))}
+    row = {"description": None, "unrestricted": None, **given, **_expiry(call, given.get("expires_at"))}
     row |= {"id": uuid.uuid4().hex, "user_id": user, "project_id": call.project, "_secret": secret}
     row["roles"] = _roles(call, given.get("roles", []))
     if rules := row.pop("access_rules", None):
