@@ -5,7 +5,7 @@ import json
 import pytest
 from support.adoption import take
 from support.backups import neighbour
-from support.instances import APP, NO_NIC, instance
+from support.instances import APP, LATE, NO_NIC, instance, known_late
 from support.stack import resource, root_disk, server
 
 from trueup import stacks
@@ -66,15 +66,8 @@ def test_another_image_gives_another_root(sandbox, stack, golden):
     assert (stack.get("volumes", root), stack.disks("app")) == (None, {})
 
 
-def looked_up_late(stack, name, after="first"):
-    beside = f"""
-        resource "terraform_data" "before" {{ input = "{after}" }}
-        data "openstack_images_image_v2" "late" {{
-          name       = "{name}"
-          depends_on = [terraform_data.before]
-        }}
-    """
-    return instance(stack, "image_id = data.openstack_images_image_v2.late.id", beside=beside)
+def looked_up_late(stack, name):
+    return instance(stack, f"image_id = {LATE}", beside=known_late("first", name))
 
 
 def test_an_image_that_the_plan_cannot_know_yet_keeps_the_disks(sandbox, stack, golden):
@@ -118,7 +111,7 @@ def test_an_image_that_no_plan_can_know_ends_the_apply_without_volumes(sandbox, 
 
 def test_a_server_whose_volumes_nova_made_stays_however_its_image_is_spelled(sandbox, stack, golden, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("trueup.languages.servers.image_volumes", lambda server, context: ([], ()))
+        earlier_release.setattr("trueup.languages.servers.image_volumes", lambda *arguments: ([], ()))
         stack.apply(looked_up_late(stack, golden))
     id, disks = stack.ids[APP], stack.disks(APP)
     assert len(disks) == 2 and disks.keys().isdisjoint(stack.ids.values())
@@ -168,3 +161,36 @@ def test_ignoring_an_argument_that_is_not_set_hides_no_new_image(sandbox, stack,
     assert stack.disks(APP) == {}
     stack.apply(template("ubuntu"), lose=[APP])
     assert stack.get("images", stack.get("servers", APP)["image"]["id"])["name"] == "ubuntu"
+
+
+@pytest.fixture
+def with_novas_volumes(stack, golden, monkeypatch):
+    """The ids of the volumes that Nova made for a server which an earlier release booted from the image."""
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("trueup.languages.servers.image_volumes", lambda *arguments: ([], ()))
+        stack.apply(with_user_data(stack, golden, '"old"'))
+    disks = stack.disks(APP)
+    assert len(disks) == 2 and disks.keys().isdisjoint(stack.ids.values())
+    yield disks.keys()
+    stack.destroy()
+    for volume in disks:
+        if stack.get("volumes", volume):
+            stack.remove("volumes", volume)
+
+
+def with_user_data(stack, image, user_data, late="old"):
+    lines = f'image_name = "{image}"', f"user_data = {user_data}", 'network { name = "shared" }'
+    return instance(stack, *lines, beside=known_late(late))
+
+
+@pytest.mark.parametrize("why", ["edited", "asked", "lost", "known late", "never known"])
+def test_the_successor_of_a_server_whose_volumes_nova_made_has_inline_disks(stack, golden, with_novas_volumes, why):
+    edits = {"edited": '"new"', "known late": LATE, "never known": "timestamp()"}
+    if why == "lost":
+        stack.remove("servers", APP)
+    template = with_user_data(stack, golden, edits.get(why, '"old"'), "new")
+    assert stack.attempt(template, lose=[APP], replace=[APP] * (why == "asked")).succeeded
+    disks = stack.disks(APP)
+    assert len(disks) == 2 and disks.keys() < set(stack.ids.values())
+    assert why == "never known" or stack.plan().work == []
+    assert why == "lost" or all(stack.get("volumes", id)["status"] == "available" for id in with_novas_volumes)

@@ -15,10 +15,22 @@ INSTANCE = """
 APP = "openstack_compute_instance_v2.app"
 PLAIN = 'image_name = "cirros"\nnetwork_mode = "none"\n'
 NO_NIC = [{"allocate_network": "none"}]
+LATE = "data.openstack_images_image_v2.late.id"
 
 
 def instance(stack, *lines, beside=""):
     return stack.terraform(INSTANCE % "\n".join(lines) + beside)
+
+
+def known_late(edit, image="cirros"):
+    """Blocks that make LATE, the image's id, unknown in each plan that has another `edit`."""
+    return f"""
+        resource "terraform_data" "before" {{ input = "{edit}" }}
+        data "openstack_images_image_v2" "late" {{
+          name       = "{image}"
+          depends_on = [terraform_data.before]
+        }}
+    """
 
 
 def block_device(*lines):

@@ -30,6 +30,8 @@ class Result(Struct):
     """The steps that rested on a needless replacement or on a wrong shape. The next round plans them again."""
     needless: list[str] = []
     """The keys of the tentative replacements that turned out to be needless."""
+    reshaped: list[str] = []
+    """The keys whose creates found a wrong shape."""
     errors: list[Diagnostic] = []
 
 
@@ -173,6 +175,7 @@ class _Scheduler:
             return self._skip(step, self.cancelled_because.get(step.id, "the run was stopped"))
         if isinstance(task.exception(), ShapeChangedError):
             self.availability.withdraw(step, [*self.running.values(), *self.result.done, *self.result.failed])
+            self.result.reshaped += [step.key] * (step.action == "create")
             return self._postpone(step)
         if step.id in self.postponed:
             return self._postpone(step)

@@ -52,17 +52,24 @@ def _has_local_root(server: Object, image: str, context: EvalContext) -> bool:
     )
 
 
-def image_volumes(server: Object, context: EvalContext) -> tuple[list[Json], tuple[str, ...]]:
-    """Return the mappings of the server's image if its root is among them, and the traits that record them."""
+def image_volumes(server: Object, context: EvalContext, is_new: bool) -> tuple[list[Json], tuple[str, ...]]:
+    """Return the mappings of the server's image if its root is among them, and the traits that record them.
+
+    A server that was booted from the image itself has none, unless `is_new` asks for those of its successor.
+    """
+
+    def stays_local(image: str) -> bool:
+        return not is_new and _has_local_root(server, image, context)
+
     image = reveal(server.fields.get("image"))
-    if not isinstance(image, str) or context.owner(image) or _has_local_root(server, image, context):
+    if not isinstance(image, str) or context.owner(image) or stays_local(image):
         return [], ()
     name = hashlib.sha256(getattr(image, "query", image).encode()).hexdigest()[:16]
     for record in sorted(filter(is_from_image, context.recorded(server.key)), key=lambda each: each.retired):
         if (traits := record.traits[_ORIGIN])[0] == name or server.ignored & {"image", "*"}:
             return json.loads(traits[1]), traits
     found = context.named("image", image)
-    if not isinstance(found, list) or len(found) != 1 or _has_local_root(server, found[0]["id"], context):
+    if not isinstance(found, list) or len(found) != 1 or stays_local(found[0]["id"]):
         return [], ()
     listed = volume_mappings(found[0])
     mappings = [{key: each[key] for key in _USED.split() if key in each} for each in listed]

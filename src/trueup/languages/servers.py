@@ -5,6 +5,7 @@ Both languages use it, so the same server gives the same objects in either.
 
 import hashlib
 import json
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -61,7 +62,10 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], context: Ev
     address, fields = server.key, stated(**server.fields)
     groups = None if fields.get("auto_network") else fields.pop("security_groups", None)
     name = fields.get("name") or server.initial.get("name")
-    disks = [*disks, *_image_disks(server, disks, context)]
+    image_disks = partial(_image_disks, server, disks, context)
+    if not (from_image := image_disks(context.is_reshaped(address))):
+        server = structs.replace(server, differs_if_new=lambda: bool(image_disks(True)))
+    disks = [*disks, *from_image]
     volumes, volume_ids = _inline_volumes(server, disks, name, context)
     ports, port_ids = _inline_ports(server, nics, name, groups, context)
     _note_nic_order(server, port_ids, context)
@@ -89,9 +93,9 @@ def lower_server(server: Object, disks: list[Disk], nics: list[Nic], context: Ev
     return [*volumes, *ports, structs.replace(server, fields=fields), *links]
 
 
-def _image_disks(server: Object, disks: list[Disk], context: EvalContext) -> list[Disk]:
+def _image_disks(server: Object, disks: list[Disk], context: EvalContext, is_new: bool) -> list[Disk]:
     """Return the disks that the server's image stands for. As in Nova, a stated disk takes over a device name."""
-    mappings, origin = ([], ()) if any(disk.is_root for disk in disks) else image_volumes(server, context)
+    mappings, origin = ([], ()) if any(disk.is_root for disk in disks) else image_volumes(server, context, is_new)
     taken = {
         device.removeprefix("/dev/")
         for disk in disks

@@ -77,6 +77,10 @@ class Object(Struct, kw_only=True):
     """The addresses of the triggering resources that this run changes. `replace_because` names them."""
     hazard: Diagnostic | None = None
     """Why the object is unsafe to create as stated. It is an error if the plan creates it, and else a warning."""
+    differs_if_new: Callable[[], bool] | None = None
+    """Return whether its resource would have other objects if this one did not exist. Called if it is to be made anew.
+    The resource is then evaluated again, and `EvalContext.is_reshaped` tells the language so.
+    """
     traits: tuple[str, ...] = ()
     """For an inline object, what `EvalContext.claim` was told. For a main object, how the language made it."""
     timeouts: dict[str, float] = {}

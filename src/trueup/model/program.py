@@ -88,6 +88,9 @@ class EvalContext(Protocol):
         Call it before a lookup whose result such a step could change.
         """
 
+    def is_reshaped(self, key: str) -> bool:
+        """Return whether to lower this object as a new one, whatever its record says. See `Object.differs_if_new`."""
+
     def claim(
         self,
         address: str,

@@ -51,6 +51,12 @@ def _is_replacement_requested(context: PlanContext, entry: Entry) -> bool:
     return is_named_for_replacement(context.options, entry.key) and entry.key not in context.options.replaced
 
 
+def has_outdated_shape(context: PlanContext, entry: Entry) -> bool:
+    """Return whether an object is made anew, although its resource was lowered to fit the old object."""
+    differs = entry.object.differs_if_new
+    return bool(differs and entry.is_new and entry.record and not context.is_reshaped(entry.key) and differs())
+
+
 def _resolve(context: PlanContext, entry: Entry, record: Record | None) -> None:
     entry.resolved = resolve(context, entry, record.pins if record and record.location == entry.location else {})
     validate(context, entry)

@@ -17,7 +17,7 @@ from trueup.model.relocation import VACATED
 from trueup.model.steps import FieldChange, Step
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, map_leaves, reveal
 from trueup.model.work import ShapeChangedError, Work
-from trueup.planner.actions import is_named_for_replacement
+from trueup.planner.actions import has_outdated_shape, is_named_for_replacement
 from trueup.planner.context import PlanContext
 from trueup.planner.diff import compare, compare_for_step, keep_applied, last_applied, unstated_defaults
 from trueup.planner.entry import Entry
@@ -100,6 +100,8 @@ class ApplyEvaluator:
             return self._interim(entry)
         self._context.diagnostics.clear()
         self._evaluate(entry)
+        if has_outdated_shape(self._context, entry):
+            raise ShapeChangedError
         work = self._creation(entry) if entry.is_new else self._update(entry)
         self._context.joint_lists.add(entry)
         work.stated_by_others = partial(self._context.joint_lists.stated_by_others, entry)

@@ -345,6 +345,9 @@ class PlanContext:
         is_at_rest = self.is_applying or (self.adopter and self.adopter.only_adopts)
         return not (self.deferred if is_at_rest else self.changing).isdisjoint(addresses)
 
+    def is_reshaped(self, key: str) -> bool:
+        return key in self.options.reshaped
+
     def claim(
         self,
         address: str,

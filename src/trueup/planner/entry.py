@@ -30,6 +30,8 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
     """As `StackRecord.triggered`: the replacements that an unfinished run still owes."""
     settled: list[str] = []
     """The keys that an earlier round brought up to date. A value that no plan can know does not change them again."""
+    reshaped: list[str] = []
+    """The keys that are made anew with other objects around them, as an earlier pass or round has found."""
     released: list[str] = []
     """As `StackRecord.releasing`."""
     repair: list[str] = []

@@ -20,7 +20,7 @@ from trueup.model.relocation import Relocation
 from trueup.model.steps import Plan, Step
 from trueup.model.values import Secret, has_secret
 from trueup.planner import lasting_values, notes, ownership, preflight, renames, user_objects
-from trueup.planner.actions import decide
+from trueup.planner.actions import decide, has_outdated_shape
 from trueup.planner.additions import settle_additions
 from trueup.planner.adoption import Adopter
 from trueup.planner.apply_evaluator import ApplyEvaluator
@@ -43,8 +43,8 @@ from trueup.planner.steps import step_id
 class Planner:
     """Plans one round. Call `run` until its result is settled, and answer `cloud_view.open` between the calls.
 
-    It carries from pass to pass what a pass learns too late to use: names, secrets, joint lists, relocations, and the
-    objects that must be removed and made again.
+    It carries from pass to pass what a pass learns too late to use: names, secrets, joint lists, relocations, the
+    objects that must be removed and made again, and those whose successors have another shape.
     """
 
     def __init__(
@@ -172,6 +172,8 @@ class Planner:
             self.relocations, is_final = relocations, False
         elif is_final and context.displaced != self.displaced:
             self.displaced, is_final = context.displaced, False
+        elif is_final and (reshaped := _newly_reshaped(context)):
+            self.options, is_final = structs.replace(self.options, reshaped=[*self.options.reshaped, *reshaped]), False
         evaluation = structs.asdict(self._evaluation(context, outputs, adopted, leaving))
         evaluation["is_settled"] = is_final
         removed = [_planned_removal(each) for each in leaving.removed]
@@ -240,6 +242,12 @@ def _add(context: PlanContext, resource: Resource) -> None:
             notes.report_hazard(context, entry, object.hazard)
     if is_changing or any(context.entries[object.key].has_step for object in resource.objects):
         context.changing.add(address)
+
+
+def _newly_reshaped(context: PlanContext) -> list[str]:
+    """Return the keys to lower again as new objects. A tentative replacement waits until its step is sure to run."""
+    entries = context.entries.values()
+    return [each.key for each in entries if not each.is_tentative and has_outdated_shape(context, each)]
 
 
 def _shown(output: Output) -> Output:

@@ -124,6 +124,8 @@ class Recorder:
         """Whether the last round left steps to another, as it does when a replacement turns out needless."""
         self.settled: list[str] = []
         """For `Options.settled`: the keys that this run created or updated, or found needless to replace."""
+        self.reshaped: list[str] = []
+        """For `Options.reshaped`: the keys whose creates the last round left to another for their shape."""
         store, stack, inputs = context.store, context.stack, context.inputs
         latest = store.latest_revision(stack.id)
         is_repeat = bool(latest) and store.inputs(stack.id, latest) == inputs
@@ -189,7 +191,7 @@ class Recorder:
         outcome = self.outcome
         outcome.done += result.done
         outcome.failed, outcome.skipped, outcome.errors = result.failed, result.skipped, result.errors
-        self.has_postponed = bool(result.postponed)
+        self.has_postponed, self.reshaped = bool(result.postponed), result.reshaped
         self.settled += [step.key for step in result.done if step.action in ("create", "update")]
         self.settled += result.needless
         is_unfinished = bool(plan.deferred or result.postponed)

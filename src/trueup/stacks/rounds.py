@@ -102,7 +102,8 @@ async def run_rounds(
                 why = "a saved plan covers one round" if once else _NEVER_KNOWN
                 hint = "Plan and apply again." if once else ""
                 raise TrueupError(f"{', '.join(plan.deferred)} is still to do: {why}", hint=hint, code="unknown-value")
-            round = await plan_round(context, structs.replace(options, settled=recorder.settled))
+            learnt = structs.replace(options, settled=recorder.settled, reshaped=recorder.reshaped)
+            round = await plan_round(context, learnt)
             approval.show(plan := round.result.plan)
             _approve_later_round(round.result, approved, approval)
             approved.append(round.result)
