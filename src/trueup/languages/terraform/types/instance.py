@@ -25,7 +25,7 @@ from trueup.languages.terraform.types.common import floating_ip, openstack
 from trueup.languages.terraform.types.instance_attributes import ATTRIBUTES
 from trueup.languages.terraform.types.ipv6_spelling import keep_spelling
 from trueup.languages.terraform.types.kept_parts import KeptParts
-from trueup.languages.terraform.types.unset_arguments import applied_name
+from trueup.languages.terraform.types.unset_arguments import applied_fields, applied_name
 from trueup.model.objects import Object
 from trueup.model.values import Json, Unknown, Value, id_of, is_known, reveal
 
@@ -103,6 +103,9 @@ def _lower(context: ResourceContext) -> list[Object]:
         missing = "an instance needs flavor_name or flavor_id"
         fields["flavor"] = _unstated(context, "flavor", missing)
     fields |= _boot_data(values)
+    if not is_known(fields["user_data"]) and applied_fields(context).get("user_data_base64"):
+        # It may turn out to be the binary data that the server has, and then nothing is replaced.
+        fields["user_data"], fields["user_data_base64"] = None, fields["user_data"]
     if "power_state" in values:
         fields["power"] = if_known(reveal(values["power_state"]), lambda state: _power(context, state))
     kept = KeptParts(context)
