@@ -187,7 +187,9 @@ def with_user_data(stack, image, user_data, late="old"):
 def test_the_successor_of_a_server_whose_volumes_nova_made_has_inline_disks(stack, golden, with_novas_volumes, why):
     edits = {"edited": '"new"', "known late": LATE, "never known": "timestamp()"}
     if why == "lost":
+        root = next(id for id, goes_too in stack.disks(APP).items() if goes_too)
         stack.remove("servers", APP)
+        stack.wait("volumes", root, None)
     template = with_user_data(stack, golden, edits.get(why, '"old"'), "new")
     assert stack.attempt(template, lose=[APP], replace=[APP] * (why == "asked")).succeeded
     disks = stack.disks(APP)

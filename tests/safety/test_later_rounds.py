@@ -1,6 +1,7 @@
 """A later round does no more harm than the approved plan showed, unless the user agrees."""
 
 import pytest
+from support import instances
 from support.stack import message_of
 
 from trueup import stacks
@@ -67,3 +68,26 @@ def test_a_loss_that_waits_for_the_last_round_is_shown_in_the_first_plan(stack):
     assert [(step.action, step.key) for step in stack.plan(counted(stack, 3)).later] == [("delete", old)]
     stack.apply(counted(stack, 3), lose=[old, APP])
     assert (stack.events[-1].key, stack.get("volumes", id)) == (old, None)
+
+
+def test_a_needless_replacement_drops_no_other_change_that_no_plan_can_know(stack):
+    def configuration(stamp):
+        lines = 'user_data = "as ever${substr(timestamp(), 0, 0)}"', f"metadata = {{ at = {stamp} }}"
+        return instances.instance(stack, instances.PLAIN, *lines)
+
+    assert stack.attempt(configuration('"never"')).succeeded
+    id = stack.ids[instances.APP]
+    assert stack.attempt(configuration("timestamp()"), lose=[instances.APP]).succeeded
+    assert stack.get("servers", id)["metadata"]["at"] != "never"
+
+
+@pytest.mark.parametrize(("new", "stays"), [('base64gzip("old")', True), ('base64gzip("new")', False), ('"#x"', False)])
+def test_binary_user_data_that_the_plan_cannot_know_replaces_only_if_it_differs(stack, new, stays):
+    def configuration(data, run):
+        line = f'user_data = "${{{data}}}${{substr({instances.LATE}, 0, 0)}}"'
+        return instances.instance(stack, instances.PLAIN, line, beside=instances.known_late(run))
+
+    stack.apply(configuration('base64gzip("old")', 1))
+    id = stack.ids[instances.APP]
+    stack.apply(configuration(new, 2), lose=[instances.APP])
+    assert (stack.ids[instances.APP] == id) is stays

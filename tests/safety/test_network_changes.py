@@ -5,6 +5,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 from support.crashes import killed_at, killed_on
+from support.instances import LATE, known_late
 from support.routed import (
     FLOATING_IP,
     HEAT_ROUTED,
@@ -170,6 +171,18 @@ def test_a_range_that_the_plan_does_not_know_may_be_the_same_or_overlap(stack):
     assert (stack.attempt(configuration("10.63.0.0/24", 2)).succeeded, stack.writes) == (True, [])
     stack.apply(configuration("10.63.0.0/23", 3))
     assert [stack.get("floatingips", FLOATING_IP)["fixed_ip_address"]] == before
+
+
+def test_a_gateway_that_the_plan_does_not_know_takes_the_interface_only_if_it_changes(stack):
+    def configuration(gateway, run):
+        late = lan("10.63.0.0/24", f'gateway_ip = "{gateway}${{substr({LATE}, 0, 0)}}"') + known_late(run)
+        return stack.terraform(late + router("edge") + interface("lan", "edge") + port() + BOUND)
+
+    stack.apply(configuration("10.63.0.1", 1))
+    assert (stack.attempt(configuration("10.63.0.1", 2)).succeeded, stack.writes) == (True, [])
+    stack.apply(configuration("10.63.0.254", 3))
+    assert "10.63.0.254" in [each["ip_address"] for leg in stack.ports(EDGE) for each in leg["fixed_ips"]]
+    assert stack.get("floatingips", FLOATING_IP)["port_id"] == stack.ids[PORT]
 
 
 def test_a_routers_port_follows_a_router_that_the_plan_does_not_know(stack):

@@ -28,8 +28,8 @@ class Result(Struct):
     skipped: list[Step] = []
     postponed: list[Step] = []
     """The steps that rested on a needless replacement or on a wrong shape. The next round plans them again."""
-    needless: list[str] = []
-    """The keys of the tentative replacements that turned out to be needless."""
+    needless: list[Step] = []
+    """The barriers of the tentative replacements that turned out to be needless."""
     reshaped: list[str] = []
     """The keys whose creates found a wrong shape."""
     errors: list[Diagnostic] = []
@@ -138,7 +138,7 @@ class _Scheduler:
         if step.check and self.run.check:
             if not await self.run.check(step):
                 self.postponed.add(step.id)
-                self.result.needless.append(step.key)
+                self.result.needless.append(step)
             return None
         if step.pause and self.run.pause:
             return await self.run.pause(step)

@@ -39,7 +39,7 @@ class Step(Struct, kw_only=True):
     reason: str = ""
     changes: list[FieldChange] = []
     """For an update or a replacement, the changes. For a create, the stated fields. For a delete, the identifying ones.
-    For a barrier before an update, the changes that would displace links.
+    For a barrier on unknown values, the changes that would replace the object or displace its links.
     """
     ends: list[FieldChange] = []
     """For a link's update or replacement: the fields that say what it joins, and that do not change."""

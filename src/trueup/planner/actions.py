@@ -217,7 +217,10 @@ def why_in_the_way(context: PlanContext, entry: Entry, record: Record) -> str:
 
 
 def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entry]:
-    """Return the objects at this link's ends whose update has to wait until the link is removed."""
+    """Return the objects at this link's ends whose update has to wait until the link is removed.
+
+    A link that takes an object with it stays for a value that may turn out the same. If not, the update is refused.
+    """
     link, bases, context = kind.link, [], context.at(record.location)
     if link and link.rests_on and (live := context.body_of(record)):
         ends = kind.live_fields(live) | record.fields
@@ -226,6 +229,8 @@ def changing_ends(context: PlanContext, kind: Kind, record: Record) -> list[Entr
             if base and base.live and base.record and base.action == "update" and field in base.changed:
                 moved = context.relocations.get(base.key)
                 values = {field: moved.staying if moved and moved.reason else base.wanted[field]}
+                if record.fields.get(link.consumes) and may_be_unchanged(values):
+                    continue
                 if not (link.outlasts and link.outlasts(live, values, base.live, base.record, context.cloud_view)):
                     bases.append(base)
     return bases
@@ -334,7 +339,8 @@ def _is_acted_on(context: PlanContext, entry: Entry, record: Record, change: Fie
             message = f"its {noun} has changed, which applies only when the {entry.kind.noun} is created"
             context.add_diagnostic(entry, message, name, severity="note")
         return False
-    if entry.key in context.options.settled and may_be_unchanged(change.after):
+    is_settled = entry.key in context.options.settled or name in context.options.unchanged.get(entry.key, ())
+    if is_settled and may_be_unchanged(change.after):
         keep_applied(entry.recorded, record, name)
         return False
     if not change.drift or record.intent == "create":

@@ -30,6 +30,8 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
     """As `StackRecord.triggered`: the replacements that an unfinished run still owes."""
     settled: list[str] = []
     """The keys that an earlier round brought up to date. A value that no plan can know does not change them again."""
+    unchanged: dict[str, list[str]] = {}
+    """By key, the fields whose real values a barrier of an earlier round found unchanged. They count as settled."""
     reshaped: list[str] = []
     """The keys that are made anew with other objects around them, as an earlier pass or round has found."""
     released: list[str] = []

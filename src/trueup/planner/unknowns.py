@@ -32,7 +32,8 @@ def is_tentative(context: PlanContext, entry: Entry, forcing: list[FieldChange])
 
 def lookalike_links(context: PlanContext, entry: Entry, removed: list[Removed]) -> list[Removed]:
     """Return the leaving links that this new link may turn out to be, once its ends are known."""
-    if not entry.kind.link or entry.action != "create" or entry.key in context.options.settled:
+    is_settled = entry.key in context.options.settled or entry.key in context.options.unchanged
+    if not entry.kind.link or entry.action != "create" or is_settled:
         return []
     ends = {end: entry.resolved.fields.get(end) for end in entry.kind.link.ends}
     if not may_be_unchanged(ends):

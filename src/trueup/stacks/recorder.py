@@ -123,9 +123,11 @@ class Recorder:
         self.has_postponed = False
         """Whether the last round left steps to another, as it does when a replacement turns out needless."""
         self.settled: list[str] = []
-        """For `Options.settled`: the keys that this run created or updated, or found needless to replace."""
+        """For `Options.settled`: the keys that this run created or updated."""
+        self.unchanged: dict[str, list[str]] = {}
+        """For `Options.unchanged`: the fields for which this run found a replacement needless."""
         self.reshaped: list[str] = []
-        """For `Options.reshaped`: the keys whose creates the last round left to another for their shape."""
+        """For `Options.reshaped`: the keys whose creates a round left to another for their shape."""
         store, stack, inputs = context.store, context.stack, context.inputs
         latest = store.latest_revision(stack.id)
         is_repeat = bool(latest) and store.inputs(stack.id, latest) == inputs
@@ -191,9 +193,11 @@ class Recorder:
         outcome = self.outcome
         outcome.done += result.done
         outcome.failed, outcome.skipped, outcome.errors = result.failed, result.skipped, result.errors
-        self.has_postponed, self.reshaped = bool(result.postponed), result.reshaped
+        self.has_postponed, self.reshaped = bool(result.postponed), sorted({*self.reshaped, *result.reshaped})
         self.settled += [step.key for step in result.done if step.action in ("create", "update")]
-        self.settled += result.needless
+        for barrier in result.needless:
+            fields = {*self.unchanged.get(barrier.key, ()), *(change.field for change in barrier.changes)}
+            self.unchanged[barrier.key] = sorted(fields)
         is_unfinished = bool(plan.deferred or result.postponed)
         outcome.stopped = approval.stop.is_set() and bool(result.skipped or is_unfinished)
         if outcome.succeeded and not is_unfinished:

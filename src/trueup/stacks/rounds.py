@@ -102,14 +102,15 @@ async def run_rounds(
                 why = "a saved plan covers one round" if once else _NEVER_KNOWN
                 hint = "Plan and apply again." if once else ""
                 raise TrueupError(f"{', '.join(plan.deferred)} is still to do: {why}", hint=hint, code="unknown-value")
-            learnt = structs.replace(options, settled=recorder.settled, reshaped=recorder.reshaped)
+            unchanged = dict(recorder.unchanged)
+            learnt = structs.replace(options, settled=recorder.settled, unchanged=unchanged, reshaped=recorder.reshaped)
             round = await plan_round(context, learnt)
             approval.show(plan := round.result.plan)
             _approve_later_round(round.result, approved, approval)
             approved.append(round.result)
-            progress = len(recorder.outcome.done), len(recorder.settled)
+            progress = len(recorder.outcome.done), unchanged, recorder.reshaped
             await recorder.run(round, approval)
-            is_stuck = progress == (len(recorder.outcome.done), len(recorder.settled))
+            is_stuck = progress == (len(recorder.outcome.done), recorder.unchanged, recorder.reshaped)
             if is_stuck and recorder.has_postponed and recorder.outcome.succeeded:
                 left = ", ".join(dict.fromkeys(step.resource for step in plan.work))
                 raise TrueupError(f"{left} is still to do: {_NEVER_KNOWN}", code="unknown-value")

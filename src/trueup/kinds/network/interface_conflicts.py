@@ -8,7 +8,7 @@ from trueup.kinds.network.topology import expected, gateway_of, interface_subnet
 from trueup.model.cloud_view import CloudView
 from trueup.model.kind import Draft, OrderKey
 from trueup.model.records import Record
-from trueup.model.values import Json, Unknown, leaves
+from trueup.model.values import Json
 
 
 def subnet_of(port: Json) -> Json:
@@ -18,13 +18,7 @@ def subnet_of(port: Json) -> Json:
 
 
 def outlasts(port: Json, new_values: Json, base: Json, record: Record, cloud_view: CloudView) -> bool:
-    """Return whether an interface can stay while its subnet's gateway, or its port's addresses, change.
-
-    A value that is not known yet may turn out the same. If it does not, Neutron refuses, and nothing is lost.
-    """
-    unknowns = [leaf for leaf in leaves(new_values) if isinstance(leaf, Unknown)]
-    if unknowns and not any(each.id_of for each in unknowns):
-        return True
+    """Return whether an interface can stay while its subnet's gateway, or its port's addresses, change."""
     addresses = [each["ip_address"] for each in port["fixed_ips"]]
     if "gateway_ip" in new_values:
         return not any(same_address(base["gateway_ip"], each) for each in addresses)

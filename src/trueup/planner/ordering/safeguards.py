@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import partial
 
+from trueup.model.objects import Change
 from trueup.model.steps import Step
 from trueup.model.values import Unknown, leaves
 from trueup.planner.actions import changing_ends
@@ -64,7 +65,8 @@ def await_unknown_values(graph: StepGraph) -> None:
         old = predecessors[entry.key] if entry.is_tentative else lookalike_links(graph.context, entry, graph.removed)
         if not old:
             continue
-        barrier = _barrier_on_values(graph, entry)
+        forcing = {change.field for change in entry.changes if change.effect is Change.REPLACE}
+        barrier = _barrier_on_values(graph, entry, forcing)
         graph.edge(step_id(entry), barrier)
         for each in old:
             graph.edge(each.step_id, barrier, Strength.DECLARED if entry.kind.link else Strength.NEEDED)
@@ -85,8 +87,7 @@ def await_unknown_displacements(graph: StepGraph) -> None:
         fields = {field for each in links if each.kind.link for field in each.kind.link.rests_on.values()}
         if not all(may_be_unchanged(base.wanted[field]) for field in fields & base.changed):
             continue
-        barrier = _barrier_on_values(graph, base)
-        graph.steps[barrier].changes = [each for each in graph.steps[step_id(base)].changes if each.field in fields]
+        barrier = _barrier_on_values(graph, base, fields)
         graph.edge(step_id(base), barrier)
         for each in links:
             graph.edge(each.step_id, barrier, Strength.DECLARED)
@@ -105,8 +106,8 @@ def _only_removes(graph: StepGraph, id: str) -> bool:
     return bool(step and (step.action in ("delete", "release") or step.is_interim or id.startswith("gone ")))
 
 
-def _barrier_on_values(graph: StepGraph, entry: Entry) -> str:
-    """Add a barrier that checks whether the entry, or the links on it, must be replaced, once its values are known."""
+def _barrier_on_values(graph: StepGraph, entry: Entry, fields: set[str]) -> str:
+    """Add a barrier that checks whether the entry, or the links on it, must be replaced, once `fields` are known."""
     resource = entry.resource
     barrier = graph.add(
         Step(
@@ -117,6 +118,7 @@ def _barrier_on_values(graph: StepGraph, entry: Entry) -> str:
             resource=resource.address,
             kind=entry.kind.name,
             span=entry.object.span,
+            changes=[each for each in graph.steps[step_id(entry)].changes if each.field in fields],
         )
     )
     unknowns = [leaf for leaf in leaves(entry.resolved.fields) if isinstance(leaf, Unknown) and not leaf.id_of]
