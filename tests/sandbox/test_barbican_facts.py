@@ -70,6 +70,7 @@ def test_only_a_generic_container_changes_and_a_deleted_secret_drops_out(keys):
     assert keys("DELETE", a["secret_ref"]).status == 204
     assert keys("GET", generic).body["secret_refs"] == [b]
     assert [keys("DELETE", f"{generic}/secrets", b).status for _ in "12"] == [204, 404]
+    assert keys("POST", f"{generic}/secrets", b).status == 500
 
 
 def test_what_an_order_generates_outlives_it(keys):

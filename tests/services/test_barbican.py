@@ -153,6 +153,14 @@ def test_an_imported_secret_is_compared_with_the_templates_payload(stack, held):
     assert list(adoption.next_plan.losses) == ["a"] * (held != PAYLOAD)
 
 
+def test_a_secret_that_comes_back_to_its_container_needs_a_new_container(stack):
+    for keys in ("a", ""):
+        stack.apply({"a": secret(), "list": container(*keys)})
+    [error] = stack.attempt(template := {"a": secret(), "list": container("a")}).errors
+    assert "cannot take back a secret" in str(error.hint)
+    stack.apply(template, replace=["list"])
+
+
 def test_an_order_that_fails_says_why_and_is_replaced_without_consent(stack):
     outcome = stack.attempt({"key": resource("Barbican::Order", type="key", algorithm="rot13", bit_length=256)})
     assert "plugin not found" in outcome.errors[0].message

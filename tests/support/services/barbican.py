@@ -39,7 +39,7 @@ SERVICE = Service(
         ),
         "secret_container": Case(
             {"name": "NAME", "type": "generic"},
-            {"secrets": [{"name": "a", "secret": "@one"}, {"secret": "@two"}], "name": "NAME-2", **ACL},
+            {**ACL, "secrets": [{"name": "a", "secret": "@one"}, {"secret": "@two"}], "name": "NAME-2"},
             [{"type": "certificate", "parts": [{"name": "certificate", "secret": "@one"}]}],
             {key: ("secret", {"name": key}) for key in ("one", "two")},
             is_unmarked=True,

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from trueup.kinds.common import TEXT, current, delete_from, existing, merged_value, same_members, unless_gone
 from trueup.kinds.key_manager.barbican import ACL_FIELDS, NAME, blind_create, set_acl
 from trueup.kinds.key_manager.collections import CONTAINERS, SECRETS, SERVICE, id_in
+from trueup.model.cloud import CloudError
 from trueup.model.field_types import REFERENCE, choice, list_of, map_of
 from trueup.model.fields import Field
-from trueup.model.kind import Finding, Job, Kind
+from trueup.model.kind import Finding, Job, Kind, StepError
 from trueup.model.objects import Change
+from trueup.model.remedies import replacing
 from trueup.model.values import Json, Value, is_known
 
 _NAMES = {
@@ -67,13 +69,24 @@ def _likeness(body: Json) -> Value:
     return [body["name"] or None, body["type"], sorted(each["secret"] for each in entries_of(body))]
 
 
+async def _add(job: Job, path: str, entry: Json) -> None:
+    """Add a secret. Barbican keeps the row of a removed entry, and fails with 500 if the same entry comes back."""
+    try:
+        await job.cloud.call(SERVICE, "POST", path, await _on_wire(job, entry))
+    except CloudError as error:
+        if error.status != 500:
+            raise
+        cause = "Barbican cannot take back a secret under a name that it once had in this container."
+        raise StepError(str(error), hint=(cause, replacing("{} makes a new container.", job.record.key))) from error
+
+
 async def _update(job: Job) -> None:
     live, path = await current(job, CONTAINERS, job.id), f"{CONTAINERS.item_path(job.id)}/secrets"
     await set_acl(job, CONTAINERS, live)
     if "secrets" in job.changed:
         wanted = merged_value(job, _FIELDS, "secrets", have := entries_of(live))
         for entry in (each for each in wanted if each not in have):
-            await job.cloud.call(SERVICE, "POST", path, await _on_wire(job, entry))
+            await _add(job, path, entry)
         for entry in (each for each in have if each not in wanted):
             with unless_gone():
                 await job.cloud.call(SERVICE, "DELETE", path, await _on_wire(job, entry))

@@ -86,6 +86,8 @@ def add_entry(call: Call, container_id: str) -> Row:
     container, entry = _container_and_entry(call, container_id)
     if entry in container["_entries"]:
         raise Refusal(409, "Conflict. A secret with that name and ID is already stored in this container.")
+    if entry[0] is not None and entry in container.get("_removed", ()):  # Its deleted row breaks a unique index.
+        raise Refusal(500, "Container Secret creation failure seen - please contact site administrator.")
     call.cloud.secret_containers.update(container, _entries=[*container["_entries"], entry])
     return ref(call, TABLE, container_id)
 
@@ -95,4 +97,5 @@ def remove_entry(call: Call, container_id: str) -> None:
     container, entry = _container_and_entry(call, container_id)
     if entry not in container["_entries"]:
         raise Refusal(404, "Secret provided is not in the container")
-    call.cloud.secret_containers.update(container, _entries=[each for each in container["_entries"] if each != entry])
+    left = [each for each in container["_entries"] if each != entry]
+    call.cloud.secret_containers.update(container, _entries=left, _removed=[*container.get("_removed", ()), entry])
