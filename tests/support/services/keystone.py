@@ -91,8 +91,8 @@ SERVICE = Service(
         "role_assignment": Case(
             {"user": "@ann", "role": "@role", "project": "@home"},
             {"inherited": True},
-            [{"user": None, "group": "@team", "project": None, "domain": "default", "role": "reader"}],
-            named("user", "ann") | named("group", "team") | named("role", "role") | named("project", "home"),
+            [{"user": None, "group": "@team", "project": None, "domain": "default", "role": "@other"}],
+            named("user", "ann") | named("group", "team") | named("role", "role", "other") | named("project", "home"),
             is_for_operators=True,
         ),
     },
