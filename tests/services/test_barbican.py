@@ -51,7 +51,7 @@ def test_all_need_consent_and_an_order_takes_its_secrets_along(stack):
     with pytest.raises(stacks.DataLossRefused) as refusal:
         stack.destroy(lose=())
     assert sorted(refusal.value.losses) == ["a", "key", "list", "pair"]
-    assert list(stack.plan(template | {"a": secret(payload="another")}).losses) == ["a"]
+    assert sorted(stack.plan(template | {"a": secret(payload="another")}).losses) == ["a", "list"]
     ids = stack.ids
     lose_state(stack)
     assert stack.run(stacks.recover, stack.source(template), ids={"list": ids["list"]}).next_plan.work == []
@@ -153,12 +153,10 @@ def test_an_imported_secret_is_compared_with_the_templates_payload(stack, held):
     assert list(adoption.next_plan.losses) == ["a"] * (held != PAYLOAD)
 
 
-def test_a_secret_that_comes_back_to_its_container_needs_a_new_container(stack):
-    for keys in ("a", ""):
-        stack.apply({"a": secret(), "list": container(*keys)})
-    [error] = stack.attempt(template := {"a": secret(), "list": container("a")}).errors
-    assert "cannot take back a secret" in str(error.hint)
-    stack.apply(template, replace=["list"])
+def test_a_secret_can_come_back_to_its_container(stack):
+    for keys in ("a", "", "a"):
+        stack.apply({"a": secret(), "list": container(*keys)}, lose=["list"])
+    assert [len(each["secret_refs"]) for each in bodies("container")(stack.api)] == [1]
 
 
 def test_an_order_that_fails_says_why_and_is_replaced_without_consent(stack):
@@ -234,12 +232,12 @@ def test_terraform_stores_the_exact_bytes_and_follows_a_replaced_secret(stack):
     assert (outputs["metadata"].value, outputs["acl"].value) == ({"team": "web"}, False)
     assert apply(PAYLOAD, "")[0]["acl"].value is False  # The provider keeps an ACL that leaves the block.
 
-    outputs, ids = apply("another", "", lose=["*.text"])
+    outputs, ids = apply("another", "", lose=["*.text", "*.it"])
     url, list_id = outputs["url"].value, ids["openstack_keymanager_container_v1.it"]
     assert url.endswith(f"/secrets/{ids['openstack_keymanager_secret_v1.text']}")
     assert stack.get("networks", "openstack_networking_network_v2.user")["description"].startswith(url)
     listed = stack.api("key-manager", "GET", f"/containers/{list_id}")["secret_refs"]
-    assert (list_id, listed) == (first["openstack_keymanager_container_v1.it"], [{"name": None, "secret_ref": url}])
+    assert listed == [{"name": None, "secret_ref": url}]
 
 
 def test_a_reader_that_someone_added_stays_and_is_reported(stack):

@@ -40,7 +40,7 @@ SERVICE = Service(
         "secret_container": Case(
             {"name": "NAME", "type": "generic"},
             {**ACL, "secrets": [{"name": "a", "secret": "@one"}, {"secret": "@two"}], "name": "NAME-2"},
-            [{"type": "certificate", "parts": [{"name": "certificate", "secret": "@one"}]}],
+            [{"type": "rsa"}],
             {key: ("secret", {"name": key}) for key in ("one", "two")},
             is_unmarked=True,
         ),

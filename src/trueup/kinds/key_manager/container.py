@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from trueup.kinds.common import TEXT, current, delete_from, existing, merged_value, same_members, unless_gone
+from trueup.kinds.common import TEXT, current, delete_from, existing, same_members
 from trueup.kinds.key_manager.barbican import ACL_FIELDS, NAME, blind_create, set_acl
 from trueup.kinds.key_manager.collections import CONTAINERS, SECRETS, SERVICE, id_in
-from trueup.model.cloud import CloudError
 from trueup.model.field_types import REFERENCE, choice, list_of, map_of
 from trueup.model.fields import Field
-from trueup.model.kind import Finding, Job, Kind, StepError
+from trueup.model.kind import Finding, Job, Kind
 from trueup.model.objects import Change
-from trueup.model.remedies import replacing
 from trueup.model.values import Json, Value, is_known
 
 _NAMES = {
@@ -22,13 +20,10 @@ _ENTRIES = list_of(map_of("secret", name=TEXT, secret=REFERENCE))
 _FIELDS = {
     "name": NAME,
     "type": Field(Change.REPLACE, type=choice("generic", *_NAMES), required=True),
-    "secrets": Field(
-        Change.UPDATE, [], _ENTRIES, "secret_refs", {"secret": "secret"}, same=same_members, shared="always"
-    ),
-    "parts": Field(Change.REPLACE, [], _ENTRIES, "secret_refs", {"secret": "secret"}, same=same_members),
+    "secrets": Field(Change.REPLACE, [], _ENTRIES, "secret_refs", {"secret": "secret"}, same=same_members),
     **ACL_FIELDS,
 }
-"""A generic container has `secrets`. Any other has `parts`, which Barbican cannot change."""
+"""Even a generic container is replaced: Barbican never takes back a removed secret, as a rollback would need."""
 
 
 def entries_of(body: Json) -> list[Json]:
@@ -40,17 +35,18 @@ def entries_of(body: Json) -> list[Json]:
 
 
 def _validate(fields: Json) -> Iterator[Finding]:
-    field = "parts" if "parts" in fields else "secrets"
-    if not isinstance(entries := fields.get(field), list) or not all(isinstance(each, dict) for each in entries):
+    if not isinstance(entries := fields.get("secrets"), list) or not all(isinstance(each, dict) for each in entries):
         return
     names, ids = [each.get("name") for each in entries], [each.get("secret") for each in entries]
     if is_known(names) and len(set(names)) < len(names):
-        yield Finding("two of its secrets have the same name", field)
+        yield Finding("two of its secrets have the same name", "secrets")
     if any(ids.count(id) > 1 for id in ids if is_known(id) or id.id_of):
-        yield Finding("it has the same secret twice", field)
+        yield Finding("it has the same secret twice", "secrets")
     needed, optional = _NAMES.get(fields["type"], ([], names))
     if names and is_known(names) and not set(needed) <= set(names) <= {*needed, *optional}:
-        yield Finding(f"it needs {' and '.join(needed)}, and beside that may have only {', '.join(optional)}", field)
+        yield Finding(
+            f"it needs {' and '.join(needed)}, and beside that may have only {', '.join(optional)}", "secrets"
+        )
 
 
 async def _on_wire(job: Job, entry: Json) -> Json:
@@ -61,7 +57,7 @@ async def _on_wire(job: Job, entry: Json) -> Json:
 
 
 async def _request(job: Job) -> Json:
-    entries = [await _on_wire(job, each) for each in job.fields.get("secrets") or job.fields.get("parts") or []]
+    entries = [await _on_wire(job, each) for each in job.fields.get("secrets") or []]
     return {"name": job.fields.get("name"), "type": job.fields["type"], "secret_refs": entries}
 
 
@@ -69,27 +65,8 @@ def _likeness(body: Json) -> Value:
     return [body["name"] or None, body["type"], sorted(each["secret"] for each in entries_of(body))]
 
 
-async def _add(job: Job, path: str, entry: Json) -> None:
-    """Add a secret. Barbican keeps the row of a removed entry, and fails with 500 if the same entry comes back."""
-    try:
-        await job.cloud.call(SERVICE, "POST", path, await _on_wire(job, entry))
-    except CloudError as error:
-        if error.status != 500:
-            raise
-        cause = "Barbican cannot take back a secret under a name that it once had in this container."
-        raise StepError(str(error), hint=(cause, replacing("{} makes a new container.", job.record.key))) from error
-
-
 async def _update(job: Job) -> None:
-    live, path = await current(job, CONTAINERS, job.id), f"{CONTAINERS.item_path(job.id)}/secrets"
-    await set_acl(job, CONTAINERS, live)
-    if "secrets" in job.changed:
-        wanted = merged_value(job, _FIELDS, "secrets", have := entries_of(live))
-        for entry in (each for each in wanted if each not in have):
-            await _add(job, path, entry)
-        for entry in (each for each in have if each not in wanted):
-            with unless_gone():
-                await job.cloud.call(SERVICE, "DELETE", path, await _on_wire(job, entry))
+    await set_acl(job, CONTAINERS, await current(job, CONTAINERS, job.id))
     await job.fresh(CONTAINERS, job.id)
 
 
@@ -102,7 +79,7 @@ CONTAINER = Kind(
     update=_update,
     delete=delete_from(CONTAINERS),
     identified_by=("name", "type"),
-    read=lambda shown: dict.fromkeys(("secrets", "parts"), entries_of(shown)),
+    read=lambda shown: {"secrets": entries_of(shown)},
     data=lambda live: "its list of secrets" if live["secret_refs"] else "",
     irreplaceable=True,
     validate=_validate,

@@ -8,7 +8,7 @@ from trueup.kinds.key_manager.container import CONTAINER
 from trueup.kinds.key_manager.order import ORDER
 from trueup.kinds.key_manager.secret import SECRET
 from trueup.languages.key_manager import payload_of, url_of
-from trueup.languages.terraform.resource_type import Getter, ResourceContext, if_known, live, live_keys, require_known
+from trueup.languages.terraform.resource_type import Getter, ResourceContext, if_known, live, live_keys
 from trueup.languages.terraform.schema import blocks, boolean, positive_integer, string, string_set
 from trueup.languages.terraform.types.common import in_seconds, live_list, live_time, openstack
 from trueup.languages.terraform.types.overlay import argument_of, overlay
@@ -25,7 +25,6 @@ _ACL = blocks(
 _SECRET_REFS = blocks(
     {"name": string("name"), "secret_ref": string("secret", required=True)},
     "secrets",
-    affects=(f"{CONTAINER.name}.secrets", f"{CONTAINER.name}.parts"),
 )
 _META = blocks(
     {name: argument_of(ORDER.fields[name].type, name, required=ORDER.fields[name].required) for name in KEY_FIELDS},
@@ -50,13 +49,6 @@ def _secret(context: ResourceContext) -> list[Object]:
     fields = _fields(context)
     if isinstance(metadata := fields.get("user_metadata"), dict):  # Barbican keeps the keys in lower case.
         fields["user_metadata"] = {key.lower(): value for key, value in metadata.items()}
-    return [context.main(fields)]
-
-
-def _container(context: ResourceContext) -> list[Object]:
-    fields = _fields(context)
-    if require_known(fields["type"]) != "generic" and "secrets" in fields:
-        fields["parts"] = fields.pop("secrets")
     return [context.main(fields)]
 
 
@@ -121,9 +113,9 @@ TYPES = {
         CONTAINER,
         {"secret_refs": _SECRET_REFS, "acl": _ACL},
         _CONTAINER_ATTRIBUTES,
-        without=("parts", *ACL_FIELDS),
+        without=ACL_FIELDS,
         computed=["acl"],
-        lower=_container,
+        lower=lambda context: [context.main(_fields(context))],
     ),
     "openstack_keymanager_order_v1": openstack(
         {"type": argument_of(ORDER.fields["type"].type, "type", required=True), "meta": _META},

@@ -66,7 +66,7 @@ def _container_of(type: str, *parts: str) -> ResourceType:
     def lower(context: Context) -> list[Object]:
         given = present(context.properties, *(f"{part}_ref" for part in parts))
         entries = [{"name": name.removesuffix("_ref"), "secret": context.properties[name]} for name in given]
-        return [from_properties(context, CONTAINER.name, {"type": type, "parts": entries})]
+        return [from_properties(context, CONTAINER.name, {"type": type, "secrets": entries})]
 
     return _container({f"{part}_ref": string(fixed=True) for part in parts}, lower)
 
