@@ -34,6 +34,6 @@ def test_from_opentofu(stack, image_url):
     text = (TESTS / "terraform/services/octavia.tf").read_text().partition("# Data sources")[0]
     folder = stack.terraform(text.replace('variable "name" {}', f'variable "name" {{ default = "{stack.name}" }}'))
     tofu = OpenTofu(folder, stack.api, {}, image_url)
-    assert tofu.run("apply", "-auto-approve") == []
+    assert tofu.run("apply", "-auto-approve", "-parallelism=1") == []  # Octavia can refuse concurrent creates with 400.
     check(stack, stack.run(stacks.adopt_from_tfstate, str(folder / "terraform.tfstate"), stack.source(folder)), 10)
     stack.destroy(lose=())
