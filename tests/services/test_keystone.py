@@ -6,6 +6,7 @@ import pytest
 from support.adoption import lose_state
 from support.api import Api, Refused, until
 from support.heat import Heat
+from support.locations import remote
 from support.serving import heat, limits  # noqa: F401
 from support.stack import Stack, ref, resource, summary
 
@@ -215,6 +216,16 @@ def test_a_project_that_holds_data_goes_only_with_consent(operator):
         operator.remove("volumes", id)
 
 
+def test_keep_data_leaves_a_volume_its_type(operator):
+    disk = resource("Cinder::Volume", size=1, volume_type=ref("type"))
+    operator.apply({"type": resource("Cinder::VolumeType", name=operator.name), "disk": disk})
+    ids = operator.ids
+    operator.destroy(lose=[], keep_data=True)
+    assert operator.get("volumes", ids["disk"])["volume_type"] == operator.name
+    operator.remove("volumes", ids["disk"])
+    operator.api("volume", "DELETE", f"/types/{ids['type']}")
+
+
 def test_what_others_made_in_the_directory_is_not_taken_or_deleted(operator, people):
     admin, other = operator.api, people.neighbour
     template = {"role": resource("Keystone::Role", name=operator.name), "group": resource("Keystone::Group")}
@@ -249,3 +260,40 @@ def test_heats_api_shows_a_reader_no_password(heat, people):  # noqa: F811
     user = resource("Keystone::User", password="first-secret") | {"condition": False}
     served = heat.create({"heat_template_version": "2021-04-16", "resources": {"ann": user}})
     assert "first-secret" not in str(Heat(heat.url, people.reader)("GET", f"{served}/template"))
+
+
+# Regions
+
+
+def test_credentials_stay_when_their_region_changes_whoever_applies_that(stack, people):
+    stack.apply(credentials(stack))
+    before = held(stack.api)
+    main = (CREDENTIALS % (stack.name, '["member"]')).replace('"it" {}', '"it" {\n}')
+    theirs = Stack(stack.folder, people.colleague, stack.writes, stack.name, stack.session.state)
+    for who, region in ((theirs, "RegionTwo"), (stack, "RegionOne")):
+        assert who.apply(stack.terraform(main.replace('"it" {', f'"it" {{\nregion = "{region}"'))).done == []
+    assert (held(stack.api), held(people.colleague)) == (before, ([], []))
+
+
+def test_a_project_stays_when_a_login_to_another_project_takes_it_on(operator, people, sandbox):
+    admin = operator.api
+    role = admin("identity", "GET", "/roles?name=admin")["roles"][0]["id"]
+    admin("identity", "PUT", f"/projects/{people.neighbour.project_id}/users/{people.neighbour.user_id}/roles/{role}")
+    login = {"auth_type": "v3password", "auth": people.neighbour.config["auth"]}
+    stored = {"payload": json.dumps(login), "payload_content_type": "text/plain"}
+    secret = admin("key-manager", "POST", "/secrets", stored)["secret_ref"].rpartition("/")[2]
+    operator.apply({"site": remote(team(operator.name), region_name="RegionOne")})
+    assert operator.apply({"site": remote(team(operator.name), credential_secret_id=secret)}).done == []
+    operator.destroy()
+    admin("key-manager", "DELETE", f"/secrets/{secret}")
+
+
+def test_the_directory_stays_when_its_region_changes(operator):
+    def site(region, **more):
+        return {"site": remote(team(operator.name, **more), region_name=region)}
+
+    operator.apply(site("RegionOne"))
+    ids = operator.ids
+    assert (operator.apply(site("RegionTwo")).done, operator.ids) == ([], ids)
+    done = operator.apply(site("RegionOne", role="reader")).done
+    assert sorted((step.action, step.kind) for step in done) == [(a, "role_assignment") for a in ("create", "delete")]

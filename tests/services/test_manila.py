@@ -50,12 +50,15 @@ def test_a_share_grows_in_place_and_goes_only_with_consent(stack, manila):
         assert "the files in share" in stack.refused(template)
 
 
-def test_keep_data_releases_a_share(stack, manila):
-    stack.apply(share())
-    path = f"/shares/{stack.ids['files']}"
-    stack.destroy(lose=(), keep_data=True)
+def test_keep_data_releases_a_share_with_the_network_that_serves_it(stack, manila):
+    stack.apply(served() | NETWORKED | {"spare": resource("Neutron::Net")})
+    path = f"/shares/{(ids := stack.ids)['files']}"
+    done = stack.destroy(lose=(), keep_data=True).done
+    assert [step.key for step in done if step.action == "delete"] == ["spare"]
     assert manila("GET", path)["metadata"] == {"trueup_from_stack": stack.name, "trueup_from_address": "files"}
     manila.remove(path)
+    manila.remove(f"/share-networks/{ids['served']}")
+    until(lambda: stack.api.reply("network", "DELETE", f"/networks/{ids['net']}").status == 204)
 
 
 def test_what_others_did_to_a_share_is_undone_only_by_a_repair(stack, manila):

@@ -311,3 +311,22 @@ def test_a_container_and_its_object_can_be_in_another_region(stack, swift, sandb
     stack.apply(replace=[f"{BOX}.it"], lose=["*"])
     other = Swift(Api(stack.api.config | {"region_name": "RegionTwo"}))
     assert (swift.names(), other("GET", stack.name, "a/b").body) == ([], b"ours")
+
+
+def test_keep_data_leaves_the_objects_that_the_template_declares(stack, swift):
+    stack.apply(stack.terraform(box(stack) + thing(content='"ours"', metadata='{ a = "b" }')))
+    swift.made.append(stack.name)
+    stack.destroy(lose=(), keep_data=True)
+    reply = swift("GET", stack.name, "a/b")
+    assert (reply.body, swift.metadata(stack.name, "a/b")) == (b"ours", {"a": "b"})
+    assert "trueup1" not in str(reply.headers)
+
+
+def test_a_temporary_url_is_signed_for_its_own_region(stack, swift, sandbox):
+    there = {"region": '"RegionTwo"'}
+    main = box(stack, metadata=f'{{ Temp-URL-Key = "{KEY}" }}', **there) + thing(content='"ours"', **there)
+    main += block(URL, container=f"{BOX}.it.name", object=f"{THING}.it.name", ttl=600, digest='"sha256"', **there)
+    outputs = stack.apply(
+        stack.terraform(main + f'output "url" {{\nvalue = {URL}.it.url\nsensitive = true\n}}')
+    ).outputs
+    assert stack.api.send("GET", reveal(outputs["url"].value)).body == b"ours"

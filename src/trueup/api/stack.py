@@ -126,7 +126,7 @@ class Stack:
     async def destroy_async(
         self, *, allow_data_loss: Names = (), keep_data: bool = False, on_event: Callable[[Event], object] | None = None
     ) -> Result:
-        """Delete the stack's resources, and then the stack. With `keep_data`, volumes stay. Raise as `apply` does."""
+        """Delete the stack's resources, and then the stack. With `keep_data`, data stays. Raise as `apply` does."""
         options = stacks.Options(keep_data=keep_data)
         return await self._run(
             lambda session, approval: stacks.destroy(session, self._name, options, approval), allow_data_loss, on_event

@@ -301,6 +301,8 @@ class Kind(Struct, frozen=True, kw_only=True):
     irreplaceable: bool = False
     """Whether a new object is no substitute for the old. If the object vanishes, only --replace makes a new one, and
     --keep-data releases it instead of deleting it."""
+    is_data: bool = False
+    """Whether --keep-data releases it although it is not `irreplaceable`, as a file that the template uploads."""
     kept_reason: Callable[[Json, list[Json], CloudView], str] | None = None
     """`(live, the fields of the template's objects of this kind, cloud_view)`: return why the template still needs an
     object that leaves the stack, or "". Such an object is released, with a warning, instead of being deleted."""

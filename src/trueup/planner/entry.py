@@ -39,7 +39,7 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
     repair: list[str] = []
     """The globs of `--repair`."""
     keep_data: bool = False
-    """Release volumes that leave the stack, and do not delete them."""
+    """Release, and do not delete, the objects that hold data, and those that they cannot do without."""
     keep_member_data: bool = False
     """Release, and do not delete, the declared volumes of the members that a group gives up."""
     keep_contents: bool = False

@@ -27,6 +27,7 @@ from trueup.planner.apply_evaluator import ApplyEvaluator
 from trueup.planner.context import Names, PlanContext
 from trueup.planner.displaced_links import consumed_by, note_displaced_links
 from trueup.planner.entry import Entry, Options, Removed
+from trueup.planner.global_objects import followed_to_new_locations
 from trueup.planner.handover import decide_handover
 from trueup.planner.joint_lists import JointLists, Statements
 from trueup.planner.labels import labels_of
@@ -126,6 +127,9 @@ class Planner:
     def run(self) -> PlanResult:
         """Run one whole pass. The plan has no steps if the template has an error that belongs to no one object."""
         context, outputs, adopted = self._decide_all()
+        if (records := followed_to_new_locations(context, self.records)) != self.records:
+            self.records = records
+            return self.run()
         leaving = removals(
             context, [*self.options.released, *(self.program.directives.released if self.program else [])]
         )

@@ -16,7 +16,7 @@ from trueup.planner.borrowed_links import is_left_in_place
 from trueup.planner.contents import lost_contents
 from trueup.planner.context import PlanContext
 from trueup.planner.duplicates import remove_duplicate
-from trueup.planner.entry import Entry, Removed
+from trueup.planner.entry import Entry, Removed, references
 
 
 class Removals(Struct):
@@ -43,7 +43,7 @@ def _removed(context: PlanContext, record: Record, live: Json, reason: str, succ
     is_empty = has_create_failed or bool(kind.is_deleting and kind.is_deleting(live))
     on_remove = successor.object.on_remove if successor else record.on_remove
     is_retained = on_remove is Removal.RETAIN and not (successor and kind.link)
-    is_kept = is_retained or (context.options.keep_data and kind.irreplaceable)
+    is_kept = is_retained or (context.options.keep_data and (kind.irreplaceable or kind.is_data))
     return Removed(
         record=record,
         kind=kind,
@@ -141,9 +141,34 @@ def removals(context: PlanContext, released: list[str]) -> Removals:
     holding = lost_contents(context, result.removed) if is_keeping else {}
     for each in result.removed if holding else ():
         each.is_released |= each.record.object_id in holding
+    if context.options.keep_data:
+        _release_what_data_stands_on(result.removed)
     _release_what_is_needed(context, result.removed)
     _settle_links(context, result.removed)
     return result
+
+
+def _referred_to_as(removed: Removed) -> ObjectId:
+    """Return what `references` gives for this object. A volume has the name of its type, and not the id."""
+    collection = removed.kind.collection
+    name = collection.canonical(removed.live) if collection and collection.canonical else None
+    return ObjectId(removed.kind.name, name, removed.location) if isinstance(name, str) else removed.record.object_id
+
+
+def _release_what_data_stands_on(removed: list[Removed]) -> None:
+    """Release what the cloud would not delete from under data that stays, such as a share's network and its subnet.
+
+    A field that the cloud does not show, such as a volume's image, only says where the object came from.
+    """
+    by_id = {_referred_to_as(each): each for each in removed if not each.kind.link}
+    staying = [each for each in removed if each.is_released and (each.kind.irreplaceable or each.kind.contents)]
+    while staying:
+        each = staying.pop()
+        for field, id in references(each, each.record.fields):
+            if each.kind.fields[field].readable and (base := by_id.pop(id, None)) and not base.is_empty:
+                if not base.is_released:
+                    base.is_released, base.reason = True, f"{each.record.key} stays, and needs it"
+                staying.append(base)
 
 
 def _release_what_is_needed(context: PlanContext, removed: list[Removed]) -> None:

@@ -58,7 +58,7 @@ def apply(stack: str, path: str | None, plan_file: str | None, **given: Any) -> 
 )
 @click.argument("stack")
 @options.consent
-@click.option("--keep-data", is_flag=True, help="Leave the volumes in the cloud.")
+@click.option("--keep-data", is_flag=True, help="Leave volumes, shares and other data in the cloud.")
 @listener.options
 @options.unfold
 @options.cloud

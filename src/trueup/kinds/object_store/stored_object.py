@@ -230,6 +230,7 @@ OBJECT = Kind(
     is_unused=lambda live: True,
     present=headers.with_keys_hidden,
     obscured=_obscured,
+    is_data=True,
     holds=lambda fields: [("container and name", fields["container"], fields["name"])],
     validate=_validate,
     check=_check,

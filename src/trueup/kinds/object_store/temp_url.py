@@ -75,6 +75,7 @@ TEMP_URL = Kind(
         "digest": _signed(choice("sha1", "sha256", "sha512"), "sha1"),
         "split": _signed(STRING, "/v1/"),
     },
+    reads_cloud=True,
     create=_sign,
     delete=_forget,
     present=lambda body, private: body | {"url": Secret(private.get("url", ""))},
