@@ -155,6 +155,8 @@ def reverse_old_references(graph: StepGraph) -> None:
         for record in graph.deferred_records:
             for used in leaving(record, record.fields):
                 graph.edge(used.step_id, LATER)
+                if used.kind.part_of and used.bundled_into:
+                    graph.edge(used.bundled_into.step_id, LATER)
 
 
 def _in_region(graph: StepGraph, holder: Entry | Removed, keys: Iterable[OrderKey]) -> list[OrderKey]:
