@@ -260,3 +260,25 @@ def test_a_quota_that_an_operator_s_provider_raises_counts_in_the_plan(stack, sa
     """
     stack.apply(stack.terraform(provider("operator", cloud="operator") + quota))
     assert names(stack.api) == ["a"]
+
+
+def test_a_new_secret_takes_over_from_one_that_is_gone(stack, people):
+    old, new = (stored(stack.api, people.neighbour.config["auth"]) for _ in range(2))
+    stack.apply(old)
+    ids = stack.ids
+    stack.api("key-manager", "DELETE", old["far"]["properties"]["context"]["credential_secret_id"])
+    assert "cannot log in with the secret" in stack.refused(old)
+    assert [each.code for each in stack.run(stacks.destroy).errors] == ["unreachable"]
+    assert (stack.apply(new).done, stack.ids) == ([], ids)
+    stack.destroy()
+    assert names(people.neighbour) == []
+
+
+def test_only_an_edit_of_the_template_moves_a_second_login_s_objects_to_another_region(stack, sandbox, configure):
+    configure(far=sandbox.cloud_config("neighbour"))
+    networks = network("a") + network("b", "far")
+    stack.apply(stack.terraform(provider("far", cloud="far") + networks))
+    configure(far=(south := sandbox.cloud_config("neighbour") | {"region_name": "RegionTwo"}))
+    assert stack.plan().work == []
+    stack.apply(stack.terraform(provider("far", cloud="far", region="RegionTwo") + networks))
+    assert names(Api(south)) == ["b"]

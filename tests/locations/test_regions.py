@@ -298,3 +298,81 @@ def test_containers_of_one_name_are_recovered_each_in_its_region(stack, two, san
     assert take(stack, stacks.recover, stack.source(template)).next_plan.work == []
     assert summary(stack.apply(site).done) == [("delete", "storage_container", "far.box")]
     assert [each.api.reply("object-store", "HEAD", "/backups").status for each in (stack, two)] == [204, 404]
+
+
+@pytest.mark.parametrize("ignored", ["[region]", "all"])
+@pytest.mark.parametrize(("first", "then"), [("RegionOne", "RegionTwo"), ("RegionTwo", "")])
+def test_an_ignored_change_of_region_moves_nothing(stack, two, ignored, first, then):
+    def template(region, *names):
+        rule = f"\nlifecycle {{ ignore_changes = {ignored} }}\n}}\n"
+        text = "".join(network(name, region).removesuffix("\n}\n") + rule for name in names)
+        return stack.terraform(text + f'output "region" {{ value = {NET}.a.region }}')
+
+    stack.apply(template(first, "a"))
+    outcome = stack.apply(template(then, "a", "b"))
+    assert (summary(outcome.done), outcome.outputs["region"].value) == ([("create", "network", f"{NET}.b")], first)
+    assert (names(stack.api), names(two.api)) == ((["a"], ["b"]) if then else (["b"], ["a"]))
+
+
+def secret_in_resource(stack, region):
+    return stack.terraform(network("near") + network("far", f'${{sensitive("Region${{"{region}"}}")}}'))
+
+
+def secret_in_provider(stack, region):
+    provider = f'provider "openstack" {{\nalias = "far"\nregion = sensitive("Region${{"{region}"}}")\n}}\n'
+    return stack.terraform(provider + network("near") + network("far", provider="openstack.far"))
+
+
+def secret_in_heat(stack, region):
+    far = remote({"net": resource("Neutron::Net", name="far")}, region_name={"get_param": "region"})
+    parameter = {"type": "string", "hidden": True, "default": f"Region{region}"}
+    return {"parameters": {"region": parameter}, "resources": {"far": far}}
+
+
+@pytest.mark.parametrize("template", [secret_in_resource, secret_in_provider, secret_in_heat])
+def test_a_region_from_a_secret_value_is_not_shown(stack, two, sandbox, capsys, monkeypatch, template):
+    def shown(plan):
+        present(plan)
+        return capsys.readouterr().out + json.dumps(json_documents.of_plan(plan))
+
+    assert "RegionT" not in stack.refused(template(stack, "Tow"))
+    texts = [shown(stack.plan(template(stack, "Two")))]
+    stack.apply(template(stack, "Two"))
+    assert names(two.api) == ["far"]
+    empty = {} if template is secret_in_heat else stack.terraform(network("near"))
+    texts.append(shown(stack.plan(empty)))
+    assert all("in a secret location" in each for each in texts)
+    texts.append(json.dumps(json_documents.of_details(stacks.show(stack.session, stack.name))))
+    texts.append(repr(pictures.of_stack(stack.session, stack.name)))
+    take_down(sandbox, monkeypatch, region="RegionTwo")
+    texts.append(shown(stack.plan(empty)))
+    sandbox.faults.clear()
+    assert [each for each in texts if "RegionTwo" in each] == []
+
+
+def test_a_module_s_empty_provider_block_stands_for_the_one_that_is_passed(stack, two):
+    folder = terraform_sites(stack)
+    (folder / "site" / "main.tf").write_text('provider "openstack" {}\n' + SITE)
+    stack.apply(folder)
+    assert (names(stack.api), names(two.api)) == (["site"], ["site"])
+
+
+def test_a_listener_in_the_wrong_region_is_not_made_with_its_balancer(stack, two, sandbox):
+    def template(region):
+        return stack.terraform(f"""
+            data "openstack_networking_subnet_v2" "shared" {{ name = "shared-v4" }}
+            resource "openstack_lb_loadbalancer_v2" "lb" {{
+              vip_subnet_id = data.openstack_networking_subnet_v2.shared.id
+            }}
+            resource "openstack_lb_listener_v2" "web" {{
+              region          = "{region}"
+              loadbalancer_id = openstack_lb_loadbalancer_v2.lb.id
+              protocol        = "HTTP"
+              protocol_port   = 80
+            }}
+        """)
+
+    assert stack.attempt(template("RegionTwo")).errors
+    assert summary(stack.apply(template("RegionOne")).done) == [
+        ("create", "lb_listener", "openstack_lb_listener_v2.web")
+    ]

@@ -51,13 +51,15 @@ class CloudCache:
         """The refusals that checks ran into."""
         self.reached: dict[Destination, Location | Diagnostic | None] = {Destination(): None}
         """Where each destination has led, or why it leads nowhere."""
+        self.secret_locations: Sequence[Location] = ()
+        """As `StackRecord.secret_locations`."""
 
     def at(self, location: Location | None) -> "CloudCache":
         if location not in self.views:
             assert location
             view = self.views[location] = CloudCache(location.project_id if location.auth_url else UNKNOWN)
             view.location, view.views, view.open = location, self.views, self.open
-            view.denied, view.reached = self.denied, self.reached
+            view.denied, view.reached, view.secret_locations = self.denied, self.reached, self.secret_locations
         return self.views[location]
 
     def locate(self, destination: Destination) -> "CloudCache":

@@ -104,6 +104,9 @@ class EvalContext(Protocol):
         Call it when lowering a server. `planner.inline_objects` describes the traits that each of `entries` has.
         """
 
+    def recorded_region(self, address: str) -> str:
+        """Return the region in which a resource had its objects before this run, if that is in this project, or ""."""
+
     def recorded(self, address: str) -> list[Record]:
         """Return a resource's records in this location from before this run. Another resource's id is an Unknown id."""
 

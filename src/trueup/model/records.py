@@ -172,6 +172,8 @@ class StackRecord(Struct, kw_only=True, forbid_unknown_fields=True):
     former_owner: FormerOwner | None = None
     destinations: list[tuple[Location, Destination]] = []
     """How each of the stack's other locations was last reached."""
+    secret_locations: list[Location] = []
+    """Those of them that a secret value has ever named."""
 
     def relative(self, location: Location) -> Location | None:
         """Return a location as this stack's records have it: None for its own, or else under its first URL."""

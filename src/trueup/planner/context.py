@@ -12,7 +12,7 @@ from trueup.model.claims import Claims
 from trueup.model.cloud_cache import CloudCache, Denied
 from trueup.model.diagnostics import Code, Diagnostic, Severity, Span, errors_in
 from trueup.model.kind import Finding, Kind, OrderKey
-from trueup.model.locations import Destination, Location
+from trueup.model.locations import Destination, Location, shown
 from trueup.model.objects import ObjectId, Output, Resource
 from trueup.model.program import StackInfo, View
 from trueup.model.records import Record, ResourceRecord
@@ -132,7 +132,7 @@ class PlanContext:
         return self.at(self.cloud_view.locate(destination).location)
 
     def location_name(self, location: Location | None) -> str:
-        own = self.at(None).stack
+        own, location = self.at(None).stack, shown(location, self.cloud_view.secret_locations)
         return location.seen_from(own.project_id) if location else str(own.region)
 
     def body_of(self, record: Record) -> Json | None:
@@ -243,7 +243,7 @@ class PlanContext:
             self.add_diagnostic(entry, each.message, each.field, each.hint, each.severity, each.code)
 
     def conceal(self, text: str) -> str:
-        return self.secrets.conceal(text)
+        return self.secrets.conceal(text, [each.region for each in self.cloud_view.secret_locations])
 
     def with_secrets_marked(self, address: str, value: Value, *, is_lookup: bool = False) -> Value:
         return self.secrets.marked(address, value, is_lookup)
@@ -370,6 +370,11 @@ class PlanContext:
                 message = f"cannot tell which entry of the list is {which}"
                 self.report(Diagnostic(message, span, hint, address=address, code="move"))
         return self._claims[address, kind]
+
+    def recorded_region(self, address: str) -> str:
+        records = (r for r in self.record_index.with_links(address) if KINDS[r.kind].is_located)
+        places = (self.at(r.location).stack for r in records if r.id or not r.intent)
+        return next((str(each.region) for each in places if each.project_id == self.stack.project_id), "")
 
     def recorded(self, address: str) -> list[Record]:
         def followed(reference: ObjectId) -> Value:

@@ -13,7 +13,7 @@ def new_whole(context: PlanContext, part: Entry) -> Entry | None:
     while whole and whole.kind.part_of:
         fields = whole.resolved.fields
         whole = next((context.entry_of(fields[name]) for name in whole.kind.part_of if name in fields), None)
-    return whole if whole and whole is not part and whole.is_new else None
+    return whole if whole and whole is not part and whole.is_new and whole.location == part.location else None
 
 
 def bundle_deletes(removed: list[Removed]) -> None:

@@ -182,7 +182,12 @@ class Planner:
         evaluation["is_settled"] = is_final
         removed = [_planned_removal(each) for each in leaving.removed]
         return PlanResult(
-            **evaluation, plan=plan, removed=removed, forgotten=leaving.forgotten, deferred_records=leaving.deferred
+            **evaluation,
+            plan=plan,
+            removed=removed,
+            forgotten=leaving.forgotten,
+            deferred_records=leaving.deferred,
+            secret_locations=[*self.cloud_view.secret_locations],
         )
 
 

@@ -95,3 +95,5 @@ class PlanResult(Evaluation, frozen=True, kw_only=True):
     """The records that are dropped with no step, since their objects are gone."""
     deferred_records: Sequence[Record]
     """The records of deferred resources, which this round leaves alone."""
+    secret_locations: list[Location]
+    """As `StackRecord.secret_locations`."""

@@ -60,9 +60,9 @@ class Secrets:
             self._own[record.resource] |= applied
             self._former |= applied
 
-    def conceal(self, text: str) -> str:
-        """Return the text of a message, with every secret blanked out."""
-        found = [*_found_in(text, self.stated), *_found_in(text, self._former)]
+    def conceal(self, text: str, more: Iterable[str] = ()) -> str:
+        """Return the text of a message, with every secret and each of `more` blanked out."""
+        found = [*_found_in(text, self.stated), *_found_in(text, self._former), *_found_in(text, more)]
         for spelling in sorted(found, key=len, reverse=True):
             text = text.replace(spelling, "(secret)")
         return text

@@ -11,12 +11,12 @@ from msgspec import structs
 
 from trueup.cloud import Login, connect
 from trueup.model.cloud import CloudError
-from trueup.model.diagnostics import LoginError, TrueupError
-from trueup.model.locations import Destination, Location
+from trueup.model.diagnostics import Diagnostic, LoginError, TrueupError
+from trueup.model.locations import Destination, Location, shown
 from trueup.model.program import Directives
 from trueup.model.records import StackRecord
 from trueup.model.remedies import Repeat
-from trueup.model.values import Json, reveal
+from trueup.model.values import Json, has_secret, reveal
 
 if TYPE_CHECKING:
     from trueup.cloud.client import Client
@@ -68,6 +68,7 @@ class Clouds:
         """The locations that have been reached so far."""
         self.reached: dict[Destination, Location | None] = {}
         """Where each of the template's destinations has led so far."""
+        self.secret_locations = stack.secret_locations
         self._logins: dict[str, Client | TrueupError] = {}
         self._logging_in = asyncio.Lock()
 
@@ -95,15 +96,42 @@ class Clouds:
 
     async def locate(self, destination: Destination) -> Location | None:
         """Return the location that one of the template's destinations leads to."""
-        client, stack = await self._open(destination, self._template), self._stack
+        stack, settings = self._stack, self._template.logins.get(destination.login, self._template.login)
+        is_secret = destination.has_secret_region if destination.region else has_secret(settings.get("region_name"))
+        try:
+            client = self._in_last_region(destination, await self._open(destination, self._template))
+        except LoginError as error:
+            if is_secret and error.diagnostics[0].code == "region":
+                message = "the cloud's catalog has no endpoints in the region that a secret value names"
+                raise LoginError(Diagnostic(message, code="region")) from None
+            raise
         location = stack.relative(client.location)
-        if location and location not in self.reached.values():
-            stack.destinations = [*(dict(stack.destinations) | {location: destination}).items()]
-        elif location in self.reached.values() and self.clients[location].user_id != client.user_id:
-            message = f"two logins lead to {client.location} as different users"
+        if location and is_secret and location not in stack.secret_locations:
+            stack.secret_locations.append(location)
+        ways = dict(stack.destinations)
+        is_plainer = location in ways and ways[location].region and not destination.region  # For `_in_last_region`.
+        if location and (location not in self.reached.values() or is_plainer):
+            stack.destinations = [*(ways | {location: destination}).items()]
+        if location in self.reached.values() and self.clients[location].user_id != client.user_id:
+            message = (
+                f"two logins lead to {shown(location, stack.secret_locations) or client.location} as different users"
+            )
             raise LoginError(message, hint="Use one of them for all that is in this project and region.")
         self.clients[location], self.reached[destination] = client, location
         return location
+
+    def _in_last_region(self, destination: Destination, client: "Client") -> "Client":
+        """Return the client for the region that a login led to before, unless an edit of the template has changed that.
+
+        The region may come from `clouds.yaml`, `OS_REGION_NAME` or the order of the catalog, which must move no object.
+        """
+        settings, ways = self._template.logins.get(destination.login), self._stack.destinations
+        known = [to for to, way in ways if way == destination and to.project_id == client.project_id]
+        if settings is None or "region_name" in settings or not known or any(map(client.location.is_same, known)):
+            return client
+        earlier = next(self._earlier(), None)
+        is_unedited = earlier and reveal(earlier.logins.get(destination.login)) == reveal(settings)
+        return client.in_region(known[-1].region) if is_unedited else client
 
     async def reach(self, location: Location | None) -> "Client":
         """Return the client for a location. Raise if no login leads there, since any other would find nothing."""
@@ -111,6 +139,7 @@ class Clouds:
             return self.clients[location]
         assert location
         errors: list[TrueupError] = []
+        name = shown(location, self.secret_locations)
         for destination, template in self._ways_to(location):
             try:
                 client = await self._open(structs.replace(destination, region=location.region), template)
@@ -119,10 +148,17 @@ class Clouds:
                 continue
             if location.is_same(client.location):
                 return self.clients.setdefault(location, client)
-            message = f"the stack has objects in {location}, and their login now leads to {client.location}"
+            other = client.location if name == location else "another"
+            message = f"the stack has objects in {name}, and their login now leads to {other}"
             hint = "Nothing was changed. Point the login back at that project."
             errors.append(TrueupError(message, hint=hint, code="wrong-project"))
-        raise errors[0] if errors else LoginError(f"the stack has objects in {location}, and no login leads there")
+        raise errors[0] if errors else LoginError(f"the stack has objects in {name}, and no login leads there")
+
+    def lacks_secret_login(self, location: Location | None) -> bool:
+        """Return whether a location has not been reached, and a secret in Barbican was the last way there."""
+        return location not in self.clients and any(
+            way.secret for to, way in self._stack.destinations if to == location
+        )
 
     def _ways_to(self, location: Location) -> Iterator[tuple[Destination, Directives]]:
         """Yield the destinations that may lead to a location, likeliest first, each with the template that has it."""

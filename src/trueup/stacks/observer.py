@@ -15,7 +15,7 @@ from trueup.kinds.object_ids import read_from
 from trueup.model.cloud import CloudError, Collection
 from trueup.model.cloud_cache import CloudCache, Denied, Question
 from trueup.model.diagnostics import Diagnostic, TrueupError
-from trueup.model.locations import Destination, Location
+from trueup.model.locations import Destination, Location, shown
 from trueup.model.owners import STAND_IN
 from trueup.model.records import Record
 from trueup.model.values import Json, Value
@@ -28,6 +28,7 @@ from trueup.stacks.secrets import with_secret_label
 T = TypeVar("T")
 _MAX_PASSES = 200
 _OUTAGE_HINT = "What is there is left alone, with all that depends on it. Run this again once it is back."
+_LOCKOUT_HINT = "What is there is left alone. Apply a template that has a working secret for that project."
 
 
 def _for_user(view: CloudCache, record: Record, live: dict[tuple[str, str], Json | None]) -> Record:
@@ -48,6 +49,7 @@ class Observer:
     def __init__(self, clouds: Clouds, stack_mark: str, *, survives_outages: bool = False) -> None:
         self.clouds, self.stack_mark, self._survives_outages = clouds, stack_mark, survives_outages
         self.cloud_view = CloudCache(clouds.clients[None].project_id)
+        self.cloud_view.secret_locations = clouds.secret_locations
         self.cloud_view.reached |= clouds.reached
         for location in clouds.reached.values():
             self.cloud_view.at(location).user_id = clouds.clients[location].user_id
@@ -56,6 +58,8 @@ class Observer:
         self._fetches: dict[Question, asyncio.Future[None]] = {}
         self.outages: dict[Location | None, Diagnostic] = {}
         """An error for each location that was cut off."""
+        self.locked_out: set[Location | None] = set()
+        """Those that were cut off because their secret no longer logs in. The template may name another by now."""
 
     async def observe(self, records: list[Record], unconfirmed: Sequence[Record] = ()) -> list[Record]:
         """Read the recorded objects into the cloud view, and return the updated records.
@@ -101,15 +105,19 @@ class Observer:
 
     @contextmanager
     def _surviving(self, view: CloudCache) -> Iterator[None]:
-        """Cut the location off if it does not answer a request of the block."""
+        """Cut the location off if it does not answer a request of the block, or if its secret no longer logs in."""
         try:
             yield
-        except CloudError as error:
-            if not (is_outage(error) and self._survives_outages and len(view.views) > 1):
+        except TrueupError as error:
+            is_locked_out = not is_outage(error) and self.clouds.lacks_secret_login(view.location)
+            if not ((is_outage(error) or is_locked_out) and self._survives_outages and len(view.views) > 1):
                 raise
-            view.is_cut_off, location = True, view.location or self.clouds.clients[None].location
+            if is_locked_out:
+                self.locked_out.add(view.location)
+            view.is_cut_off, hint = True, _LOCKOUT_HINT if is_locked_out else _OUTAGE_HINT
+            location = shown(view.location, view.secret_locations) or self.clouds.clients[None].location
             message = f"{location.seen_from(self.cloud_view.project_id)} cannot be read: {error}"
-            self.outages.setdefault(view.location, Diagnostic(message, hint=_OUTAGE_HINT, code="unreachable"))
+            self.outages.setdefault(view.location, Diagnostic(message, hint=hint, code="unreachable"))
 
     def end_planning(self) -> list[Diagnostic]:
         """Return an error for each location that was cut off. A step that asks about one gets an answer or fails."""

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.kinds import KINDS
-from trueup.model.locations import Location
+from trueup.model.locations import Location, shown
 from trueup.model.objects import ObjectId
 from trueup.model.records import Record
 from trueup.model.steps import Step
@@ -75,9 +75,10 @@ class _Item(Struct, kw_only=True):
 def of_stack(session: Session, name: str) -> Picture:
     """Return the picture of the stack as the last run left it. It reads only the state."""
     with opened(session) as store:
-        records = store.records(existing_stack(store, name).id)
+        stack = existing_stack(store, name)
+        records = store.records(stack.id)
     items = [_of_record(record, "unchanged") for record in sorted(records, key=lambda r: (r.retired, r.key))]
-    return _PictureBuilder(name, items).picture(is_plan=False)
+    return _PictureBuilder(name, items, stack.secret_locations).picture(is_plan=False)
 
 
 async def of_saved(session: Session, name: str, path: str) -> Picture:
@@ -114,7 +115,7 @@ def of_plan(result: PlanResult) -> Picture:
         item.node.interrupted = item.node.key in interrupted
         item.node.releases_address = released.get(item.node.key, "")
         item.node.loses_data = item.node.loses_data or plan.at_risk.get(item.node.key, "")
-    return _PictureBuilder(plan.stack, items, interrupted).picture(is_plan=True)
+    return _PictureBuilder(plan.stack, items, result.secret_locations, interrupted).picture(is_plan=True)
 
 
 def _of_record(record: Record, fate: Fate) -> _Item:
@@ -175,7 +176,10 @@ def _name_of(item: _Item, collection: str, value: Value) -> Value:
 
 
 class _PictureBuilder:
-    def __init__(self, stack: str, items: list[_Item], interrupted: set[str] | None = None) -> None:
+    def __init__(
+        self, stack: str, items: list[_Item], secret_locations: list[Location], interrupted: set[str] | None = None
+    ) -> None:
+        self._secret_locations = secret_locations
         self._stack, self._items, self._interrupted = stack, items, interrupted or set()
         self._nodes: dict[str, PictureNode] = {}
         self._edges: dict[tuple[str, str, str], PictureEdge] = {}
@@ -207,7 +211,8 @@ class _PictureBuilder:
         self._nodes[node.key] = node
 
     def _facts(self, item: _Item) -> Json:
-        facts: Json = {"region": item.location.region} if item.location else {}
+        location = shown(item.location, self._secret_locations)
+        facts: Json = {"region": location.region} if location else {}
         for name in (*_FACTS, *_RULE_FACTS, *_FORWARDING_FACTS, *_BALANCER_FACTS):
             if (value := item.fields.get(name)) is None:
                 continue

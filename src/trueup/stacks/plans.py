@@ -218,6 +218,8 @@ async def draft_round(context: StackContext, options: Options, *, search_all: bo
     spared = foreign_links(context.store, stack) if options.repair else set()
     planner = Planner(context.program, context.info, records, tree, observer.cloud_view, options, claims, spared)
     result = await observer.settle(planner.run, lambda result: result.is_settled)
+    if not observer.locked_out.isdisjoint(context.clouds.clients):  # The template has led there by another way.
+        return await draft_round(context, options, search_all=search_all)
     stack.unconfirmed = after_deletes(stack.unconfirmed, result.removed)
     shared_links = shared_link_errors(context.store, stack, result, observer.cloud_view)
     plan = structs.replace(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import Struct, structs
 
 from trueup.kinds import KINDS
-from trueup.model.locations import Location
+from trueup.model.locations import Location, shown
 from trueup.model.records import Event, Record, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.stacks.session import Session, existing_stack, opened
 
@@ -82,7 +82,12 @@ def show(session: Session, name: str) -> StackDetails:
             if each.address
         ]
         return StackDetails(
-            stack, resources, [ObjectSummary(r.key, r.resource, r.kind, r.id, r.intent, r.location) for r in stored]
+            stack,
+            resources,
+            [
+                ObjectSummary(r.key, r.resource, r.kind, r.id, r.intent, shown(r.location, stack.secret_locations))
+                for r in stored
+            ],
         )
 
 

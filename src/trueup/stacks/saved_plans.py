@@ -84,9 +84,7 @@ def _work_digest(result: PlanResult, kinds: set[str]) -> str:
     Paths are left out, since the inputs decide them and they differ between checkouts.
     """
     steps = sorted(
-        (step.id, step.interrupts, step.loses_data, step.location_name)
-        for step in result.plan.work
-        if step.kind in kinds
+        (step.id, step.interrupts, step.loses_data, step.location) for step in result.plan.work if step.kind in kinds
     )
     desired = {
         key: (

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from trueup.cli.render.hints import hint_text
 from trueup.model.diagnostics import Diagnostic, Span
-from trueup.model.locations import Location
+from trueup.model.locations import HIDDEN, Location
 from trueup.model.objects import Change
 from trueup.model.records import Event, ResourceRecord, Revision, StackRecord, StoredOutput
 from trueup.model.steps import Drift, FieldChange, Plan, Step
@@ -69,7 +69,7 @@ def of_step(step: Step) -> Json:
         "resource": step.resource,
         "kind": step.kind,
         "id": step.physical_id or None,
-        "location": of_location(step.location),
+        "location": of_location(HIDDEN if step.location_name == str(HIDDEN) else step.location),
         "replacing": step.replacing,
         "reason": step.reason or None,
         "interrupts": step.interrupts or None,

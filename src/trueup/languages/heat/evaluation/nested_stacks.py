@@ -18,10 +18,10 @@ from trueup.languages.heat.syntax.template import NOTHING, Definition, Template
 from trueup.languages.heat.types.resource_type import generated_name
 from trueup.languages.heat.types.schema import Schema, boolean, integer, map_of, string
 from trueup.model.diagnostics import TrueupError, did_you_mean, in_template
-from trueup.model.locations import Destination
+from trueup.model.locations import HIDDEN, Destination
 from trueup.model.objects import Removal, Resource
 from trueup.model.program import EvalContext
-from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, is_known, reveal
+from trueup.model.values import UNKNOWN, Json, Secret, Unknown, Value, has_secret, is_known, reveal
 
 Factory = Callable[[Position, Definition], Instance]
 
@@ -250,14 +250,17 @@ class HeatStack(NestedStack):
         region, secret = (reveal(select(context, [name])) for name in ("region_name", "credential_secret_id"))
         if not is_known([region, secret]):
             return replace(outer, region="?") if self.run.validating else None
+        is_secret = has_secret(select(context, ["region_name"]))
+        here = replace(outer, region=region, has_secret_region=is_secret) if region else outer
         if secret:  # Of a secret's URL only the id counts, so that no token is sent to where a template says.
-            return Destination("", region or outer.region, secret.rstrip("/").rpartition("/")[2], outer)
-        return replace(outer, region=region or outer.region)
+            return replace(here, secret=secret.rstrip("/").rpartition("/")[2], secret_at=outer)
+        return here
 
     def _template(self) -> Template | None:
         self._warn_about_timeout("timeout")
         properties, destination = self.properties(), self._destination()
         here = (destination and destination.region) or self.engine.stack.region
+        here = HIDDEN.region if destination and destination.has_secret_region else here
         text = properties["template"]
         if isinstance(text, Secret):
             hint = "Pass secrets through parameters, where they stay hidden."

@@ -53,7 +53,8 @@ class Frame:
         return self.caller.inherited() if self.caller else frozenset()
 
     def provider(self, name: str) -> str:
-        if name in self.module.providers or self.caller is None:
+        # Older modules have an empty provider block for each provider that their caller passes.
+        if self.caller is None or (name in self.module.providers and name not in self.caller.call.providers):
             return self.prefix + name
         return self.caller.outer.provider(self.caller.call.providers.get(name, name))
 

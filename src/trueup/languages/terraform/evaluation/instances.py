@@ -19,7 +19,7 @@ from trueup.model.diagnostics import Diagnostic, Severity, TrueupError, did_you_
 from trueup.model.locations import Destination
 from trueup.model.objects import Object, Resource
 from trueup.model.program import EvalContext
-from trueup.model.values import UNKNOWN, Secret, Unknown, Value, is_known
+from trueup.model.values import UNKNOWN, Secret, Unknown, Value, has_secret, is_known
 
 _EMPTY: dict[str, Value] = {"string": "", "list": [], "set": [], "map": {}}
 
@@ -91,7 +91,20 @@ class ResourceInstance(BlockInstance):
         shared = {} if self.run.is_respelling else self.expansion.shared
         body = BodyEvaluation(self._report, bool(self.block.provider), shared, not self.run.is_applying)
         values = body.values(self.block.content, self.scope())
+        if region := self._ignored_region():
+            values["region"] = Secret(region) if has_secret(values.get("region")) else region
         return values if body.is_complete else UNKNOWN
+
+    def _ignored_region(self) -> str:
+        """Return the region that the instance's objects are in, if ignore_changes keeps them there."""
+        is_ignored = any(path in (("region",), ("*",)) for path in self.block.lifecycle.ignored)
+        if not (is_ignored and self.block.provider and (eval_context := self.run.eval_context)):
+            return ""
+        return eval_context.reach(Destination(self._login), self.block.span, self.address).recorded_region(self.address)
+
+    @property
+    def _login(self) -> str:
+        return self.run.configuration.logins.get(self.expansion.frame.provider(self.block.provider), "")
 
     def _context(self) -> ResourceContext | None:
         values, run = self.run.cells.get(self._arguments), self.run
@@ -115,10 +128,10 @@ class ResourceInstance(BlockInstance):
         """Return the context of the location that the instance's provider and its own `region` name."""
         if not self.block.provider:
             return eval_context
-        login = self.run.configuration.logins.get(self.expansion.frame.provider(self.block.provider), "")
-        region = unwrap(values.get("region"))[0]
+        region, is_secret = unwrap(values.get("region"))[0], has_secret(values.get("region"))
+        destination = Destination(self._login, region if isinstance(region, str) else "", has_secret_region=is_secret)
         span = values.spans.get("region") or self.block.span
-        return eval_context.reach(Destination(login, region if isinstance(region, str) else ""), span, self.address)
+        return eval_context.reach(destination, span, self.address)
 
     def _run_checked(self, action: Callable[[ResourceContext], Value]) -> Value:
         """Check the arguments and return `action(context)`. Return Unknown if it must wait, or after an error."""
