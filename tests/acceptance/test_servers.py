@@ -192,7 +192,7 @@ def test_snapshot_backs_a_volume_up_before_it_goes(sandbox, stack):
     ] == [(id, "available")]
 
 
-def test_a_volume_is_not_deleted_where_its_backup_cannot_be_made(stack):
+def test_a_volume_is_not_deleted_where_its_backup_cannot_be_made(sandbox, stack):
     stack.apply({"data": volume() | {"deletion_policy": "Snapshot"}})
     without = {"other": resource("Heat::None")}
     if not stack.api("volume", "GET", "/backups")["backups"]:

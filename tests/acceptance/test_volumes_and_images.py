@@ -24,7 +24,7 @@ def add_and_remove_a_volume(stack, image_url):
     ]
     stack.apply(AFTER, values)
     assert stack.disks(ids["app"]) == {ids["root_disk"]: False, ids["spare_disk"]: True}
-    assert len(stack.writes) == 1
+    assert [each.split()[0] for each in stack.writes] == ["POST", "PUT"]  # The attachment, and then its delete flag.
 
     stack.apply(BEFORE, values)
     assert stack.ids == ids

@@ -128,7 +128,7 @@ def test_drift_is_repaired_and_it_is_imported_and_recovered(life):
     life.apply(sample)
     if other := {name: life.case.base.get(name) for name in sample}:
         life.behind_its_back(other)
-        assert [each.key for each in stack.plan().drift if each.repaired] == ["it"]
+        assert {each.key for each in stack.plan().drift if each.repaired} == {"it"}
         assert life.apply(sample) == ["update"]
 
     life.behind_its_back(None)
@@ -166,7 +166,8 @@ def test_a_lost_reply_leaves_one_object_and_then_none(sandbox, life):
     life.apply(None)
     before = count()
     assert losing_a_reply({}) == ["create"]
-    assert life.live({}) and count() == before + bool(life.kind.collection)
+    made = bool(life.kind.collection) + (life.kind.name == "key_order")  # An order makes a secret.
+    assert life.live({}) and count() == before + made
     if sample := in_place(life):
         assert losing_a_reply(sample) == ["update"]
     id = life.stack.ids["it"]

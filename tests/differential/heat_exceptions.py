@@ -187,6 +187,7 @@ NO_CASE = {
         "ProviderNet shared router_external",
         "SubnetPool is_default",
     ],
+    "It names other projects, and tests/services shares an image with one": ["WebImage members"],
     "It makes the object in another project than the one that is compared": ["* tenant_id"],
     "It needs agents, physical networks, a service or an extension that the cloud of the recording lacks": [
         "* availability_zone_hints",

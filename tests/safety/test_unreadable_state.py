@@ -66,11 +66,11 @@ def inside(name, **members):
 
 EDITS = {
     "record": ("objects", "body", adding(region="elsewhere"), "region"),
-    "kind": ("objects", "body", adding(kind="lb_pool"), "lb_pool"),
+    "kind": ("objects", "body", adding(kind="hologram"), "hologram"),
     "field": ("objects", "body", inside("fields", replicas=3), "replicas"),
     "intended field": ("objects", "body", inside("intended", replicas=3), "replicas"),
     "intent": ("objects", "body", adding(intent="migrate"), "migrate"),
-    "bundled link": ("objects", "body", lambda body: body | {"riders": [body | {"kind": "lb_pool"}]}, "lb_pool"),
+    "bundled link": ("objects", "body", lambda body: body | {"riders": [body | {"kind": "hologram"}]}, "hologram"),
     "stack": ("stacks", "body", adding(frozen=True), "frozen"),
     "place": ("stacks", "body", inside("place", domain="other"), "domain"),
     "output": ("stacks", "body", inside("outputs", id={"value": 1, "expires": 2}), "expires"),
@@ -145,9 +145,9 @@ def test_a_server_does_not_start_on_documents_that_it_does_not_know(stack, sandb
 
 
 def test_a_server_does_not_start_on_an_unconfirmed_create_of_an_unknown_kind(stack, sandbox):
-    record = Record(create_id="t", key="pool", resource="pool", kind="lb_pool")
+    record = Record(create_id="t", key="pool", resource="pool", kind="hologram")
     put(stack.session.state, UnconfirmedCreates(id="s", project="p", records={"t": record}))
-    with pytest.raises(TrueupError, match="lb_pool"):
+    with pytest.raises(TrueupError, match="hologram"):
         start_service(stack, sandbox)
 
 
@@ -171,15 +171,18 @@ def test_a_saved_plan_with_something_unknown_is_refused(stack, outer, inner):
     assert stack.writes == []
 
 
-def structs_in(info):
+def structs_in(info, within=()):
     if isinstance(info, msgspec.inspect.StructType):
+        if info.cls in within:
+            return
+        within = (*within, info.cls)
         yield info
-        # Bundled links are records again, and a saved plan's notes are only shown.
-        parts = [field.type for field in info.fields if field.name not in ("bundled_links", "notes")]
+        # A saved plan's notes are only shown.
+        parts = [field.type for field in info.fields if field.name != "notes"]
     else:
         parts = [getattr(info, name) for name in ("item_type", "value_type") if hasattr(info, name)]
     for part in (*parts, *getattr(info, "types", ()), *getattr(info, "item_types", ())):
-        yield from structs_in(part)
+        yield from structs_in(part, within)
 
 
 def test_no_stored_type_drops_a_member_that_it_does_not_know():

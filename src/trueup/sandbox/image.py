@@ -52,6 +52,8 @@ def add_image(call: Call, given: Row) -> Row:
         "tags": [],
         "_project": call.project,
         "_public": given.get("visibility") in ("public", "community"),
+        "_members": {},
+        "_seen_by": [],
         "_properties": {key: value for key, value in given.items() if key not in FIELDS},
         "_tasks": [],
     }

@@ -55,7 +55,8 @@ def optional_types():
     for path in [*tests.glob("terraform/**/*.tf"), *tests.glob("heat_types/templates/*.yaml")]:
         text, types = path.read_text(), found[bool(services_in(path.stem))]
         types |= {"data." * (mode == "data") + type for mode, type in re.findall(r'(?m)^(\w+) "(\w+)" "', text)}
-        types |= set(re.findall(r"(?:OS|AWS)(?:::\w+)+", text))
+        both_spellings = text + text.replace("::Octavia::", "::Neutron::LBaaS::")
+        types |= set(re.findall(r"(?:OS|AWS)(?:::\w+)+", both_spellings))
     return found[True] - found[False]
 
 
