@@ -42,6 +42,7 @@ def make_a_volume_from_an_image(stack):
     assert "volume is downloading" in [event.message for event in stack.events]
 
 
+@pytest.mark.lab
 def test_a_volume_is_added_to_a_running_server_and_taken_off_again(stack, image_url):
     add_and_remove_a_volume(stack, image_url)
 

@@ -25,6 +25,7 @@ def with_web_image(stack, name):
     return path
 
 
+@pytest.mark.lab
 def test_a_stack_that_heat_broke_is_mended_with_the_same_server(stack, heat, image_url):
     values = {"image_url": image_url}
     app = heat.create(with_web_image(stack, "before.yaml"), values)["server"]

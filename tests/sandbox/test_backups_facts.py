@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.lab
+
 
 @pytest.mark.parametrize(("name", "texts"), [("new", ["new", "ours"]), (None, ["old", "theirs"])])
 def test_a_restore_replaces_the_metadata_and_spares_the_texts_of_a_named_volume(backed_up, stage, name, texts):

@@ -2,8 +2,11 @@
 
 import uuid
 
+import pytest
 from support.api import until
 from support.stage import existing
+
+pytestmark = pytest.mark.lab
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f kept comment"
 SERVER_KEYS = """

@@ -5,6 +5,8 @@ import uuid
 import pytest
 from support.api import until
 
+pytestmark = pytest.mark.lab
+
 
 @pytest.fixture
 def dns(api):

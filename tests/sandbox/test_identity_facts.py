@@ -10,6 +10,8 @@ import pytest
 from support.api import Api
 from support.stage import Stage
 
+pytestmark = pytest.mark.lab
+
 TOKENS, TRUSTS, TRUST = "/auth/tokens", "/OS-TRUST/trusts", "OS-TRUST:trust"
 
 

@@ -1,7 +1,10 @@
 """Facts about Manila that also hold on a real cloud."""
 
+import pytest
 from support.api import until
 from support.services.manila import Manila
+
+pytestmark = pytest.mark.lab
 
 
 def test_a_share_takes_one_change_at_a_time(api):

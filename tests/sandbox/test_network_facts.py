@@ -4,6 +4,8 @@ import uuid
 
 import pytest
 
+pytestmark = pytest.mark.lab
+
 
 def error(reply):
     return reply.status, reply.body["NeutronError"]["type"]

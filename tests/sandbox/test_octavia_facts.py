@@ -3,6 +3,8 @@
 import pytest
 from support.balancers import Octavia
 
+pytestmark = pytest.mark.lab
+
 POOL = {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
 LISTENER = {"protocol": "HTTP", "protocol_port": 80}
 MONITOR = {"type": "HTTP", "delay": 2, "timeout": 1, "max_retries": 1}

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 import pytest
 from support.api import Api, Refused
 
+pytestmark = pytest.mark.lab
+
 NOBODY = "f" * 32
 PLACES = {"flavor": ("compute", "/flavors"), "volume_type": ("volume", "/types")}
 

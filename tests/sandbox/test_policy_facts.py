@@ -2,7 +2,10 @@
 
 import uuid
 
+import pytest
 from support.stage import Stage
+
+pytestmark = pytest.mark.lab
 
 
 def error(reply):

@@ -1,5 +1,9 @@
 """How Neutron treats a floating IP's port forwardings. These tests pass on the sandbox and on a real cloud."""
 
+import pytest
+
+pytestmark = pytest.mark.lab
+
 
 def test_a_forwarding_holds_its_floating_ip_and_its_path_and_goes_with_its_address(stage):
     public, subnet = stage.named("networks", "public"), stage.subnet()

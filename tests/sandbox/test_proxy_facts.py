@@ -2,6 +2,10 @@
 
 from functools import partial
 
+import pytest
+
+pytestmark = pytest.mark.lab
+
 
 def test_security_groups(api, stage):
     nova = partial(api.reply, "compute", version="2.1")

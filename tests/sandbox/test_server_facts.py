@@ -1,6 +1,9 @@
 """Facts about what Nova shows of a server and of images, which hold on the sandbox and on a real cloud."""
 
+import pytest
 from support.api import until
+
+pytestmark = pytest.mark.lab
 
 
 def test_a_lone_default_group_user_data_and_the_zone_of_a_shelved_server(stage, people):

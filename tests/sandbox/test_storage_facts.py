@@ -9,6 +9,8 @@ from support.api import until
 
 from trueup.sandbox.qcow2 import empty_disk
 
+pytestmark = pytest.mark.lab
+
 VOLUME_KEYS = """
     id status size availability_zone created_at updated_at name description volume_type snapshot_id source_volid
     metadata links user_id bootable encrypted replication_status consistencygroup_id multiattach attachments group_id

@@ -5,6 +5,8 @@ import uuid
 import pytest
 from support.services.swift import Swift
 
+pytestmark = pytest.mark.lab
+
 
 @pytest.fixture
 def swift(api):

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.lab
+
 
 @pytest.fixture
 def ports(stage):

@@ -27,6 +27,7 @@ def run(request, heat):
     return run
 
 
+@pytest.mark.lab
 def test_openstack_adds_a_volume(run, heat, stack, image_url):
     def listed(*words):
         return json.loads(run("openstack", "stack", *words, "app", "-f", "json"))
