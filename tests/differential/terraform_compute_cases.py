@@ -132,15 +132,13 @@ server({"network.0.fixed_ip_v6": ("fd00:@::a", "fd00:@::b")}, ADDRESSES, DUAL_ST
 server({"network_mode": ("none", "none")}, "ports.network_id", {"network": None}, source=Schema("ForceNew", [], []))
 
 ON_SERVER = {"instance_id": ref("server1_@")}
-attach = cases_of(
-    "volume_attach", "compute_volume_attach_v2", ON_SERVER | {"volume_id": ref("volume1_@")}, cloud="sandbox"
-)
+attach = cases_of("volume_attach", "compute_volume_attach_v2", ON_SERVER | {"volume_id": ref("volume1_@")})
 attach({"instance_id": pair("server_@")}, "volume1_@: attachments.server_id")
 attach({"volume_id": pair("volume_@")}, "server1_@: volumes.id")
 attach({"device": ("/dev/vdb", "/dev/vdb")}, "volume1_@: attachments.device")
 attach({"tag": AB}, "server1_@: attachments.tag", source=Schema("", ["a"], ["b"], [None]))
 
-nic = cases_of("interface_attach", "compute_interface_attach_v2", ON_SERVER, cloud="sandbox")
+nic = cases_of("interface_attach", "compute_interface_attach_v2", ON_SERVER)
 nic({"instance_id": pair("server_@")}, "port1_@: device_id", {"port_id": ref("port1_@")})
 nic({"port_id": pair("port_@")}, "server1_@: ports.id")
 nic({"network_id": pair("sublan", "network_id")}, "server1_@: ports.network_id")
@@ -161,6 +159,5 @@ associate(
     {"floating_ip": pair("address_@", "address")},
     "address1_@: port_id",
     {"instance_id": ref("server1_@")},
-    cloud="sandbox",
 )
-associate({"instance_id": pair("server_@")}, "address_@: port.device_id", cloud="sandbox")
+associate({"instance_id": pair("server_@")}, "address_@: port.device_id")
