@@ -77,7 +77,7 @@ async def test_a_reply_s_status_headers_and_text_can_be_read(describe):
 
 @in_loop
 async def test_a_nested_item_is_found_by_an_id_that_includes_its_parent(describe):
-    describe(message_key="faultstring")
+    describe(message_keys=("faultstring",))
     member = {"id": "p/m", "pool": "p"}
     async with connected() as (server, cloud):
         server.answers = [{"member": {"id": "m"}}, {"member": {"id": "m"}}, {"members": [{"id": "m"}]}]
@@ -95,7 +95,7 @@ async def test_a_nested_item_is_found_by_an_id_that_includes_its_parent(describe
 
 @in_loop
 async def test_the_descriptor_reads_the_service_s_errors(describe):
-    describe(message_key="faultstring", is_lasting=lambda type, reason: "immutable" not in reason)
+    describe(message_keys=("faultstring",), is_lasting=lambda type, reason: "immutable" not in reason)
     async with connected() as (server, cloud):
         for status, text, is_lasting in [(409, "It is immutable", False), (409, "The port is in use", True)]:
             server.answers = [refusal(status, text)]

@@ -52,6 +52,8 @@ def test_a_balancer_with_its_children_and_ports(stage, octavia):
     assert [(status, "already" in text or "in use" in text) for status, text in lasting] == [(409, True)] * 4
     assert [octavia.refusal("DELETE", path)[0], octavia.refusal("GET", "/pools?colour=red")[0]] == [400, 400]
     assert octavia.refusal("GET", f"/pools/{id}") == (404, f"Pool {id} not found.")
+    orphans = stage.api.reply("load-balancer", "GET", f"/lbaas/pools/{id}/members")
+    assert (orphans.status, orphans.body["description"]) == (404, f"Pool {id} not found.")
 
     first, second = ({"address": f"10.0.1.{n}", "protocol_port": 80, "subnet_id": far["id"]} for n in (201, 202))
     kept = octavia.add(id, members, **first, tags=["theirs"], weight=5)

@@ -106,6 +106,14 @@ def test_members_change_together_and_those_of_others_stay(stack, octavia):
     assert (stack.writes, octavia.get(f"{members}/{theirs}")["weight"]) == ([], 7)
 
 
+def test_the_members_of_a_pool_that_someone_deleted_are_made_again(stack, sandbox, octavia):
+    stack.apply(tier(2))
+    octavia("DELETE", f"/pools/{stack.ids['pool']}")
+    octavia.settled(stack.ids["balancer"])
+    stack.apply()
+    assert len(addresses(stack, octavia)) == 2
+
+
 def test_a_child_that_is_added_after_the_plan_stops_the_cascade(stack, sandbox, octavia):
     stack.apply(tier() | PUBLIC)
     ids = stack.ids

@@ -45,14 +45,14 @@ class Reply:
         except ValueError:
             return None
 
-    def fault(self, message_key: str = "message") -> tuple[str, str]:
+    def fault(self, message_keys: tuple[str, ...] = ("message",)) -> tuple[str, str]:
         """Return the error's type and its message, from any service's error format."""
         kind, detail = "", self.json
-        if isinstance(detail, dict) and message_key not in detail and detail:
+        if isinstance(detail, dict) and detail and detail.keys().isdisjoint(message_keys):
             kind, detail = next(iter(detail.items()))
-        if isinstance(detail, dict) and detail.get(message_key):
+        if isinstance(detail, dict) and (message := next(filter(None, map(detail.get, message_keys)), None)):
             kind = str(detail.get("type") or detail.get("title") or kind)
-            return kind, _plain_text(f"{detail[message_key]} {detail.get('detail') or ''}")
+            return kind, _plain_text(f"{message} {detail.get('detail') or ''}")
         text = detail if isinstance(detail, str) else self.content.decode(errors="replace")
         return kind, _plain_text(text)
 

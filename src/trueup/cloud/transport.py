@@ -193,7 +193,7 @@ def _classify_reply(
     is_from_proxy = unreadable or (reply.is_proxy_page and (status < 300 or status == 404))
     if status <= 300 and not is_from_proxy:
         return reply
-    kind, reason = reply.fault(service.message_key)
+    kind, reason = reply.fault(service.message_keys)
     if is_from_proxy:
         status, reason = 502, f"a page with status {status} came instead of the service's reply: {reason}"
     elif status < 400:

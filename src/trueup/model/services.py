@@ -51,8 +51,8 @@ class ServiceDescriptor(Struct, frozen=True, kw_only=True):
     """The content type of a PATCH."""
     has_bulk_create: bool = False
     """Whether one POST can create a list of items, all or nothing."""
-    message_key: str = "message"
-    """The member of a JSON error that holds its text."""
+    message_keys: tuple[str, ...] = ("message",)
+    """The members of a JSON error that may hold its text."""
     is_absent: FaultTest
     """Whether a 404 means a missing object, and not a missing route or a policy that hides the object."""
     is_lasting: FaultTest = lambda type, reason: False
@@ -116,7 +116,7 @@ SERVICES = {
     "load-balancer": ServiceDescriptor(
         catalog_type="load-balancer",
         root="v2",
-        message_key="faultstring",
+        message_keys=("faultstring", "description"),  # The second, if the parent in a nested path is missing.
         is_absent=lambda type, reason: reason.endswith(" not found."),
         is_lasting=lambda type, reason: "already" in reason or " is in use by " in reason,
         probe="/lbaas/loadbalancers",
@@ -134,7 +134,7 @@ SERVICES = {
         catalog_type="key-manager",
         root="v1",
         page_size=100,
-        message_key="description",
+        message_keys=("description",),
         is_absent=lambda type, reason: reason.endswith(("not found.", "is invalid.", "has no payload.")),
         quotas=QuotaApi("/quotas", "quotas", counted=("secrets", "containers", "orders")),
         probe="/secrets",

@@ -17,6 +17,8 @@ FAULT_NAMES = {
 }
 _NO_ROUTE = "HTTPNotFound"
 """Marks a 404 for an unknown path. The web framework writes it, so Nova and Cinder give it in Glance's format."""
+NO_PARENT = "NoParent"
+"""Marks Octavia's 404 for the parent in a nested path, which has a format of its own."""
 
 
 class SandboxError(Exception):
@@ -40,6 +42,8 @@ class Refusal(Exception):
         if service == "network":
             kind = self.kind or "HTTP" + title.replace(" ", "")
             return {"NeutronError": {"type": kind, "message": self.message, "detail": ""}}
+        if self.kind == NO_PARENT:
+            return {"code": self.status, "title": "Bad Request", "description": self.message}
         if service == "load-balancer" and self.kind != _NO_ROUTE:
             return {"faultcode": "Client", "faultstring": self.message, "debuginfo": None}
         if service == "dns":

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from .. import schema
-from ..errors import Refusal
+from ..errors import NO_PARENT, Refusal
 from ..lists import PAGING, Selection, listed
 from ..routes import Call, Reply, Service
 from ..table import Row
@@ -29,9 +29,16 @@ def _given(call: Call, resource: Resource) -> Row:
     return dict(schema.body_value(call, resource.name, schema.mapping))
 
 
+def _parent_in_path(call: Call, resource: Resource, parent_id: str) -> Row:
+    parents = _NESTED[resource.name]
+    if not parents.table(call.cloud).get(parent_id):
+        raise Refusal(404, f"{parents.label} {parent_id} not found.", NO_PARENT)
+    return parents.find(call, parent_id)
+
+
 def _find(call: Call, resource: Resource, *ids: str) -> Row:
     """Return the row at a path, which for a nested resource has its parent's id first."""
-    parent = _NESTED[resource.name].find(call, ids[0]) if ids[1:] else None
+    parent = _parent_in_path(call, resource, ids[0]) if ids[1:] else None
     row = resource.find(call, ids[-1])
     if parent and row["_parent"] != parent["id"]:
         raise Refusal(404, f"{resource.label} {ids[-1]} not found.")
@@ -106,7 +113,7 @@ def create_balancer(call: Call) -> Row | Reply:
 def _create_child(resource: Resource, call: Call, *ids: str) -> Row:
     given, cloud = _given(call, resource), call.cloud
     named = [each.find(call, given.pop(key)) for key, each in _PARENTS.get(resource.name, {}).items() if key in given]
-    if not (parents := [_NESTED[resource.name].find(call, *ids)] if ids else named):
+    if not (parents := [_parent_in_path(call, resource, *ids)] if ids else named):
         raise invalid(f"Must provide at least one of: {', '.join(_PARENTS[resource.name])}")
     listener = cloud.lb_listeners.get(parents[-1]["id"]) if resource is POOL else None
     if listener and listener["default_pool_id"]:
@@ -159,7 +166,7 @@ def _list(resource: Resource, call: Call, *ids: str) -> Row:
     if unknown := call.query.keys() - filters - _TAG_FILTERS - PAGING - {"fields"}:
         raise Refusal(400, f"Supplied filter argument '{min(unknown)}' is not valid.")
     if ids:
-        selection.having("_parent", _NESTED[resource.name].find(call, *ids)["id"])
+        selection.having("_parent", _parent_in_path(call, resource, *ids)["id"])
     selection.equal_to_params(*filters).by_tags()
     return listed(call, resource.plural, selection, lambda _, row: view(call, resource, row), order=("_order", False))
 
