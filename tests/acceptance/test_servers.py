@@ -65,7 +65,6 @@ def test_a_stopped_server_is_resized_and_stays_stopped(request, stack, cloud_con
     assert stack.disks(id).keys() == {stack.ids["data"]}
 
 
-@pytest.mark.lab
 def test_a_successor_gets_the_same_port_addresses_and_disks(stack):
     def template(user_data, description):
         return routed() | {

@@ -98,7 +98,6 @@ def replaced_by_plan(tofu):
     return [each["address"] for each in changes if {"create", "delete"} & set(each["change"]["actions"])]
 
 
-@pytest.mark.lab
 def test_the_manuals_steps_for_leaving_hand_a_server_to_opentofu(stack, trueup, image_url):
     """The steps are those of "Leaving trueup" in docs/migration.md."""
     before = stack.inventory()

@@ -93,7 +93,6 @@ def test_an_order_of_nics_that_needs_a_new_server_gets_a_note(stack):
     assert stack.call("GET", f"/servers/{stack.ids['app']}/os-interface")[0]["port_id"] == stack.ids["a"]
 
 
-@pytest.mark.lab
 def test_an_edit_that_cannot_reach_all_that_it_names_gets_a_note(stack):
     flavor = next(
         each["id"] for each in stack.api("compute", "GET", "/flavors")["flavors"] if each["name"] == "m1.tiny"

@@ -19,7 +19,6 @@ def clear_away(stack, snapshots):
         stack.remove("volumes", original)
 
 
-@pytest.mark.lab
 def test_a_root_and_a_data_volume_go_back_to_their_snapshots(stack):
     def template(root, data=None):
         disks = [root, {"volume_id": ref("data")}]

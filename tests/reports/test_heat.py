@@ -93,7 +93,6 @@ def disk(read_only, is_attached=True):
     return {"vm": server(), "data": volume(read_only=read_only)} | ({"attachment": attachment} if is_attached else {})
 
 
-@pytest.mark.lab
 def test_an_attached_volume_is_detached_to_change_its_access_mode(stack):
     """Changing `read_only` failed on an attached volume, since Cinder allows it only on a detached one.
 

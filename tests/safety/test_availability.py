@@ -37,7 +37,6 @@ def started(stack):
     return [event.key for event in stack.events if event.phase == "started" and event.kind == "server"]
 
 
-@pytest.mark.lab
 def test_a_stopped_node_goes_first_and_no_second_is_interrupted(stack):
     stack.apply(cluster(stack))
     stack.act(NODES[2], "os-stop", ends="SHUTOFF")

@@ -126,7 +126,6 @@ def test_someone_elses_floating_ip_stops_the_move_and_the_hint_keeps_its_address
     stack.remove("floatingips", theirs["id"])
 
 
-@pytest.mark.lab
 def test_a_floating_ip_given_to_a_server_lands_on_its_first_nic(stack):
     """The second NIC's port is the older one, and its network has the lower range and name."""
     networks = ROUTED + subnet("back", "10.62.0.0/24") + interface("back", "edge") + port(on="back")

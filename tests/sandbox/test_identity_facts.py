@@ -41,7 +41,7 @@ def users(request, api):
             (role,) = operator("identity", "GET", f"/roles?name={role}")["roles"]
             operator("identity", "PUT", f"/projects/{project}/users/{user_id}/roles/{role['id']}")
             auth = {"user_id": user_id, "password": password, "project_id": project}
-            return Api({"auth": {"auth_url": api.config["auth"]["auth_url"], **auth}})
+            return Api(api.config | {"auth": {"auth_url": api.config["auth"]["auth_url"], **auth}})
 
         reader, service = user("reader", api.project_id), user("member", make("project"))
         yield SimpleNamespace(member=api, reader=reader, service=service)

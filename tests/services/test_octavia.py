@@ -62,7 +62,6 @@ def addresses(stack, octavia):
     return sorted(each["address"][-3:] for each in octavia.get(f"/pools/{stack.ids['pool']}/members"))
 
 
-@pytest.mark.lab
 def test_a_tier_takes_one_call_to_make_and_one_to_delete_and_keeps_its_addresses_when_replaced(stack, octavia):
     far = {
         "far": resource("Neutron::Net"),

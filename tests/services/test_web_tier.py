@@ -89,7 +89,6 @@ def check_adopted(stack, use_case, *arguments):
     stack.destroy()
 
 
-@pytest.mark.lab
 def test_it_is_adopted_from_heat(request, stack):
     if not request.config.getoption("--cloud"):
         pytest.skip("needs real Heat")
