@@ -99,7 +99,7 @@ def test_the_floating_ip_always_leads_to_a_running_server(stack, more):
     assert (stack.disks(WEB), stack.plan().has_changes) == (disks, False)
 
 
-@pytest.mark.parametrize("ending", [pytest.param("rolled back", marks=pytest.mark.lab), "repaired"])
+@pytest.mark.parametrize("ending", ["rolled back", "repaired"])
 def test_the_old_server_still_serves_if_the_new_one_fails(stack, ending):
     more = f"{BY_SERVER}\n{DATA}"
     stack.apply(site(stack, 1, more=more))

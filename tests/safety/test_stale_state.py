@@ -51,9 +51,7 @@ def test_an_unchanged_apply_sees_the_volumes_that_the_state_lacks(stack):
     stack.remove("volumes", id)
 
 
-@pytest.mark.parametrize(
-    "replaced", [pytest.param(["app"], marks=pytest.mark.lab), ["app", "app/root"], ["data"]], ids=" ".join
-)
+@pytest.mark.parametrize("replaced", [["app"], ["app", "app/root"], ["data"]], ids=" ".join)
 def test_something_was_replaced_since_the_backup(stack, replaced):
     template = {
         "word": resource("Heat::RandomString"),
