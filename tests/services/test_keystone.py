@@ -248,6 +248,18 @@ def test_what_others_made_in_the_directory_is_not_taken_or_deleted(operator, peo
     assert [step.action for step in second.destroy().done] == ["release"]
 
 
+def test_a_user_with_what_others_gave_it_goes_only_with_consent(operator):
+    admin, without = operator.api, {"nothing": resource("Heat::None")}
+    operator.apply({"user": resource("Keystone::User", name=operator.name)})
+    user, [role] = f"/users/{operator.ids['user']}", admin("identity", "GET", "/roles?name=member")["roles"]
+    admin("identity", "PUT", f"/projects/{admin.project_id}{user}/roles/{role['id']}")
+    assert "role assignment" in operator.refused(without)
+    key = admin("identity", "POST", f"{user}/credentials/OS-EC2", {"tenant_id": admin.project_id})["credential"]
+    assert key["access"] in operator.refused(without)
+    operator.apply(without, lose=["user"])
+    assert admin.reply("identity", "GET", user).status == 404
+
+
 def test_a_stack_with_no_mark_is_recovered_by_its_ids(operator):
     operator.apply(template := team(operator.name))
     ids = operator.ids

@@ -99,7 +99,7 @@ def _validate(fields: Json) -> Iterator[Finding]:
 
 
 def assignments_of(noun: str, live: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
-    """Return the assignments that go with a role or a group, as `Kind.contents` does."""
+    """Return the assignments that go with a role, a group or a user, as `Kind.contents` does."""
     reply = cloud_view.read("identity", "/role_assignments", **{f"{noun}.id": live["id"]}) or {}
     ids = (_id(_fields_of(each)) for each in reply.get("role_assignments", []))
     return {ObjectId("role_assignment", id): f"role assignment {id}" for id in ids}

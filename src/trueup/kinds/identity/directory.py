@@ -9,14 +9,15 @@ from typing import Any
 
 from trueup.kinds.common import EXTRA, flag, reference, same_text
 from trueup.kinds.identity.assignments import assignments_of, check_access, memberships_of
-from trueup.kinds.identity.collections import GROUPS, ROLES, USERS
+from trueup.kinds.identity.collections import APPLICATION_CREDENTIALS, EC2_CREDENTIALS, GROUPS, ROLES, USERS
 from trueup.kinds.rest import rest_kind
 from trueup.kinds.unique_names import check_name_is_free, is_named, name_key
-from trueup.model.cloud import Collection
+from trueup.model.cloud import OWN_USER, Collection
+from trueup.model.cloud_view import CloudView
 from trueup.model.field_types import REFERENCE, STRING, map_of, string
 from trueup.model.fields import Field
 from trueup.model.kind import Draft, Finding, Job, Kind
-from trueup.model.objects import Change
+from trueup.model.objects import Change, ObjectId
 from trueup.model.values import Json, Value, is_known
 
 DEFAULT_DOMAIN = "default"
@@ -71,6 +72,16 @@ async def _clear_old_options(job: Job, live: Json, values: Json) -> Json:
     return values | {"options": dict.fromkeys(live["options"]) | values["options"]} if "options" in values else values
 
 
+def _held_by_user(user: Json, cloud_view: CloudView) -> dict[ObjectId, str]:
+    """Return the role assignments and the credentials that go with a user, as `Kind.contents` does."""
+    held = assignments_of("user", user, cloud_view)
+    for collection in (APPLICATION_CREDENTIALS, EC2_CREDENTIALS):
+        reply = cloud_view.read("identity", collection.path.replace(OWN_USER, user["id"])) or {}
+        for id in (each.get("access") or each["id"] for each in reply.get(collection.plural, [])):
+            held[ObjectId(collection.name, id)] = f"{collection.name.replace('_', ' ')} {id}"
+    return held
+
+
 USER = directory_kind(
     USERS,
     255,
@@ -84,6 +95,7 @@ USER = directory_kind(
         "extra": EXTRA,
     },
     prepare=_clear_old_options,
+    contents=_held_by_user,
 )
 GROUP = directory_kind(
     GROUPS,
