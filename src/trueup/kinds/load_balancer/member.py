@@ -73,8 +73,8 @@ async def _listed(queue: Queue, job: Job) -> dict[tuple[Value, Value], Json]:
 async def _send_together(queue: Queue, job: Job) -> None:
     """Send the job's change with those of the others that wait, if there are any, and note each one's outcome."""
     members, pool = await _listed(queue, job), job.fields["pool"]
-    fellows = (other for other in queue.waiting if other.fields["pool"] == pool and other not in queue.outcomes)
-    batch = {other: entry for other in fellows if (entry := _entry(other, members.get(_place(other.fields))))}
+    same_pool = (other for other in queue.waiting if other.fields["pool"] == pool and other not in queue.outcomes)
+    batch = {other: entry for other in same_pool if (entry := _entry(other, members.get(_place(other.fields))))}
     if job not in batch or len(batch) == 1:
         return
     try:

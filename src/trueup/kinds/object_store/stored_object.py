@@ -182,8 +182,12 @@ def _check(draft: Draft) -> Iterator[Finding]:
     is_uploaded = not draft.changed.isdisjoint(("source", "etag")) and isinstance(source, str)
     if is_uploaded and not os.path.isfile(str(source)) and not draft.made_before("local_file"):
         yield Finding(f"there is no file {source}", "source", code="file")
-    doomed = ObjectId(OBJECTS.name, id), ObjectId(CONTAINERS.name, draft.fields["container"])
-    if draft.action == "create" and not any(map(draft.is_deleted, doomed)) and draft.cloud_view.get(OBJECTS, id):
+    itself_and_container = ObjectId(OBJECTS.name, id), ObjectId(CONTAINERS.name, draft.fields["container"])
+    if (
+        draft.action == "create"
+        and not any(map(draft.is_deleted, itself_and_container))
+        and draft.cloud_view.get(OBJECTS, id)
+    ):
         yield headers.name_is_taken("object", id)
 
 
