@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from support.stack import Stack, message_of, ref, resource, root_disk, server, s
 
 from trueup import stacks
 from trueup.model.diagnostics import TrueupError
+from trueup.sandbox import Fault
 
 
 def test_an_imported_server_brings_its_disk_and_port(sandbox, stack):
@@ -132,3 +134,21 @@ def test_a_forgotten_router_is_imported_with_its_interfaces(stack):
     assert take(stack, stacks.import_object, "router", id).next_plan.work == []
     stack.apply(net)
     assert stack.get("routers", id) is None
+
+
+def test_a_refused_read_hides_no_other_object(sandbox, stack):
+    ids = {name: stack.call("POST", "/volumes", {"volume": {"size": 1}})["id"] for name in ("shown", "hidden")}
+    type = "openstack_blockstorage_volume_v3"
+    folder = stack.terraform("".join(f'resource "{type}" "{name}" {{ size = 1 }}\n' for name in ids))
+    resources = [
+        {"mode": "managed", "type": type, "name": name, "instances": [{"attributes": {"id": id}}]}
+        for name, id in ids.items()
+    ]
+    (state := folder / "terraform.tfstate").write_text(json.dumps({"version": 4, "resources": resources}))
+    stack.wait("volumes", ids["shown"], "available")
+    sandbox.inject(Fault(method="GET", path=ids["hidden"], status=403, times=None))
+    stack.run(stacks.adopt_from_tfstate, str(state), stack.source(folder))
+    assert stack.ids == {f"{type}.shown": ids["shown"]}
+    sandbox.faults.clear()
+    stack.wait("volumes", ids["hidden"], "available")
+    stack.remove("volumes", ids["hidden"])

@@ -200,11 +200,8 @@ class Observer:
                 gets[question.location, question.subject].append(question)
             else:
                 self._fetches[question] = asyncio.ensure_future(self._cache_answer([question], self._fetch(question)))
-        for (location, name), group in gets.items():
-            fetch = self._fetch_many(
-                self.cloud_view.at(location), COLLECTIONS[name], [question.text for question in group]
-            )
-            self._fetches |= dict.fromkeys(group, asyncio.ensure_future(self._cache_answer(group, fetch)))
+        for group in gets.values():
+            self._fetches |= dict.fromkeys(group, asyncio.ensure_future(self._get_together(group)))
 
         async def awaited(fetch: asyncio.Future[None], location: Location | None) -> None:
             with self._surviving(self.cloud_view.at(location)):
@@ -212,6 +209,13 @@ class Observer:
 
         fetches = {self._fetches[question]: question.location for question in questions}
         await asyncio.gather(*(awaited(*each) for each in fetches.items()))
+
+    async def _get_together(self, group: list[Question]) -> None:
+        """Answer `get` questions on one collection. A refusal may be of any one id, so each is then read by itself."""
+        view, collection = self.cloud_view.at(group[0].location), COLLECTIONS[group[0].subject]
+        await self._cache_answer(group, self._fetch_many(view, collection, [question.text for question in group]))
+        if len(group) > 1 and isinstance(view.answers[group[0]], Denied):
+            await asyncio.gather(*(self._get_together([question]) for question in group))
 
     async def _cache_answer(self, questions: list[Question], fetch: Value) -> None:
         """Await the fetch and cache its answer. A refusal by the cloud is cached as `Denied`."""
